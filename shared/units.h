@@ -1,0 +1,27 @@
+/* Numbers, sizes, durations and times, as Slurm writes them. Text that is none is unknown. */
+#ifndef SRECEIPT_UNITS_H
+#define SRECEIPT_UNITS_H
+
+#include <time.h>
+
+#include "shared/maybe.h"
+
+/* Returned by value, so that a call can stand in a printf's arguments. */
+struct short_text {
+    char text[40];
+};
+
+/* Decimal digits and nothing else. NULL is unknown, here and below. */
+maybe_int units_parse_count(const char *text);
+/* "937.50G" as bytes; a bare number counts in `bare_unit` bytes. */
+maybe_int units_parse_size(const char *text, int64_t bare_unit);
+/* Slurm's forms, as seconds: M, M:S, H:M:S, D-H, D-H:M, D-H:M:S. */
+maybe_int units_parse_duration(const char *text);
+/* A bare number of seconds, or a number with s, m, h, d or w: "180d". */
+maybe_int units_parse_span(const char *text);
+
+struct short_text units_slurm_duration(int64_t seconds); /* "1-02:03:04" */
+struct short_text units_slurm_time(time_t when);         /* local "2025-06-01T11:26:17" */
+struct short_text units_slurm_size(int64_t mebibytes);   /* "9142M", "4G" */
+
+#endif
