@@ -1,0 +1,230 @@
+# shellcheck shell=bash
+# Named cases and assertions for the tests that are written in shell.
+#
+#     #!/bin/bash
+#     . tests/lib.sh
+#     test_a_missing_file_is_named() {
+#         run sreceipt show no-such-file
+#         expect_status 1
+#         expect_contains "$stderr" no-such-file
+#     }
+#     run_tests
+#
+# Scripts run from the checkout's root. BUILD names the build folder, which is put on PATH. ONLY is
+# a regular expression that selects cases by name. A case runs in a subshell under `set -e`, with an
+# empty folder in $scratch. The first assertion that does not hold ends it, and what it printed is
+# shown only then. The script closes with "N passed, N failed, N skipped" and fails if a case did.
+#
+# Cases
+#     run_tests                         every test_* function, in the file's order
+#     start_tests                       the same, all at once
+#     run_case NAME COMMAND...          one case, for those that take parameters
+#     start_case NAME COMMAND...        the same in the background
+#     await_cases                       waits for those started; the script's end does too
+#     fail REASON, skip REASON          end the case; outside of one, the script
+#     defer COMMAND...                  runs when the case or script ends, latest first
+# Commands
+#     run COMMAND...                    sets $status, $stdout and $stderr, and never fails
+#     run_json COMMAND...               must succeed and print JSON, which goes to $json
+#     eventually SECONDS COMMAND...     retries until it succeeds; SLOWDOWN multiplies the time
+# Assertions
+#     expect_status N                   of the last `run`
+#     expect_equal GOT WANTED
+#     expect_contains TEXT PART, expect_lacks TEXT PART, expect_match TEXT REGEX
+#     expect_between GOT LEAST MOST
+#     expect_near GOT WANTED PERCENT [MARGIN]
+#     expect COMMAND...                 the command succeeds
+#     expect_json FILTER WANTED         `jq -cr FILTER` of $json
+#     expect_json_between FILTER LEAST MOST, expect_json_near FILTER WANTED PERCENT [MARGIN]
+#     json_value FILTER                 prints it instead
+
+set -euo pipefail
+shopt -s inherit_errexit
+
+BUILD=$(realpath -m "${BUILD:-build}")
+PATH=$BUILD:$PATH
+SLOWDOWN=${SLOWDOWN:-1}
+# shellcheck disable=SC2034 # for the tests
+readonly KIB=1024 MIB=$((1024 * 1024)) GIB=$((1024 * 1024 * 1024))
+readonly SKIPPED=77
+
+suite_dir=$(mktemp -d)
+scratch=$suite_dir
+deferred=() started_cases=() case_count=0
+status='' stdout='' stderr='' json=''
+
+fail() {
+    local depth
+    for ((depth = 1; depth < ${#BASH_SOURCE[@]}; depth++)); do
+        [[ ${BASH_SOURCE[depth]} == */lib.sh ]] || break
+    done
+    echo "${BASH_SOURCE[depth]:-$0}:${BASH_LINENO[depth - 1]}: $*" >&2
+    exit 1
+}
+
+skip() {
+    echo "$*" >"$scratch/.skipped"
+    exit "$SKIPPED"
+}
+
+defer() {
+    deferred=("${*@Q}" "${deferred[@]}")
+}
+
+# Deferred commands can tell a failure by $outcome.
+run_deferred() {
+    local outcome=$1 command
+    for command in "${deferred[@]}"; do
+        (eval "$command") || outcome=1
+    done
+    return "$outcome"
+}
+
+# report NAME STATUS FOLDER prints a case's result in one write, since cases may run at once.
+report() {
+    local verdict=FAILED detail=''
+    if (($2 == 0)); then
+        verdict=ok
+    elif (($2 == SKIPPED)) && [[ -e $3/.skipped ]]; then
+        verdict=skipped detail=" ($(<"$3/.skipped"))"
+    elif [[ -s $3/.log ]]; then
+        detail=$'\n'$(sed 's/^/        /' "$3/.log")
+    fi
+    printf '%-8s%s%s\n' "$verdict" "$1" "$detail"
+    echo "$verdict" >>"$suite_dir/.verdicts"
+}
+
+start_case() {
+    [[ $1 =~ ${ONLY:-} ]] || return 0
+    local folder=$suite_dir/$((++case_count))
+    mkdir "$folder"
+    (
+        # Bash ignores `set -e` in any command whose status is tested, so the status is read after.
+        set +e
+        (
+            set -eE
+            scratch=$folder deferred=()
+            trap 'echo "${BASH_SOURCE[0]}:$LINENO: status $? from: $BASH_COMMAND" >&2' ERR
+            trap 'ended=$?; trap - ERR; set +e; run_deferred "$ended"; exit' EXIT
+            "${@:2}"
+        ) </dev/null >"$folder/.log" 2>&1
+        report "$1" $? "$folder"
+    ) &
+    started_cases+=($!)
+}
+
+await_cases() {
+    local pid
+    for pid in "${started_cases[@]}"; do
+        wait "$pid" || report "a case that was killed" 1 "$suite_dir"
+    done
+    started_cases=()
+}
+
+run_case() {
+    local started_cases=()
+    start_case "$@"
+    await_cases
+}
+
+each_test() {
+    local name title
+    for name in $(shopt -s extdebug && compgen -A function test_ | while read -r name; do
+        declare -F "$name"
+    done | sort -k2,2n | cut -d' ' -f1); do
+        title=${name#test_}
+        "$1" "${title//_/ }" "$name"
+    done
+}
+
+run_tests() { each_test run_case; }
+start_tests() { each_test start_case; }
+
+close_suite() {
+    local ended=$? verdict
+    local -A count=([ok]=0 [FAILED]=0 [skipped]=0)
+    set +e
+    await_cases
+    run_deferred "$ended" || report "$0" $? "$suite_dir"
+    touch "$suite_dir/.verdicts"
+    while read -r verdict; do
+        count[$verdict]=$((count[$verdict] + 1))
+    done <"$suite_dir/.verdicts"
+    chmod -R u+rwX "$suite_dir"
+    rm -rf "$suite_dir"
+    echo "${count[ok]} passed, ${count[FAILED]} failed, ${count[skipped]} skipped"
+    exit $((count[FAILED] > 0))
+}
+trap close_suite EXIT
+trap 'kill "${started_cases[@]}" 2>/dev/null; exit 130' INT TERM HUP
+
+run() {
+    local errors=$scratch/.stderr.$BASHPID
+    status=0
+    stdout=$("$@" 2>"$errors") || status=$?
+    stderr=$(<"$errors")
+}
+
+run_json() {
+    run "$@"
+    expect_status 0
+    json=$stdout
+}
+
+# The pauses grow, so that long waits cost a loaded machine little.
+eventually() {
+    local deadline=$((SECONDS + $1 * SLOWDOWN)) pause_ms=$((20 * SLOWDOWN))
+    until "${@:2}"; do
+        ((SECONDS <= deadline)) || fail "not so after $(($1 * SLOWDOWN)) s: ${*:2}"
+        sleep "${pause_ms}e-3"
+        ((pause_ms >= 400 * SLOWDOWN)) || pause_ms=$((pause_ms * 3 / 2))
+    done
+}
+
+expect() {
+    "$@" || fail "not so: $*"
+}
+
+expect_status() {
+    ((status == $1)) || fail "status $status, wanted $1"$'\n'"$stdout"$'\n'"$stderr"
+}
+
+# A last argument, here and below, names the value in the message.
+expect_equal() {
+    [[ $1 == "$2" ]] || fail "${3:-the value} is '$1', wanted '$2'"
+}
+
+expect_contains() {
+    [[ $1 == *"$2"* ]] || fail "'$2' is not in:"$'\n'"$1"
+}
+
+expect_lacks() {
+    [[ $1 != *"$2"* ]] || fail "'$2' should not be in:"$'\n'"$1"
+}
+
+expect_match() {
+    [[ $1 =~ $2 ]] || fail "/$2/ does not match:"$'\n'"$1"
+}
+
+# holds NUMBER CONDITION is false for null or any other text that awk would take for zero.
+holds() {
+    [[ $1 =~ ^-?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$ ]] && awk "BEGIN { got = $1; exit !($2) }"
+}
+
+expect_between() {
+    holds "$1" "got >= ($2) && got <= ($3)" || fail "${4:-the value} is $1, wanted $2 to $3"
+}
+
+expect_near() {
+    local margin="($2) * $3 / 100 + (${4:-0})"
+    holds "$1" "got - ($2) <= $margin && ($2) - got <= $margin" ||
+        fail "${5:-the value} is $1, wanted $2 within $3% + ${4:-0}"
+}
+
+json_value() {
+    jq -cr "$1" <<<"$json"
+}
+
+expect_json() { expect_equal "$(json_value "$1")" "$2" "$1"; }
+expect_json_between() { expect_between "$(json_value "$1")" "$2" "$3" "$1"; }
+expect_json_near() { expect_near "$(json_value "$1")" "$2" "$3" "${4:-0}" "$1"; }
