@@ -1,0 +1,16 @@
+/* A run as a JSON object. The man page lists the keys. */
+#ifndef SRECEIPT_CLI_RUN_JSON_H
+#define SRECEIPT_CLI_RUN_JSON_H
+
+#include "cli/json.h"
+#include "shared/run.h"
+
+enum run_detail {
+    RUN_BRIEF, /* the job's figures, and each node's usage */
+    RUN_FULL,  /* also the request, and each node's sources, stalls, steps, GPUs and timeline */
+};
+
+/* A new object, to which the caller may add keys. */
+json_t *run_json(const struct run *run, enum run_detail detail);
+
+#endif
