@@ -31,11 +31,11 @@ $(LIBRARY): $(call objects,shared/*.c)
 $(BUILD)/sreceipt: $(call objects,cli/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ -lsmartcols -ljansson -lm
 
-$(BUILD)/sreceipt.so: $(call objects,plugin/*.c) $(LIBRARY) plugin/exports.map
+$(BUILD)/sreceipt.so: $(call objects,plugin/*.c plugin/common/*.c) $(LIBRARY) plugin/exports.map
 	$(LINK) -shared -Wl,--version-script=plugin/exports.map -o $@ $(filter-out %.map,$^) -ldl
 
 $(BUILD)/sreceipt-recorder: $(call objects,plugin/recorder/*.c plugin/measure/*.c plugin/gpu/*.c \
-		plugin/event.c) $(LIBRARY)
+		plugin/common/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ -ldl -lm
 
 $(BUILD)/sreceipt-query: $(call objects,plugin/query/*.c) $(LIBRARY)

@@ -38,7 +38,8 @@ struct event {
     const char *cluster;
     const char *node_list; /* of the whole job, only if it has node_count names */
     maybe_int node_count;
-    const char *gpus; /* Slurm's indices: "0,2" */
+    maybe_int node_index; /* in the job; only the extern step knows it */
+    const char *gpus;     /* Slurm's indices: "0,2" */
     maybe_int gpus_shared;
 
     const char *step; /* "batch", "extern", "interactive" or a number */
@@ -56,7 +57,7 @@ struct event {
     maybe_int max_rss_kib; /* of slurmstepd's reaped descendants */
 
     const char *report; /* the user's choice */
-    const char *groups; /* "100,27" */
+    const char *groups; /* "100,27," */
     const char *log_path;
     maybe_int log_device;
     maybe_int log_inode;
