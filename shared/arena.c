@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define BLOCK_BYTES ((size_t)64 * 1024)
+#define FIRST_ARRAY_BYTES 2048
 
 struct arena_block {
     struct arena_block *next;
@@ -63,6 +64,18 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     char *copy = arena_copy(arena, text, (size_t)length);
     free(text);
     return copy;
+}
+
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size)
+{
+    if (count < *capacity)
+        return items;
+    size_t larger_capacity = count ? 2 * count : 1 + FIRST_ARRAY_BYTES / size;
+    void *larger = take(arena, larger_capacity * size);
+    if (!larger)
+        return NULL;
+    *capacity = larger_capacity;
+    return count ? memcpy(larger, items, count * size) : larger;
 }
 
 void arena_reset(struct arena *arena)

@@ -15,6 +15,8 @@ struct arena {
 void *arena_alloc(struct arena *arena, size_t count, size_t size);
 char *arena_copy(struct arena *arena, const char *bytes, size_t length); /* adds a NUL */
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Returns `items`, or a larger copy of it, with room for one more than `count`. */
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
 /* Frees what was allocated, but keeps one block for the next use. */
 void arena_reset(struct arena *arena);

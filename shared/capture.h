@@ -44,18 +44,19 @@ struct snapshot {
     maybe_int captured_at;
     maybe_int next_due_at; /* while running: when the node means to publish again */
     maybe_int submit_at;
-    maybe_int eligible_at;
     maybe_int start_at;
-    maybe_int end_at; /* end snapshots only */
+    maybe_int end_at; /* only with an ending */
 
-    /* The site's default request where the node's slurm.conf sets one for the whole cluster,
-     * and the node's memory. Waste is not blamed on a user who got either. */
+    /* The site's default request, where the node's slurm.conf sets one for the whole cluster. */
     maybe_int default_mem_per_cpu_bytes;
     maybe_int default_mem_per_node_bytes;
-    maybe_int node_mem_bytes;
 
     struct node_usage usage; /* the writer derives MaxRAM and the other site keys from it */
     struct record record;
+
+    /* Where the parser found it. */
+    const char *file;
+    size_t line;
 };
 
 struct capture {

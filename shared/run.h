@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "shared/capture.h"
+#include "shared/units.h"
 
 enum phase {
     PHASE_PENDING, /* never started; the allocation figures are the request */
@@ -49,7 +50,7 @@ struct request {
 
 struct run_node {
     struct node_usage usage;
-    bool finished; /* its figures are from its end snapshot, not a checkpoint */
+    bool finished; /* its figures cover the whole run */
 };
 
 /* Strings are NULL when unknown, and hold users' bytes unescaped. */
@@ -68,7 +69,6 @@ struct run {
     const char *group;
     const char *account;
     const char *partition;
-    const char *qos;
     const char *node_list;
     bool batch;
 
@@ -113,13 +113,12 @@ struct run {
     maybe_real mem_efficiency; /* of the fullest node */
     maybe_real gpu_utilisation;
 
-    const struct run_node *per_node; /* in the order of node_list */
+    const struct run_node *per_node; /* by name */
     size_t per_node_count;
     const struct run_node *fullest; /* nearest to its memory limit; NULL if memory is unknown */
     size_t missing_count;           /* nodes of one of our own captures that did not report */
     const char *missing_nodes;      /* as a Slurm host list */
-
-    const struct record *record; /* the latest, for keys that have no member here */
+    bool complete;                  /* it ended, and every node's figures cover all of it */
 };
 
 struct runs {
@@ -134,5 +133,22 @@ struct runs {
  * make no sense become unknown, with a complaint. Returns true if there was none. */
 bool runs_summarise(struct runs *runs, struct arena *arena, const struct capture *capture,
                     time_t now, const struct complaints *complaints);
+
+/* A copy in `arena` that points into nothing else. False when memory runs out. */
+bool run_copy(struct run *copy, struct arena *arena, const struct run *run);
+
+/* "123", "123_4" or "123+1", as the user knows the job. */
+struct short_text run_label(const struct run *run);
+
+/* Slurm's word for the state, or UNKNOWN. */
+const char *run_state(const struct run *run);
+bool run_is(const struct run *run, const char *state);
+
+/* It did all its work: COMPLETED, with nothing killed for memory. */
+bool run_succeeded(const struct run *run);
+bool run_was_killed_for_memory(const struct run *run);
+
+/* The node's memory limit, or its share of the job's where the capture does not say. */
+maybe_int run_node_limit(const struct run *run, const struct node_usage *node);
 
 #endif

@@ -12,7 +12,7 @@ static const struct settings defaults = {
     .interval_s = 1,
     .checkpoint_s = 1800,
     .deadline_s = 5,
-    .spool_max_bytes = 256 * MIB,
+    .spool_max_bytes = 64 * MIB,
     .policy = {.min_elapsed_s = 600,
                .cpu_low_percent = 60,
                .gpu_low_percent = 25,
@@ -35,7 +35,7 @@ static const struct setting {
     const char *key;
     enum kind kind;
     size_t offset;
-    int64_t least, most;
+    int64_t lowest, highest;
     const char *expected;
 } table[] = {
     {"store", KIND_PATH, AT(store), 0, 0, "an absolute path"},
@@ -92,7 +92,7 @@ static bool assign(struct settings *settings, const struct setting *setting, con
         number = units_parse_count(value);
         break;
     }
-    if (!number.known || number.value < setting->least || number.value > setting->most)
+    if (!number.known || number.value < setting->lowest || number.value > setting->highest)
         return false;
     *(int64_t *)member = number.value;
     return true;

@@ -51,7 +51,7 @@ struct gpu_usage {
     maybe_int energy_mj; /* millijoules */
 };
 
-#define TIMELINE_MAX_POINTS 96
+#define TIMELINE_MAX_POINTS 64
 
 /* Series named PEAK keep their largest value as the timeline coarsens. */
 enum series {
@@ -65,20 +65,30 @@ enum series {
     SERIES_COUNT,
 };
 
-/* Point i covers step_s seconds from first_seen + i * step_s; the last may cover less. */
+/* Point i covers step_s seconds from first_seen + i * step_s; the last may cover less. Most
+ * readers never look at the points, so they stay as the capture's text: "980,1000,,20". */
 struct timeline {
-    int64_t step_s;
-    size_t count;
-    const maybe_int *series[SERIES_COUNT]; /* `count` points each; NULL if never measured */
+    maybe_int step_s;
+    const char *series[SERIES_COUNT]; /* NULL if never measured */
 };
+
+struct points {
+    size_t count;
+    maybe_int items[TIMELINE_MAX_POINTS];
+    maybe_int largest;
+};
+
+struct points timeline_points(const struct timeline *timeline, enum series series);
 
 struct node_usage {
     const char *node;     /* NULL if the capture does not say whose usage it holds */
     maybe_int first_seen; /* when the node first saw the run, by its own clock */
     maybe_int measured_at;
+    maybe_int stops_early; /* 1 if the run went on after measured_at, as when the node died */
     maybe_int cpus; /* allocated on this node, like mem_alloc_bytes */
     maybe_int mem_alloc_bytes;
     maybe_int threads_per_core; /* the CPUs that Slurm counts for each core */
+    maybe_int node_mem_bytes;   /* all that the node has */
 
     enum source cpu_source;
     maybe_int cpu_us;
@@ -100,5 +110,11 @@ struct node_usage {
     size_t gpu_count;
     struct timeline timeline;
 };
+
+/* Whether it holds any figure of use. */
+bool usage_is_measured(const struct node_usage *usage);
+
+/* True if a GPU was watched and never did any work. */
+bool gpu_was_idle(const struct gpu_usage *gpu);
 
 #endif

@@ -35,7 +35,6 @@ static bool print_job(job_info_t *job, const char *node)
         .job_id = known_int(job->job_id),
         .captured_at = known_int(time(NULL)),
         .submit_at = epoch(job->submit_time),
-        .eligible_at = epoch(job->eligible_time),
         .start_at = epoch(job->start_time),
         .end_at = epoch(ended ? job->end_time : 0),
         .usage.node = node,
