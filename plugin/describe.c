@@ -76,6 +76,7 @@ static void describe_job(struct event *event)
     if (event->kind.value == EVENT_PROLOG) {
         event->node_count = units_parse_count(getenv("SLURM_JOB_NUM_NODES"));
         event->gpus = getenv("SLURM_JOB_GPUS");
+        event->gpu_uuids = getenv("CUDA_VISIBLE_DEVICES");
         event->gpus_shared = known_int(getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") != NULL);
     }
 }
@@ -120,7 +121,6 @@ static void describe_log(struct event *event, spank_t spank)
     event->log_path = path;
     event->log_device = known_int((int64_t)status.st_dev);
     event->log_inode = known_int((int64_t)status.st_ino);
-    event->groups = group_list(spank);
     event->report = job_variable(spank, "SRECEIPT_REPORT");
 }
 
@@ -135,6 +135,8 @@ static void describe_step(struct event *event, spank_t spank)
     struct rusage children;
     if (kind == EVENT_TASK_START && !step_is(spank, SLURM_EXTERN_CONT))
         event->task_pid = item32(spank, S_TASK_PID);
+    if (kind == EVENT_TASK_START && step_is(spank, SLURM_BATCH_SCRIPT))
+        event->groups = group_list(spank);
     if (kind == EVENT_BATCH_LOG)
         describe_log(event, spank);
     if (kind == EVENT_TASK_EXIT)

@@ -169,6 +169,12 @@ static void write_row(FILE *out, const char *name, const struct key keys[], size
     fputc('\n', out);
 }
 
+void keys_write_gpus(FILE *out, const struct gpu_usage gpus[], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        write_row(out, KEY_GPU, gpu_keys, COUNT_OF(gpu_keys), &gpus[i]);
+}
+
 void keys_write(FILE *out, const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < COUNT_OF(snapshot_keys); i++) {
@@ -181,8 +187,7 @@ void keys_write(FILE *out, const struct snapshot *snapshot)
         fputc('\n', out);
     }
     const struct node_usage *usage = &snapshot->usage;
-    for (size_t i = 0; i < usage->gpu_count; i++)
-        write_row(out, KEY_GPU, gpu_keys, COUNT_OF(gpu_keys), &usage->gpus[i]);
+    keys_write_gpus(out, usage->gpus, usage->gpu_count);
     for (size_t i = 0; i < usage->step_count; i++)
         write_row(out, KEY_STEP, step_keys, COUNT_OF(step_keys), &usage->steps[i]);
 }

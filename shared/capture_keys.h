@@ -12,6 +12,7 @@
 
 /* Writes a line for each value that is known, then the rows of GPUs and steps. */
 void keys_write(FILE *out, const struct snapshot *snapshot);
+void keys_write_gpus(FILE *out, const struct gpu_usage gpus[], size_t count);
 
 /* A zeroed one, with its snapshot and arena set, is ready. */
 struct key_reader {

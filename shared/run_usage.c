@@ -110,7 +110,8 @@ static maybe_real cpu_efficiency(const struct run *run)
 {
     if (!run->cpu_us.known || !run->cpus.known || !run->elapsed_s.known)
         return UNKNOWN_REAL;
-    bool own_counts = SUM(run, cpus).known;
+    maybe_int counted = SUM(run, cpus);
+    bool own_counts = counted.known && (run->missing_count || counted.value == run->cpus.value);
     double share = (double)run->cpus.value / (double)(run->per_node_count + run->missing_count);
     double held = 0, cpus = 0;
     for (size_t i = 0; i < run->per_node_count; i++) {

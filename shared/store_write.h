@@ -1,5 +1,5 @@
-/* Putting captures into the store. docs/format.md has the layout. These calls can hang with the
- * store's filesystem, so the recorder makes them in a process that it can abandon. */
+/* Putting captures into the store. These calls can hang with the store's filesystem, so the
+ * recorder makes them in a process that it can abandon. */
 #ifndef SRECEIPT_STORE_WRITE_H
 #define SRECEIPT_STORE_WRITE_H
 
@@ -7,15 +7,30 @@
 #include <sys/types.h>
 
 #include "shared/problem.h"
+#include "shared/store_layout.h"
 
-/* As root: makes the user's folder if it is missing and root may. Follows no link that a user
- * could have made. Returns a descriptor of the store, or -1 if root cannot open it. */
+/* As root: makes the user's folder if it is missing and the user may not. Follows no link that a
+ * user could have made. Returns a descriptor of the store, or -1 if root cannot open it. */
 int store_prepare(const char *store, uid_t uid);
 
-/* As the user: publishes the capture of one node for one run, under the name that its last
- * snapshot calls for. `store_fd` is store_prepare's result; for -1, `store` is opened here. An
- * end snapshot is synced to disk, and replaces the run's unfinished file. Safe to repeat. */
-bool store_publish(const char *store, int store_fd, const char *text, size_t length,
+struct user_folder {
+    int fd;
+    mode_t file_mode;
+};
+
+/* As the user: opens their folder, making it if need be, and checks that it is theirs.
+ * `store_fd` is store_prepare's result; for -1, `store` is opened here. */
+bool store_enter(struct user_folder *folder, const char *store, int store_fd,
+                 struct problem *problem);
+
+/* Publishes the capture of one node for one run, under the name that its last snapshot calls for.
+ * A finished one is synced to disk, and replaces the run's unfinished file. Safe to repeat. */
+bool store_publish(const struct user_folder *folder, const char *text, size_t length,
                    struct problem *problem);
+
+/* Enters a job in the index for each day from `first` to `last`. */
+bool store_index_days(const struct user_folder *folder, int64_t job_id, time_t first, time_t last);
+/* Declares that every run is in the index. */
+bool store_index_complete(const struct user_folder *folder);
 
 #endif

@@ -40,6 +40,7 @@ struct event {
     maybe_int node_count;
     maybe_int node_index; /* in the job; only the extern step knows it */
     const char *gpus;     /* Slurm's indices: "0,2" */
+    const char *gpu_uuids; /* in the same order, where Slurm knows them */
     maybe_int gpus_shared;
 
     const char *step; /* "batch", "extern", "interactive" or a number */

@@ -1,0 +1,47 @@
+#include "plugin/measure/cgroup.h"
+#include "plugin/measure/sysfile.h"
+
+static maybe_int cpu_us(const char *folder)
+{
+    maybe_int nanoseconds = sysfile_number(folder, "cpuacct.usage");
+    return nanoseconds.known ? known_int(nanoseconds.value / 1000) : UNKNOWN_INT;
+}
+
+static struct memory_reading memory(const char *folder)
+{
+    struct memory_reading reading = {
+        .kernel_peak = sysfile_number(folder, "memory.max_usage_in_bytes"),
+    };
+    struct sysfile file;
+    sysfile_read(&file, "%s/memory.stat", folder);
+    reading.working =
+        maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_shmem"));
+    reading.total = maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_cache"));
+    reading.total = maybe_max(reading.total, sysfile_number(folder, "memory.usage_in_bytes"));
+    return reading;
+}
+
+/* A kill is counted only in the cgroup of the victim, not in those above it. */
+static void add_kills(void *total, const char *folder)
+{
+    struct sysfile file;
+    sysfile_read(&file, "%s/memory.oom_control", folder);
+    *(maybe_int *)total = maybe_add(*(maybe_int *)total, sysfile_value(&file, "oom_kill"));
+    sysfile_each_folder(folder, add_kills, total);
+}
+
+static maybe_int oom_kills(const char *folder)
+{
+    maybe_int total = UNKNOWN_INT;
+    add_kills(&total, folder);
+    return total;
+}
+
+static maybe_int stall_us(const char *folder, enum stall stall)
+{
+    (void)folder;
+    (void)stall;
+    return UNKNOWN_INT;
+}
+
+const struct cgroup_reader cgroup_v1_reader = {cpu_us, memory, oom_kills, stall_us};

@@ -1,0 +1,45 @@
+#include "plugin/measure/cgroup.h"
+#include "plugin/measure/sysfile.h"
+#include "shared/units.h"
+
+static maybe_int value_in(const char *folder, const char *name, const char *key)
+{
+    struct sysfile file;
+    sysfile_read(&file, "%s/%s", folder, name);
+    return sysfile_value(&file, key);
+}
+
+static maybe_int cpu_us(const char *folder)
+{
+    return value_in(folder, "cpu.stat", "usage_usec");
+}
+
+static struct memory_reading memory(const char *folder)
+{
+    struct memory_reading reading = {.kernel_peak = sysfile_number(folder, "memory.peak")};
+    struct sysfile file;
+    sysfile_read(&file, "%s/memory.stat", folder);
+    reading.working = maybe_add(sysfile_value(&file, "anon"), sysfile_value(&file, "shmem"));
+    reading.total = sysfile_number(folder, "memory.current");
+    return reading;
+}
+
+static maybe_int oom_kills(const char *folder)
+{
+    return value_in(folder, "memory.events", "oom_kill");
+}
+
+/* The first line is "some avg10=0.00 avg60=0.00 avg300=0.00 total=123". */
+static maybe_int stall_us(const char *folder, enum stall stall)
+{
+    static const char *const names[STALL_COUNT] = {"cpu", "memory", "io"};
+    struct sysfile file;
+    sysfile_read(&file, "%s/%s.pressure", folder, names[stall]);
+    const char *total = strstr(file.text, "total=");
+    if (!total)
+        return UNKNOWN_INT;
+    total += strlen("total=");
+    return units_take_count(&total);
+}
+
+const struct cgroup_reader cgroup_v2_reader = {cpu_us, memory, oom_kills, stall_us};

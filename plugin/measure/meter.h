@@ -1,0 +1,70 @@
+/* A run's usage on this node: the sum of its steps, the job's memory, and the timeline. */
+#ifndef SRECEIPT_METER_H
+#define SRECEIPT_METER_H
+
+#include "plugin/measure/history.h"
+#include "plugin/measure/step.h"
+
+#define METER_MAX_ROWS 12
+#define METER_MAX_STEPS 2048
+
+struct step_sums {
+    enum source cpu_source;
+    enum source mem_source;
+    maybe_int cpu_us;
+    maybe_int read_bytes;
+    maybe_int write_bytes;
+    maybe_int oom_kills;
+    size_t row_count;
+    struct step_usage rows[METER_MAX_ROWS];
+};
+
+/* What outlives a recorder. It holds no pointers. Times are milliseconds since `origin_ms`. */
+struct meter_state {
+    int64_t origin_ms;
+    int64_t steps_run;
+    bool has_gap;     /* something ran unmeasured, so the totals would be wrong */
+    bool stops_early; /* a step died with its slurmstepd: the totals hold as of `sampled_at` */
+    struct step_sums ended;
+    struct memory_track memory;
+    ino_t job_cgroup;
+    maybe_int earlier_stalls[STALL_COUNT]; /* in cgroups that the job has had before */
+    maybe_int stalls[STALL_COUNT];
+
+    struct history history;
+    int64_t sampled_at;
+    int64_t scanned_at;
+    int64_t next_scan_at;
+    struct counters charted; /* what the history already holds */
+};
+
+struct meter {
+    struct meter_state state;
+    struct step *steps; /* those that are running */
+    size_t step_count;
+};
+
+/* Goes on with a step, new or saved. NULL if there is no room. */
+struct step *meter_adopt(struct meter *meter, const struct step_state *state);
+void meter_free(struct meter *meter);
+
+/* Finds a running step. With a `stepd`, begins it if need be. NULL if there is none. */
+struct step *meter_step(struct meter *meter, const char *id, maybe_int stepd, maybe_int tasks);
+
+/* Reads what is due, or everything if `thorough`. */
+void meter_sample(struct meter *meter, bool thorough);
+
+/* Retires the steps whose slurmstepd is gone, or `all`. Returns how many were unfinished. */
+size_t meter_drop_orphans(struct meter *meter, bool all);
+
+/* Reads a step's exact counters, after its last task and before its cgroup goes. */
+void meter_conclude(struct meter *meter, struct step *step, maybe_int max_rss_kib);
+void meter_retire(struct meter *meter, struct step *step);
+
+/* Fills the figures, steps and timeline of `usage`. */
+void meter_report(const struct meter *meter, struct node_usage *usage, struct arena *arena);
+
+/* For the code that reports: adds a step to `sums`, keeping the rows that matter most. */
+void step_sums_add(struct step_sums *sums, const struct step *step, int64_t now);
+
+#endif

@@ -1,0 +1,102 @@
+/* Turns a meter's state into the figures of a snapshot. */
+#include <stdlib.h>
+
+#include "plugin/measure/meter.h"
+
+/* The extern step holds a sleeping process, and is worth a row only if somebody logged in. */
+#define EXTERN_ROW_CPU_US (USEC_PER_SEC / 10)
+
+static bool matters_more(const struct step_usage *a, const struct step_usage *b)
+{
+    if ((a->oom_kills.value > 0) != (b->oom_kills.value > 0))
+        return a->oom_kills.value > 0;
+    return a->cpu_us.value > b->cpu_us.value;
+}
+
+static void add_row(struct step_sums *sums, const struct step_usage *row)
+{
+    if (sums->row_count < METER_MAX_ROWS) {
+        sums->rows[sums->row_count++] = *row;
+        return;
+    }
+    struct step_usage *slightest = sums->rows;
+    for (size_t i = 1; i < METER_MAX_ROWS; i++)
+        if (matters_more(slightest, &sums->rows[i]))
+            slightest = &sums->rows[i];
+    if (matters_more(row, slightest))
+        *slightest = *row;
+}
+
+void step_sums_add(struct step_sums *sums, const struct step *step, int64_t now)
+{
+    struct step_usage row = step->state.usage;
+    row.start_s = known_int(step->state.begun_ms / 1000);
+    row.elapsed_s = known_int(most(0, now - step->state.begun_ms + 500) / 1000);
+    row.mem_peak_bytes = step->state.memory.working_peak;
+    if (!step->state.final)
+        row.exit_code = row.exit_signal = UNKNOWN_INT;
+    sums->cpu_us = maybe_add(sums->cpu_us, row.cpu_us);
+    sums->read_bytes = maybe_add(sums->read_bytes, row.read_bytes);
+    sums->write_bytes = maybe_add(sums->write_bytes, row.write_bytes);
+    sums->oom_kills = maybe_add(sums->oom_kills, row.oom_kills);
+    if (step_is_extern(step) && row.cpu_us.value < EXTERN_ROW_CPU_US && !row.oom_kills.value)
+        return;
+    sums->cpu_source = (enum source)most(sums->cpu_source, step->state.cpu_source);
+    sums->mem_source = (enum source)most(sums->mem_source, step->state.mem_source);
+    add_row(sums, &row);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct step_usage *a = left, *b = right;
+    if (a->start_s.value != b->start_s.value)
+        return a->start_s.value < b->start_s.value ? -1 : 1;
+    bool a_is_named = *a->id > '9', b_is_named = *b->id > '9';
+    return a_is_named != b_is_named ? b_is_named - a_is_named : strverscmp(a->id, b->id);
+}
+
+static void report_idle(struct node_usage *usage)
+{
+    usage->cpu_source = usage->mem_source = usage->io_source = SOURCE_NO_STEPS;
+    usage->cpu_us = usage->mem_peak_bytes = usage->mem_peak_with_cache_bytes = known_int(0);
+    usage->oom_kills = usage->read_bytes = usage->write_bytes = known_int(0);
+}
+
+void meter_report(const struct meter *meter, struct node_usage *usage, struct arena *arena)
+{
+    const struct meter_state *state = &meter->state;
+    struct step_sums *sums = arena_alloc(arena, 1, sizeof *sums);
+    if (!sums)
+        return;
+    *sums = state->ended;
+    for (size_t i = 0; i < meter->step_count; i++)
+        step_sums_add(sums, &meter->steps[i], state->sampled_at);
+    if (state->has_gap) {
+        if (sums->oom_kills.value > 0)
+            usage->oom_kills = sums->oom_kills;
+        return;
+    }
+    qsort(sums->rows, sums->row_count, sizeof *sums->rows, by_start);
+    usage->steps = sums->rows;
+    usage->step_count = sums->row_count;
+    usage->steps_run = known_int(state->steps_run);
+    if (state->stops_early)
+        usage->stops_early = known_int(1);
+    if (sums->cpu_source == SOURCE_NONE) {
+        report_idle(usage);
+        return;
+    }
+    usage->cpu_source = sums->cpu_source;
+    usage->cpu_us = sums->cpu_us;
+    usage->mem_source = sums->mem_source;
+    usage->mem_peak_bytes = state->memory.working_peak;
+    usage->mem_peak_with_cache_bytes = state->memory.kernel_peak;
+    usage->oom_kills = sums->oom_kills;
+    usage->io_source = sums->read_bytes.known ? SOURCE_PROC : SOURCE_NONE;
+    usage->read_bytes = sums->read_bytes;
+    usage->write_bytes = sums->write_bytes;
+    usage->cpu_stall_us = state->stalls[STALL_CPU];
+    usage->mem_stall_us = state->stalls[STALL_MEMORY];
+    usage->io_stall_us = state->stalls[STALL_IO];
+    usage->timeline = history_timeline(&state->history, arena);
+}

@@ -1,0 +1,52 @@
+/* Measuring one step while it runs, from the best source that the node has. */
+#ifndef SRECEIPT_STEP_H
+#define SRECEIPT_STEP_H
+
+#include "plugin/measure/ledger.h"
+#include "plugin/measure/memory_track.h"
+#include "plugin/measure/task_clock.h"
+
+/* What outlives a recorder. It holds no pointers. */
+struct step_state {
+    struct step_usage usage;
+    pid_t stepd;
+    int64_t begun_ms;
+    int64_t tasks_started;
+    int64_t tasks_exited;
+    bool final; /* its counters were read after its last task */
+    struct cgroup_place place;
+    struct counters baseline;
+    enum source cpu_source;
+    enum source mem_source;
+    struct memory_track memory;
+    int64_t working_bytes; /* at the last scan */
+    int64_t file_bytes;
+};
+
+struct step {
+    struct step_state state;
+    struct ledger ledger;
+    struct task_clocks clocks;
+};
+
+void step_open(struct step *step, const struct step_state *state);
+void step_close(struct step *step);
+
+bool step_is_extern(const struct step *step);
+
+/* Before the task runs. The extern step does not know its task's `pid`. */
+void step_start_task(struct step *step, uint32_t job_id, maybe_int pid);
+/* Returns true if it was the last. */
+bool step_end_task(struct step *step, maybe_int wait_status);
+
+/* Cheap enough for every sample. False if the counter is gone. */
+bool step_read_cpu(struct step *step);
+
+/* Reads its processes and its memory; if `thorough`, also what slurmstepd has reaped and what was
+ * killed for memory. False if slurmstepd is gone. */
+bool step_scan(struct step *step, bool thorough);
+
+/* Takes in the high-water mark of the processes that have been reaped. */
+void step_note_max_rss(struct step *step, maybe_int max_rss_kib);
+
+#endif

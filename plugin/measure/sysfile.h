@@ -1,0 +1,29 @@
+/* The kernel's small text files. */
+#ifndef SRECEIPT_SYSFILE_H
+#define SRECEIPT_SYSFILE_H
+
+#include "shared/base.h"
+#include "shared/maybe.h"
+
+struct sysfile {
+    char text[8192];
+};
+
+/* The path is a format. On failure the text is empty. */
+bool sysfile_read(struct sysfile *file, const char *path, ...) PRINTF_LIKE(2, 3);
+
+/* The number on the line that starts with the word `key`, such as "anon" or "VmHWM:". */
+maybe_int sysfile_value(const struct sysfile *file, const char *key);
+
+/* The number that the file FOLDER/NAME starts with. */
+maybe_int sysfile_number(const char *folder, const char *name);
+
+/* Calls `each` for every number in a file of any length. False if it cannot be opened. */
+bool sysfile_each_number(const char *folder, const char *name,
+                         void (*each)(void *context, int64_t number), void *context);
+
+/* Calls `each` with the path of every folder in `folder`. */
+void sysfile_each_folder(const char *folder, void (*each)(void *context, const char *path),
+                         void *context);
+
+#endif
