@@ -1,52 +1,83 @@
-# make            the CLI, and the plugin where Slurm's headers are found
-# make install    [PREFIX=/usr/local] [DESTDIR=] [PLUGINDIR=] [SLURM_PREFIX=]
+# make                  the CLI, and the plugin where Slurm's headers are found
+# make install          [PREFIX=/usr/local] [DESTDIR=] [PLUGINDIR=] [SLURM_PREFIX=]
+# make demo, make test  see README.md; tests/tests.mk has these and the other checks
+# make deb, make rpm    see docs/admin.md
 
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 PLUGINDIR ?= $(PREFIX)/lib/slurm
+SLURM_SYSCONFDIR ?= $(SLURM_PREFIX)/etc$(if $(SLURM_PREFIX),,/slurm)
 CFLAGS ?= -O2 -g
 
-PROJECT_CFLAGS = -std=c11 -D_GNU_SOURCE -DSRECEIPT_VERSION='"$(VERSION)"' -I. -fPIC -pthread \
+ifneq ($(SLURM_PREFIX),)
+SLURM_LIBDIR ?= $(dir $(firstword $(wildcard $(addsuffix /libslurm.so,$(SLURM_PREFIX)/lib64 \
+	$(SLURM_PREFIX)/lib $(SLURM_PREFIX)/lib/*-linux-gnu)) $(SLURM_PREFIX)/lib/))
+SLURM_CFLAGS ?= -isystem $(SLURM_PREFIX)/include
+SLURM_LDFLAGS ?= -L$(SLURM_LIBDIR) -Wl,-rpath,$(SLURM_LIBDIR)
+endif
+HAVE_SLURM = $(shell $(CC) $(SLURM_CFLAGS) -E -include slurm/spank.h - </dev/null >/dev/null 2>&1 && echo yes)
+
+PROJECT_CPPFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. $(SLURM_CFLAGS) \
+	-DSRECEIPT_VERSION='"$(VERSION)"' -DSLURM_SYSCONFDIR='"$(SLURM_SYSCONFDIR)"'
+PROJECT_CFLAGS = $(PROJECT_CPPFLAGS) -fPIC -fno-semantic-interposition -pthread \
 	-ffunction-sections -fdata-sections -fstack-protector-strong \
-	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(SLURM_CFLAGS)
+	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 LINK = $(CC) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed,-z,relro $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(BUILD)/libsreceipt.a
+RECORDER_OBJECTS := $(call objects,plugin/recorder/*.c plugin/measure/*.c plugin/gpu/*.c plugin/common/*.c)
+PLUGIN_FILES := $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt-query
 
-.PHONY: all cli plugin clean
-all: cli plugin
+.PHONY: all cli plugin install install-cli install-plugin clean
+all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)
+	@$(if $(filter plugin,$^),,echo "Slurm's headers were not found, so only the CLI was built.")
 cli: $(BUILD)/sreceipt
-plugin: $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt-query
+plugin: $(PLUGIN_FILES)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(LIBRARY): $(call objects,shared/*.c)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
 $(BUILD)/sreceipt: $(call objects,cli/*.c) $(LIBRARY)
-	$(LINK) -o $@ $^ -lsmartcols -ljansson -lm
+	$(LINK) -o $@ $^ -lsmartcols -ljansson
 
 $(BUILD)/sreceipt.so: $(call objects,plugin/*.c plugin/common/*.c) $(LIBRARY) plugin/exports.map
 	$(LINK) -shared -Wl,--version-script=plugin/exports.map -o $@ $(filter-out %.map,$^) -ldl
 
-$(BUILD)/sreceipt-recorder: $(call objects,plugin/recorder/*.c plugin/measure/*.c plugin/gpu/*.c \
-		plugin/common/*.c) $(LIBRARY)
-	$(LINK) -o $@ $^ -ldl -lm
+$(BUILD)/sreceipt-recorder: $(RECORDER_OBJECTS) $(LIBRARY)
+	$(LINK) -o $@ $^ -ldl
 
 $(BUILD)/sreceipt-query: $(call objects,plugin/query/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ $(SLURM_LDFLAGS) -lslurm
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ -lcmocka -lm
+install: install-cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),install-plugin)
+
+install-cli: cli
+	install -D -m 755 $(BUILD)/sreceipt "$(DESTDIR)$(PREFIX)/bin/sreceipt"
+	install -D -m 644 docs/sreceipt.1 "$(DESTDIR)$(PREFIX)/share/man/man1/sreceipt.1"
+	install -D -m 644 packaging/sreceipt.bash \
+		"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/sreceipt"
+
+# By rename, so that a job that starts meanwhile never finds half a file.
+install-plugin: plugin
+	install -d "$(DESTDIR)$(PLUGINDIR)" "$(DESTDIR)$(PREFIX)/share/sreceipt"
+	set -e; for file in $(notdir $(PLUGIN_FILES)); do \
+		install -m 755 $(BUILD)/$$file "$(DESTDIR)$(PLUGINDIR)/.$$file"; \
+		mv -f "$(DESTDIR)$(PLUGINDIR)/.$$file" "$(DESTDIR)$(PLUGINDIR)/$$file"; done
+	sed 's|@PLUGINDIR@|$(PLUGINDIR)|' packaging/plugstack.conf \
+		>"$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf"
+	install -D -m 644 docs/sreceipt-plugin.8 "$(DESTDIR)$(PREFIX)/share/man/man8/sreceipt-plugin.8"
 
 clean:
 	$(RM) -r $(BUILD)
+
+-include tests/tests.mk packaging/packages.mk
 
 .SECONDARY:
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,19 @@
+/* The text of this node's capture of a run. */
+#ifndef SRECEIPT_COMPOSE_H
+#define SRECEIPT_COMPOSE_H
+
+#include "plugin/recorder/job.h"
+#include "shared/capture.h"
+
+struct moment {
+    enum snapshot_kind kind; /* of the last snapshot */
+    time_t now;
+    maybe_int next_due_at;
+    enum ending ending;    /* unless the controller's answer gives a better one */
+    const char *end_reply; /* that answer; may be NULL */
+};
+
+/* For the caller to free; NULL when memory runs out. */
+char *compose(const struct job *job, const struct node *node, const struct moment *moment);
+
+#endif

@@ -1,0 +1,46 @@
+#include "plugin/recorder/locks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "plugin/common/clock.h"
+#include "shared/spool_names.h"
+
+#define RETRY_PAUSE_MS 10
+
+static const int slot_counts[] = {
+    [SLOT_STORE] = 16, [SLOT_LOG] = 8, [SLOT_GPU] = 64, [SLOT_BACKLOG] = 1, [SLOT_TRIM] = 1,
+};
+
+static int lock_one_of(int spool, off_t first, int count, int64_t deadline)
+{
+    int fd = openat(spool, SPOOL_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return -1;
+    do {
+        for (int i = 0; i < count; i++) {
+            struct flock byte = {.l_type = F_WRLCK, .l_start = first + i, .l_len = 1};
+            if (fcntl(fd, F_OFD_SETLK, &byte) == 0)
+                return fd;
+        }
+    } while (errno == EAGAIN && ms_until(deadline) > 0 && poll(NULL, 0, RETRY_PAUSE_MS) == 0);
+    int saved_errno = errno;
+    close(fd);
+    errno = saved_errno;
+    return -1;
+}
+
+int lock_job(int spool, uint32_t job_id)
+{
+    return lock_one_of(spool, job_id, 1, 0);
+}
+
+int lock_slot(int spool, enum slot slot, uid_t uid, int64_t deadline)
+{
+    off_t first = (off_t)(slot + 1) << 48;
+    if (slot == SLOT_LOG)
+        first += (off_t)uid * slot_counts[slot];
+    return lock_one_of(spool, first, slot_counts[slot], deadline);
+}

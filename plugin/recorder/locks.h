@@ -1,0 +1,24 @@
+/* Locks on single bytes of one file in the spool. The kernel frees a lock when its holder is
+ * really gone, so a process that is stuck and cannot be killed goes on holding its slot: that is
+ * what caps their number. Each call returns a descriptor that holds the lock, or -1. */
+#ifndef SRECEIPT_LOCKS_H
+#define SRECEIPT_LOCKS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+enum slot {
+    SLOT_STORE,
+    SLOT_LOG, /* for each user: their own hung filesystem costs nobody else a receipt */
+    SLOT_GPU,
+    SLOT_BACKLOG,
+    SLOT_TRIM,
+};
+
+/* The right to act for a job. Fails with EAGAIN if another has it. */
+int lock_job(int spool, uint32_t job_id);
+
+/* Waits until `deadline` for a free slot. */
+int lock_slot(int spool, enum slot slot, uid_t uid, int64_t deadline);
+
+#endif

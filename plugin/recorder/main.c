@@ -1,0 +1,158 @@
+/* sreceipt-recorder job NODE OUTSIDE_PID SLURM_CONF [SETTING...]
+ *     is started by the plugin, with the first event waiting on standard input.
+ * sreceipt-recorder gpus SECONDS [SETTING...]
+ *     samples the GPUs without Slurm. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "plugin/common/clock.h"
+#include "plugin/common/rendezvous.h"
+#include "plugin/recorder/backlog.h"
+#include "plugin/recorder/journal.h"
+#include "plugin/recorder/locks.h"
+#include "plugin/recorder/recorder.h"
+#include "plugin/recorder/state.h"
+
+enum { ARG_NODE = 2, ARG_OUTSIDE_PID, ARG_SLURM_CONF, ARG_SETTINGS };
+
+#define SUCCESSION_MS 10000
+
+static void leave_mount_namespace(const char *outside_pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%s/ns/mnt", outside_pid);
+    struct stat own, outside;
+    if (stat("/proc/self/ns/mnt", &own) < 0 || stat(path, &outside) < 0 || own.st_ino == outside.st_ino)
+        return;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || setns(fd, CLONE_NEWNS) < 0)
+        journal(TOPIC_RECORDER, "cannot leave the job's mount namespace: %s", strerror(errno));
+    if (fd >= 0)
+        close(fd);
+}
+
+/* slurmstepd may already carry limits that the user's shell set. */
+static void shed_inheritance(void)
+{
+    static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS, RLIMIT_NOFILE,
+                                 RLIMIT_NPROC};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct rlimit limit;
+        if (setrlimit(limits[i], &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) < 0 &&
+            getrlimit(limits[i], &limit) == 0)
+            setrlimit(limits[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGPIPE, SIG_IGN);
+    umask(027);
+    /* slurmd is spared by the OOM killer, and we need not be. */
+    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || write(fd, "0", 1) < 0 || chdir("/") < 0)
+        journal(TOPIC_RECORDER, "cannot reset what slurmd handed down: %s", strerror(errno));
+    if (fd >= 0)
+        close(fd);
+}
+
+static bool exists(const struct node *node, uint32_t job_id, const char *suffix)
+{
+    return faccessat(node->spool, job_file(job_id, suffix).name, F_OK, 0) == 0;
+}
+
+/* A node that died leaves figures that hold as far as they go. Steps that ended while the hooks
+ * had no recorder leave figures that are simply wrong. */
+static void take_over(struct recorder *recorder, const struct event *event)
+{
+    struct job *job = &recorder->job;
+    const struct node *node = &recorder->node;
+    uint32_t job_id = (uint32_t)event->job_id.value;
+    bool late = exists(node, job_id, SUFFIX_LATE), last = event->kind.value == EVENT_JOB_END;
+    if (!state_load(job, node->spool, job_id)) {
+        job_begin(job, job_id, (uid_t)event->uid.value, (gid_t)event->gid.value);
+        job->meter.state.has_gap = recorder->lock < 0 || (late && last) ||
+                                   exists(node, job_id, SUFFIX_SOCKET) ||
+                                   (last && exists(node, job_id, SUFFIX_STATE));
+    } else if (!job_predates_boot(job)) {
+        job->meter.state.has_gap |= meter_drop_orphans(&job->meter, false) && late;
+        if (job->meter.step_count)
+            journal(TOPIC_RECORDER, "its recorder had died, and a new one has taken over");
+    } else if (last) {
+        meter_drop_orphans(&job->meter, true);
+        job->meter.state.stops_early = !job->facts.batch_ended_at.known;
+    } else {
+        backlog_abandon(job, node);
+        state_remove(node->spool, job_id);
+        job_begin(job, job_id, (uid_t)event->uid.value, (gid_t)event->gid.value);
+    }
+}
+
+/* A recorder that replaces one that was just killed has no hook to try again for it. */
+static int take_lock(const struct node *node, const struct event *event)
+{
+    int64_t deadline = event->deadline.value ? 0 : now_ms() + SUCCESSION_MS;
+    int lock = -1;
+    while ((lock = lock_job(node->spool, (uint32_t)event->job_id.value)) < 0 && errno == EAGAIN &&
+           ms_until(deadline) > 0)
+        poll(NULL, 0, 10);
+    return lock;
+}
+
+static int record_job(int argc, char *argv[])
+{
+    static char message[EVENT_MAX_BYTES];
+    static struct recorder recorder;
+    struct event event;
+    int socket = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    ssize_t length = recv(socket, message, sizeof message, 0);
+    if (length <= 0 || !event_decode(&event, message, (size_t)length) ||
+        dup2(STDERR_FILENO, STDIN_FILENO) < 0)
+        return EXIT_FAILURE;
+    uint32_t job_id = (uint32_t)event.job_id.value;
+    leave_mount_namespace(argv[ARG_OUTSIDE_PID]);
+    /* Inside the job, a recorder that got stuck would drain the node. */
+    if (!cgroup_leave(job_id))
+        return EXIT_FAILURE;
+    shed_inheritance();
+
+    struct node *node = &recorder.node;
+    *node = (struct node){.name = argv[ARG_NODE], .program = argv[0], .slurm_conf = argv[ARG_SLURM_CONF]};
+    settings_parse(&node->settings, (size_t)argc - ARG_SETTINGS, argv + ARG_SETTINGS,
+                   journal_complaints(TOPIC_SETTINGS));
+    node->spool = rendezvous_open(node->settings.spool, node->name);
+    recorder.listener = -1;
+    recorder.lock = node->spool < 0 ? -1 : take_lock(node, &event);
+    if (recorder.lock < 0 && errno == EAGAIN)
+        return send(socket, &(char){REPLY_AGAIN}, 1, MSG_NOSIGNAL) == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (recorder.lock < 0 && event.kind.value != EVENT_JOB_END) {
+        journal_reply(socket, false);
+        return EXIT_FAILURE;
+    }
+    if (recorder.lock < 0)
+        journal(TOPIC_SPOOL, "cannot use the spool %s (%s), so usage is not measured",
+                node->settings.spool, strerror(errno));
+    take_over(&recorder, &event);
+    recorder_serve(&recorder, &event, socket);
+    journal_close(job_id);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char *argv[])
+{
+    if (argc >= ARG_SETTINGS && text_is(argv[1], "job"))
+        return record_job(argc, argv);
+    if (argc > 1 && text_is(argv[1], "gpus"))
+        return gpu_probe_main(argc - 1, argv + 1);
+    fputs("usage: sreceipt-recorder gpus SECONDS [SETTING...]\n"
+          "Samples this node's GPUs. Its other work is started by the Slurm plugin.\n",
+          stderr);
+    return 2;
+}

@@ -1,0 +1,63 @@
+#include "plugin/recorder/publish.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "plugin/common/clock.h"
+#include "plugin/recorder/journal.h"
+#include "plugin/recorder/locks.h"
+
+struct order {
+    const struct node *node;
+    uid_t uid;
+    gid_t gid;
+    const char *text;
+};
+
+bool publish_enter(struct user_folder *folder, const struct node *node, uid_t uid, gid_t gid)
+{
+    const char *store = node->settings.store;
+    struct problem problem;
+    if (!store) {
+        problem_set(&problem, "no store= is set");
+    } else if (lock_slot(node->spool, SLOT_STORE, uid, now_ms() + LINGER_MS) < 0 && errno == EAGAIN) {
+        problem_set(&problem, "too many writers are stuck in it");
+    } else {
+        close(node->spool);
+        int store_fd = store_prepare(store, uid);
+        if (!child_become(uid, gid, NULL, 0))
+            problem_set(&problem, "cannot become uid %u", uid);
+        else if (store_enter(folder, store, store_fd, &problem))
+            return true;
+    }
+    fputs(problem.text, stdout);
+    return false;
+}
+
+static bool deliver_order(const void *argument)
+{
+    const struct order *order = argument;
+    struct user_folder folder;
+    struct problem problem;
+    if (!publish_enter(&folder, order->node, order->uid, order->gid))
+        return false;
+    if (store_publish(&folder, order->text, strlen(order->text), &problem))
+        return true;
+    printf("%s: %s", order->node->settings.store, problem.text);
+    return false;
+}
+
+void publish_start(struct child *child, const struct node *node, uid_t uid, gid_t gid,
+                   const char *text)
+{
+    child_discard(child);
+    if (text)
+        child_start(child, deliver_order, &(struct order){node, uid, gid, text}, node->spool);
+}
+
+void publish_complain(const struct child *child, const char *consequence)
+{
+    const char *reason = child->pid ? "it does not answer" : "the writer failed";
+    journal(TOPIC_STORE, "cannot write to the store (%s); %s",
+            child->length ? child->output : reason, consequence);
+}

@@ -1,0 +1,164 @@
+/* What a recorder does between events: samples, saves and checkpoints. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "plugin/common/clock.h"
+#include "plugin/recorder/backlog.h"
+#include "plugin/recorder/compose.h"
+#include "plugin/recorder/controller.h"
+#include "plugin/recorder/journal.h"
+#include "plugin/recorder/locks.h"
+#include "plugin/recorder/publish.h"
+#include "plugin/recorder/recorder.h"
+#include "plugin/recorder/state.h"
+
+/* A job that is over by then is written once, not twice. */
+#define ANNOUNCE_AFTER_MS 250
+#define FIRST_CHECKPOINT_MS 10000
+#define CHECKPOINT_BACKOFF 3
+#define SAVE_EVERY_MS 30000
+
+static void save(struct recorder *recorder)
+{
+    if (recorder->node.spool >= 0 && !state_save(&recorder->job, recorder->node.spool))
+        journal(TOPIC_SPOOL, "cannot write in the spool %s (%s); the job is still measured",
+                recorder->node.settings.spool, strerror(errno));
+    recorder->save_at = now_ms() + SAVE_EVERY_MS;
+}
+
+static void watch_gpus(struct recorder *recorder)
+{
+    const struct node *node = &recorder->node;
+    struct gpu_assignment assignment = {
+        .allocation = recorder->job.facts.gpus,
+        .settings = &node->settings,
+        .slurm_conf = node->slurm_conf,
+        .node = node->name,
+        .slot_fd = lock_slot(node->spool, SLOT_GPU, 0, 0),
+    };
+    recorder->watched_gpus = assignment.allocation.indices;
+    gpu_watch_start(&recorder->gpu_watch, &recorder->job.gpu_tally, &assignment);
+    if (assignment.slot_fd >= 0)
+        close(assignment.slot_fd);
+    else
+        journal(TOPIC_GPU, "GPU use is not measured: too many readers are stuck in the driver");
+}
+
+static int64_t next_checkpoint(struct recorder *recorder)
+{
+    int64_t longest = recorder->node.settings.checkpoint_s * MS_PER_SEC;
+    if (!longest)
+        return NEVER;
+    int64_t gap = recorder->checkpoint_gap_ms =
+        least(longest, most(FIRST_CHECKPOINT_MS, recorder->checkpoint_gap_ms * CHECKPOINT_BACKOFF));
+    /* The clock's last digits spread out the nodes and tasks that started together. */
+    return now_ms() + gap - gap * (clock_us(CLOCK_MONOTONIC) % 200) / 1000;
+}
+
+void recorder_react(struct recorder *recorder, const struct event *event)
+{
+    struct job *job = &recorder->job;
+    int64_t now = recorder->heard_at = now_ms();
+    if (!recorder->publish_at) {
+        recorder->publish_at = next_checkpoint(recorder);
+        backlog_start(&recorder->backlog, &recorder->node);
+    }
+    if (job->facts.is_head && !recorder->asked) {
+        recorder->asked = true;
+        recorder->announced = job->start_reply != NULL;
+        if (!job->start_reply)
+            controller_ask(&recorder->query, &recorder->node, job->facts.id);
+        recorder->publish_at = now + ANNOUNCE_AFTER_MS;
+    }
+    /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
+    if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
+        recorder->publish_at = now + recorder->node.settings.deadline_s * MS_PER_SEC;
+    if (job->facts.gpus.indices != recorder->watched_gpus)
+        watch_gpus(recorder);
+    if (recorder->sample_at < now)
+        recorder->sample_at = now + recorder->node.settings.interval_s * MS_PER_SEC;
+    save(recorder);
+}
+
+void recorder_measure(struct recorder *recorder, bool thorough)
+{
+    struct job *job = &recorder->job;
+    meter_sample(&job->meter, thorough);
+    gpu_watch_collect(&recorder->gpu_watch, &job->gpu_tally, &job->meter.state.history,
+                      job->meter.state.origin_ms, journal_complaints(TOPIC_GPU));
+}
+
+static bool is_over(const struct recorder *recorder)
+{
+    const struct job *job = &recorder->job;
+    for (size_t i = 0; i < job->meter.step_count; i++)
+        if (!step_is_extern(&job->meter.steps[i]))
+            return false;
+    return job->facts.batch_ended_at.known;
+}
+
+static void publish_progress(struct recorder *recorder)
+{
+    struct job *job = &recorder->job;
+    bool announcing = job->facts.is_head && !recorder->announced && !is_over(recorder);
+    struct moment moment = {.kind = announcing ? SNAPSHOT_START : SNAPSHOT_CHECKPOINT, .now = time(NULL)};
+    recorder->announced = job->facts.is_head;
+    recorder->publish_at = is_over(recorder) ? NEVER : next_checkpoint(recorder);
+    if (recorder->publish_at != NEVER)
+        moment.next_due_at = known_int(moment.now + (recorder->publish_at - now_ms()) / 1000 + 1);
+    if (is_over(recorder)) {
+        moment.ending = ENDING_UNANSWERED;
+        journal(TOPIC_CONTROLLER, "the controller has not ended the job; its usage is published "
+                                  "with an unknown ending");
+    }
+    if (!announcing) {
+        meter_drop_orphans(&job->meter, false);
+        recorder_measure(recorder, true);
+        save(recorder);
+    }
+    if (job->facts.is_head && !job->start_reply && !recorder->query.pid && !announcing)
+        controller_ask(&recorder->query, &recorder->node, job->facts.id);
+    if (recorder->publisher.pid) {
+        publish_complain(&recorder->publisher, "the capture will wait in the spool");
+        return;
+    }
+    char *text = compose(job, &recorder->node, &moment);
+    publish_start(&recorder->publisher, &recorder->node, job->facts.uid, job->facts.gid, text);
+    free(text);
+}
+
+static void collect_children(struct recorder *recorder)
+{
+    if (recorder->query.pid && child_wait(&recorder->query, 0)) {
+        controller_note_start(&recorder->job, &recorder->node, controller_answer(&recorder->query));
+        save(recorder);
+    }
+    if (recorder->publisher.pid && child_wait(&recorder->publisher, 0) &&
+        !recorder->publisher.succeeded)
+        publish_complain(&recorder->publisher, "the capture will wait in the spool");
+    child_wait(&recorder->backlog, 0);
+}
+
+int64_t recorder_tick(struct recorder *recorder)
+{
+    const struct settings *settings = &recorder->node.settings;
+    collect_children(recorder);
+    int64_t now = now_ms();
+    bool busy = recorder->job.meter.step_count || recorder->gpu_watch.sampler.pid;
+    if (busy && now >= recorder->sample_at) {
+        recorder->sample_at = now + settings->interval_s * MS_PER_SEC;
+        recorder_measure(recorder, false);
+        if (now >= recorder->save_at)
+            save(recorder);
+    }
+    /* The start is worth waiting for its record, but not for long. */
+    int64_t publish_at = recorder->publish_at;
+    if (!recorder->announced && recorder->query.pid && publish_at != NEVER)
+        publish_at += settings->deadline_s * MS_PER_SEC / 2;
+    if (now >= publish_at) {
+        publish_progress(recorder);
+        publish_at = recorder->publish_at;
+    }
+    return least(publish_at, busy ? recorder->sample_at : NEVER);
+}
