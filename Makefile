@@ -19,7 +19,8 @@ endif
 HAVE_SLURM = $(shell $(CC) $(SLURM_CFLAGS) -E -include slurm/spank.h - </dev/null >/dev/null 2>&1 && echo yes)
 
 PROJECT_CPPFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. $(SLURM_CFLAGS) \
-	-DSRECEIPT_VERSION='"$(VERSION)"' -DSLURM_SYSCONFDIR='"$(SLURM_SYSCONFDIR)"'
+	-DSRECEIPT_VERSION='"$(VERSION)"' -DSRECEIPT_PLUGINDIR='"$(PLUGINDIR)"' \
+	-DSLURM_SYSCONFDIR='"$(SLURM_SYSCONFDIR)"'
 PROJECT_CFLAGS = $(PROJECT_CPPFLAGS) -fPIC -fno-semantic-interposition -pthread \
 	-ffunction-sections -fdata-sections -fstack-protector-strong \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes

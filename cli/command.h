@@ -14,7 +14,7 @@ enum exit_status {
     EXIT_USAGE = 2,
 };
 
-#define COMMAND_MAX_OPTIONS 24
+#define COMMAND_MAX_OPTIONS 16
 
 /* An option takes a value in every command that has it or in none, so that it can stand before
  * the command's name. Every command also gets --store, --help and --version. */
@@ -27,7 +27,6 @@ struct command_option {
 
 struct invocation {
     const struct command *command;
-    const char *store; /* of --store; NULL if not given */
     /* By index in the command's options: NULL if not given, "" if it takes no value, else its
      * last value. */
     const char *options[COMMAND_MAX_OPTIONS];
@@ -56,6 +55,9 @@ extern const struct command prune_command;
 
 /* All of them, in the order of --help; NULL ends the table. */
 extern const struct command *const commands[];
+
+/* The overview for NULL. */
+void help_print(const struct command *command);
 
 /* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */
 enum exit_status usage_error(const struct command *command, const char *format, ...)

@@ -19,10 +19,11 @@ void json_output_end(const struct json_output *output);
 /* These give null for what is unknown or NULL. */
 json_t *json_of_int(maybe_int number);
 json_t *json_of_real(maybe_real number);
-/* Each byte that is not UTF-8 becomes U+FFFD. */
+/* Text that is not UTF-8 is given with \xNN escapes. */
 json_t *json_of_text(const char *text);
 
-/* Sets `key`, and takes over the reference to `value`. */
+/* These take over the reference to `value`. */
 void json_put(json_t *object, const char *key, json_t *value);
+void json_push(json_t *array, json_t *value);
 
 #endif

@@ -4,13 +4,13 @@
 
 #include "cli/json.h"
 #include "shared/run.h"
+#include "shared/waste.h"
 
 enum run_detail {
     RUN_BRIEF, /* the job's figures, and each node's usage */
-    RUN_FULL,  /* also the request, and each node's sources, stalls, steps, GPUs and timeline */
+    RUN_FULL,  /* also the verdict and notes, and each node's steps, GPUs and timeline */
 };
 
-/* A new object, to which the caller may add keys. */
 json_t *run_json(const struct run *run, enum run_detail detail);
 
 #endif

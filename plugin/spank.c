@@ -1,5 +1,6 @@
 /* The SPANK hooks. They only pass events to the recorder, and always return success. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,8 +36,6 @@ static int take_report_option(int value, const char *text, int remote)
 static struct spank_option option = {
     .name = "receipt",
     .arginfo = "stderr|file|off",
-    .usage = "Where a batch job's receipt goes: the end of its stderr file, a file beside that, "
-             "or nowhere.",
     .has_arg = 1,
     .cb = take_report_option,
 };
@@ -72,10 +71,15 @@ static int tell(spank_t spank, enum event_kind kind, int count, char *words[])
     return ESPANK_SUCCESS;
 }
 
+/* A login node without any of Slurm's files has only `sbatch --help` to learn the store from. */
 HOOK(init)
 {
-    (void)count;
-    (void)words;
+    static char usage[1024];
+    struct settings settings;
+    settings_parse(&settings, (size_t)count, words, NULL);
+    snprintf(usage, sizeof usage, "where a batch job's receipt goes. " STORE_NOTICE "%s",
+             settings.store ? settings.store : "no store");
+    option.usage = usage;
     if (spank_context() != S_CTX_SLURMD && spank_context() != S_CTX_JOB_SCRIPT)
         spank_option_register(spank, &option);
     return ESPANK_SUCCESS;

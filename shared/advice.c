@@ -258,7 +258,7 @@ static int64_t least_cpus_on_a_node(const struct run *model)
     return most(1, fewest);
 }
 
-void advice_for(struct advice *advice, const struct run *model, const struct run runs[],
+void advice_for(struct advice *advice, const struct run *model, const struct run *const runs[],
                 size_t count, const struct policy *policy)
 {
     *advice = (struct advice){.evidence = evidence_of(runs, count)};

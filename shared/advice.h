@@ -32,7 +32,7 @@ struct advice {
 
 /* For a job that asks as `model` did, from `runs`. With a `policy`, a request is lowered only
  * where that calls the model's use of it waste; with NULL, wherever the evidence allows. */
-void advice_for(struct advice *advice, const struct run *model, const struct run runs[],
+void advice_for(struct advice *advice, const struct run *model, const struct run *const runs[],
                 size_t count, const struct policy *policy);
 
 bool suggestion_is_change(const struct suggestion *suggestion);

@@ -27,6 +27,11 @@ static inline int64_t most(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+static inline int compare_numbers(int64_t a, int64_t b)
+{
+    return a < b ? -1 : a > b;
+}
+
 /* NULL equals nothing. */
 static inline bool text_is(const char *text, const char *other)
 {

@@ -22,15 +22,15 @@ static maybe_int time_limit(const struct run *run)
 }
 
 /* Tasks of an array differ, so only the same task can show what a killed one needed. */
-static void note_kill(struct need *need, const struct run runs[], size_t count,
+static void note_kill(struct need *need, const struct run *const runs[], size_t count,
                       const struct run *killed, maybe_int (*limit_of)(const struct run *run))
 {
     maybe_int limit = limit_of(killed);
     bool outgrown = false;
-    for (const struct run *run = runs; count <= MAX_MATCHED_RUNS && run < runs + count; run++)
-        outgrown |= run_succeeded(run) && run->start_at.value >= killed->start_at.value &&
-                    run->array_task_id.value == killed->array_task_id.value &&
-                    int_or(limit_of(run), INT64_MAX) > limit.value;
+    for (size_t i = 0; count <= MAX_MATCHED_RUNS && i < count; i++)
+        outgrown |= runs[i]->array_task_id.value == killed->array_task_id.value &&
+                    runs[i]->start_at.value >= killed->start_at.value && run_succeeded(runs[i]) &&
+                    int_or(limit_of(runs[i]), INT64_MAX) > limit.value;
     need->outgrown = outgrown && (need->outgrown || !need->fatal.known);
     need->fatal = maybe_max(need->fatal, limit);
 }
@@ -68,10 +68,11 @@ static void note_run(struct evidence *evidence, const struct run *run)
                  cpu_witness && gpus.watched == run->gpus.value);
 }
 
-struct evidence evidence_of(const struct run runs[], size_t count)
+struct evidence evidence_of(const struct run *const runs[], size_t count)
 {
     struct evidence evidence = {0};
-    for (const struct run *run = runs; run < runs + count; run++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct run *run = runs[i];
         if (run->phase == PHASE_PENDING)
             continue;
         note_run(&evidence, run);

@@ -24,6 +24,6 @@ struct evidence {
     bool starved;
 };
 
-struct evidence evidence_of(const struct run runs[], size_t count);
+struct evidence evidence_of(const struct run *const runs[], size_t count);
 
 #endif

@@ -88,7 +88,7 @@ int folder_open(int parent, const char *name)
 
 static int by_name(const void *left, const void *right)
 {
-    return strverscmp(((const struct entry *)left)->name, ((const struct entry *)right)->name);
+    return strverscmp(((const struct folder_entry *)left)->name, ((const struct folder_entry *)right)->name);
 }
 
 /* fdopendir would take over the descriptor, and cost three more calls. */
@@ -104,12 +104,12 @@ bool folder_list(struct listing *listing, struct arena *arena, int folder, const
             at += found->d_reclen;
             if (*found->d_name == '.' || (*prefix && !after_prefix(found->d_name, prefix)))
                 continue;
-            struct entry *entries =
+            struct folder_entry *entries =
                 arena_grow(arena, listing->entries, listing->count, &capacity, sizeof *entries);
             const char *name = arena_copy(arena, found->d_name, strlen(found->d_name));
             if (!entries || !name)
                 return false;
-            entries[listing->count++] = (struct entry){name, found->d_type};
+            entries[listing->count++] = (struct folder_entry){name, found->d_type};
             listing->entries = entries;
         }
     }

@@ -22,13 +22,13 @@ bool file_read_owned(struct buffer *buffer, int folder, const char *name, uid_t 
 
 bool file_write(int fd, const char *bytes, size_t length);
 
-struct entry {
+struct folder_entry {
     const char *name;
     unsigned char type; /* as in struct dirent */
 };
 
 struct listing {
-    struct entry *entries;
+    struct folder_entry *entries;
     size_t count;
 };
 

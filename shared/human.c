@@ -56,6 +56,11 @@ struct short_text human_percent(double ratio)
     return result;
 }
 
+struct short_text human_permille(int64_t thousandths)
+{
+    return human_percent((double)thousandths / 1000);
+}
+
 struct short_text human_count(int64_t count)
 {
     char digits[24];
@@ -81,6 +86,33 @@ struct short_text human_amount(double amount)
         snprintf(result.text, sizeof result.text, "%.2f", amount);
     else
         snprintf(result.text, sizeof result.text, "%.2g", amount);
+    return result;
+}
+
+struct short_text human_cpu_time(int64_t microseconds)
+{
+    struct short_text result = human_duration((microseconds + USEC_PER_SEC / 2) / USEC_PER_SEC);
+    if (microseconds < 10 * USEC_PER_SEC)
+        snprintf(result.text, sizeof result.text, "%.1fs", (double)microseconds / 1e6);
+    return result;
+}
+
+struct short_text human_energy(int64_t millijoules)
+{
+    double watt_hours = (double)millijoules / 3.6e6;
+    bool large = watt_hours >= 1000;
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.24s %sWh",
+             human_amount(large ? watt_hours / 1000 : watt_hours).text, large ? "k" : "");
+    return result;
+}
+
+struct short_text human_moment(time_t when)
+{
+    struct short_text result = {"unknown"};
+    struct tm fields;
+    if (localtime_r(&when, &fields))
+        strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M", &fields);
     return result;
 }
 

@@ -6,9 +6,6 @@
 #include "shared/traits.h"
 #include "shared/waste.h"
 
-/* What an hour of each is worth in CPU-hours, only to put the notes in order. */
-#define GPU_WEIGHT 16
-#define GIB_WEIGHT 0.25
 /* Risks and gaps in the figures come before any waste. */
 #define URGENT 1e30
 
@@ -109,7 +106,7 @@ static bool idle_gpus(struct note *note, const struct subject *subject)
     if (!gpus.idle || !trait_is_long(run, subject->policy) || !subject->policy->gpu_low_percent)
         return false;
     double hours = (double)gpus.idle * (double)run->elapsed_s.value / 3600;
-    note->cost = hours * GPU_WEIGHT;
+    note->cost = hours * WASTE_GPU_WEIGHT;
     if (gpus.idle == run->gpus.value)
         prose_add(&note->prose, "The GPU%s never used", gpus.idle == 1 ? " was" : "s were");
     else
@@ -127,7 +124,7 @@ static bool starved_gpus(struct note *note, const struct subject *subject)
     if (!trait_is_long(run, subject->policy) || !trait_starves_gpus(run) || trait_gpus(run).idle ||
         !subject->policy->gpu_low_percent)
         return false;
-    note->cost = subject->waste.gpu.wasted.value * GPU_WEIGHT;
+    note->cost = subject->waste.gpu.wasted.value * WASTE_GPU_WEIGHT;
     prose_add(&note->prose,
               "The GPU was busy only %s of the time while the CPUs were flat out (%s GPU-hours "
               "wasted). It is probably waiting for them: try more CPUs and data-loading workers.",
@@ -143,7 +140,7 @@ static bool low_gpu_use(struct note *note, const struct subject *subject)
     if (!trait_is_long(run, subject->policy) || !gpus.watched || gpus.idle || trait_starves_gpus(run) ||
         run->gpu_utilisation.value * 100 >= (double)subject->policy->gpu_low_percent)
         return false;
-    note->cost = subject->waste.gpu.wasted.value * GPU_WEIGHT;
+    note->cost = subject->waste.gpu.wasted.value * WASTE_GPU_WEIGHT;
     prose_add(&note->prose,
               "The GPU was busy only %s of the time: %s GPU-hours wasted. Larger batches or faster "
               "input may help.",
@@ -252,7 +249,7 @@ static bool stalled_on_io(struct note *note, const struct subject *subject)
 static bool spare_memory(struct note *note, const struct subject *subject)
 {
     const struct run *run = subject->run;
-    note->cost = subject->waste.mem.wasted.value * GIB_WEIGHT;
+    note->cost = subject->waste.mem.wasted.value * WASTE_GIB_WEIGHT;
     prose_add(&note->prose, "It used %s%s of its memory: %s GiB-hours were held for nothing.",
               run->approximate ? "about " : "", human_percent(run->mem_efficiency.value).text,
               human_amount(subject->waste.mem.wasted.value).text);

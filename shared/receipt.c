@@ -146,7 +146,7 @@ void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_
     }
     if (run->phase == PHASE_ENDED) {
         struct advice advice;
-        advice_for(&advice, run, run, 1, style->policy);
+        advice_for(&advice, run, &run, 1, style->policy);
         receipt_write_advice(out, &advice);
     }
     if (style->policy->help && (notes.count || verdict_of(run).tone == TONE_BAD))

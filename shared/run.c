@@ -62,6 +62,16 @@ struct short_text run_label(const struct run *run)
     return label;
 }
 
+int run_compare_ids(const struct run *a, const struct run *b)
+{
+    int order = compare_numbers(int_or(a->array_job_id, int_or(a->het_job_id, a->job_id.value)),
+                                int_or(b->array_job_id, int_or(b->het_job_id, b->job_id.value)));
+    if (!order)
+        order = compare_numbers(int_or(a->array_task_id, a->het_offset.value),
+                                int_or(b->array_task_id, b->het_offset.value));
+    return order ? order : compare_numbers(a->start_at.value, b->start_at.value);
+}
+
 const char *run_state(const struct run *run)
 {
     return run->state ? run->state : "UNKNOWN";
@@ -79,6 +89,12 @@ bool run_was_killed_for_memory(const struct run *run)
     for (size_t i = 0; i < run->per_node_count; i++)
         killed |= int_or(run->per_node[i].usage.oom_kills, 0) > 0;
     return killed;
+}
+
+bool run_has_failed(const struct run *run)
+{
+    return run_is(run, "FAILED") || run_is(run, "TIMEOUT") || run_is(run, "NODE_FAIL") ||
+           run_is(run, "BOOT_FAIL") || run_is(run, "DEADLINE") || run_was_killed_for_memory(run);
 }
 
 bool run_succeeded(const struct run *run)

@@ -140,6 +140,9 @@ bool run_copy(struct run *copy, struct arena *arena, const struct run *run);
 /* "123", "123_4" or "123+1", as the user knows the job. */
 struct short_text run_label(const struct run *run);
 
+/* By id as the user knows it, then by start. */
+int run_compare_ids(const struct run *a, const struct run *b);
+
 /* Slurm's word for the state, or UNKNOWN. */
 const char *run_state(const struct run *run);
 bool run_is(const struct run *run, const char *state);
@@ -147,6 +150,8 @@ bool run_is(const struct run *run, const char *state);
 /* It did all its work: COMPLETED, with nothing killed for memory. */
 bool run_succeeded(const struct run *run);
 bool run_was_killed_for_memory(const struct run *run);
+/* It went wrong, which a run that was cancelled or requeued did not. */
+bool run_has_failed(const struct run *run);
 
 /* The node's memory limit, or its share of the job's where the capture does not say. */
 maybe_int run_node_limit(const struct run *run, const struct node_usage *node);

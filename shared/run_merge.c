@@ -171,28 +171,23 @@ static bool place(struct merger *merger, const struct snapshot *snapshot,
     return join(merger, group, snapshot);
 }
 
-static int compare(int64_t a, int64_t b)
-{
-    return a < b ? -1 : a > b;
-}
-
 static int by_job_with_heads_first(const void *left, const void *right)
 {
     const struct snapshot *a = *(const struct snapshot *const *)left;
     const struct snapshot *b = *(const struct snapshot *const *)right;
-    int order = compare(int_or(a->job_id, -1), int_or(b->job_id, -1));
+    int order = compare_numbers(int_or(a->job_id, -1), int_or(b->job_id, -1));
     if (!order)
-        order = compare(a->role, b->role);
-    return order ? order : compare(a - b, 0);
+        order = compare_numbers(a->role, b->role);
+    return order ? order : compare_numbers(a - b, 0);
 }
 
 static int by_appearance_then_start(const void *left, const void *right)
 {
     const struct group *a = left, *b = right;
-    int order = compare(a->first - b->first, 0);
+    int order = compare_numbers(a->first - b->first, 0);
     if (!order)
-        order = compare(start_of(a), start_of(b));
-    return order ? order : compare(a->latest - b->latest, 0);
+        order = compare_numbers(start_of(a), start_of(b));
+    return order ? order : compare_numbers(a->latest - b->latest, 0);
 }
 
 static bool form_groups(struct merger *merger, const struct capture *capture)

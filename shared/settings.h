@@ -7,6 +7,9 @@
 #include "shared/policy.h"
 #include "shared/problem.h"
 
+/* In the help of the plugin's option, the store's path follows this. */
+#define STORE_NOTICE "sreceipt reads from "
+
 enum report_mode {
     REPORT_STDERR,
     REPORT_FILE,

@@ -50,9 +50,9 @@ int store_prepare(const char *store, uid_t uid)
 }
 
 /* Without the set-group-id bit, files get the user's own group, which other users may share. */
-static mode_t file_mode_in(const struct stat *folder)
+mode_t store_file_mode(mode_t of_folder)
 {
-    return folder->st_mode & S_ISGID ? 0640 : 0600;
+    return of_folder & S_ISGID ? 0640 : 0600;
 }
 
 static mode_t folder_mode(mode_t file_mode)
@@ -66,7 +66,7 @@ static int open_user_folder(int store)
     int fd = folder_open(store, name.text);
     struct stat status;
     if (fd < 0 && errno == ENOENT && fstat(store, &status) == 0 &&
-        (mkdirat(store, name.text, folder_mode(file_mode_in(&status))) == 0 || errno == EEXIST))
+        (mkdirat(store, name.text, folder_mode(store_file_mode(status.st_mode))) == 0 || errno == EEXIST))
         fd = folder_open(store, name.text);
     return fd;
 }
@@ -84,7 +84,7 @@ bool store_enter(struct user_folder *folder, const char *store, int store_fd,
         problem_set(problem, "%s/%u: %s", store, geteuid(), strerror(errno));
     if (top != store_fd)
         close(top);
-    folder->file_mode = file_mode_in(&status);
+    folder->file_mode = store_file_mode(status.st_mode);
     if (!opened || status.st_uid == geteuid())
         return opened;
     close(folder->fd);

@@ -18,6 +18,9 @@ struct user_folder {
     mode_t file_mode;
 };
 
+/* The mode of the files below a user's folder that has this mode. */
+mode_t store_file_mode(mode_t of_folder);
+
 /* As the user: opens their folder, making it if need be, and checks that it is theirs.
  * `store_fd` is store_prepare's result; for -1, `store` is opened here. */
 bool store_enter(struct user_folder *folder, const char *store, int store_fd,

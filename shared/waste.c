@@ -77,6 +77,12 @@ void waste_add(struct waste *total, const struct waste *part)
     add_hours(&total->mem, &part->mem);
 }
 
+double waste_cost(const struct waste *waste)
+{
+    return waste->cpu.wasted.value + waste->gpu.wasted.value * WASTE_GPU_WEIGHT +
+           waste->mem.wasted.value * WASTE_GIB_WEIGHT;
+}
+
 maybe_real hours_efficiency(const struct hours *hours)
 {
     double measured = hours->used.value + hours->wasted.value;

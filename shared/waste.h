@@ -25,6 +25,11 @@ struct waste waste_of(const struct run *run);
 /* Adds the figures that are known to `total`, which starts zeroed. */
 void waste_add(struct waste *total, const struct waste *part);
 
+/* What an hour of each is worth in CPU-hours, only to put waste in order. */
+#define WASTE_GPU_WEIGHT 16
+#define WASTE_GIB_WEIGHT 0.25
+double waste_cost(const struct waste *waste);
+
 /* Unknown if nothing was measured. */
 maybe_real hours_efficiency(const struct hours *hours);
 

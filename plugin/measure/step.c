@@ -53,6 +53,9 @@ void step_start_task(struct step *step, uint32_t job_id, maybe_int pid)
     struct step_state *state = &step->state;
     if (!pid.known)
         process_each_child(state->stepd, note_last_child, &pid);
+    if (pid.known && pid.value == state->last_task)
+        return;
+    state->last_task = (pid_t)pid.value;
     if (state->tasks_started++ == 0)
         choose_sources(step, job_id, (pid_t)int_or(pid, state->stepd));
     ledger_add(&step->ledger, pid.value);

@@ -10,6 +10,7 @@
 struct step_state {
     struct step_usage usage;
     pid_t stepd;
+    pid_t last_task; /* an event can come twice, and must not start a second clock */
     int64_t begun_ms;
     int64_t tasks_started;
     int64_t tasks_exited;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "plugin/common/clock.h"
+#include "plugin/common/rendezvous.h"
 #include "plugin/recorder/compose.h"
 #include "plugin/recorder/locks.h"
 #include "plugin/recorder/outbox.h"

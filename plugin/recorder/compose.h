@@ -11,6 +11,7 @@ struct moment {
     maybe_int next_due_at;
     enum ending ending;    /* unless the controller's answer gives a better one */
     const char *end_reply; /* that answer; may be NULL */
+    const char *node_list; /* the epilog's; may be NULL */
 };
 
 /* For the caller to free; NULL when memory runs out. */

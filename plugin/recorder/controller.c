@@ -1,6 +1,7 @@
 #include "plugin/recorder/controller.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -45,12 +46,6 @@ char *controller_answer(struct child *query)
     return answer;
 }
 
-enum batch_host {
-    BATCH_NOWHERE,
-    BATCH_HERE,
-    BATCH_ELSEWHERE,
-};
-
 /* Only the first component of a heterogeneous job has the script. */
 static enum batch_host batch_host_in(const char *answer, const struct node *node)
 {
@@ -69,19 +64,19 @@ static enum batch_host batch_host_in(const char *answer, const struct node *node
     return place;
 }
 
-void controller_note_start(struct job *job, const struct node *node, char *answer)
+enum batch_host controller_note_role(struct job *job, const struct node *node, const char *answer)
 {
-    if (!job->facts.batch_stepd && batch_host_in(answer, node) == BATCH_ELSEWHERE) {
+    enum batch_host place = job->facts.batch_stepd ? BATCH_HERE : batch_host_in(answer, node);
+    if (place == BATCH_ELSEWHERE) {
         job->facts.is_head = false;
         job->facts.head_elsewhere = true;
     }
-    if (job->start_reply)
-        free(answer);
-    else
-        job->start_reply = answer;
+    return place;
 }
 
-bool controller_names_batch_host(const char *answer, const struct node *node)
+void controller_note_start(struct job *job, const struct node *node, char *answer)
 {
-    return batch_host_in(answer, node) == BATCH_HERE;
+    controller_note_role(job, node, answer);
+    free(job->start_reply);
+    job->start_reply = answer;
 }

@@ -11,10 +11,16 @@ void controller_ask(struct child *query, const struct node *node, uint32_t job_i
  * is in the journal. */
 char *controller_answer(struct child *query);
 
-/* Keeps a first answer, and gives up the role of head if it names another batch host. */
-void controller_note_start(struct job *job, const struct node *node, char *answer);
+enum batch_host {
+    BATCH_NOWHERE,
+    BATCH_HERE,
+    BATCH_ELSEWHERE,
+};
 
-/* True if the answer says that this node should have run the batch script. */
-bool controller_names_batch_host(const char *answer, const struct node *node);
+/* Gives up the role of head if the answer, which may be NULL, names another batch host. */
+enum batch_host controller_note_role(struct job *job, const struct node *node, const char *answer);
+
+/* The same for a first answer, which the job then owns. */
+void controller_note_start(struct job *job, const struct node *node, char *answer);
 
 #endif

@@ -50,10 +50,8 @@ static void take_end_reply(struct recorder *recorder, struct closing *closing)
 {
     struct job *job = &recorder->job;
     closing->moment.end_reply = closing->end_reply = controller_answer(&recorder->query);
-    if (job->facts.batch_stepd)
-        return;
     enum batch_host batch_host = controller_note_role(job, &recorder->node, closing->end_reply);
-    job->meter.state.has_gap |= batch_host == BATCH_HERE;
+    job->meter.state.has_gap |= batch_host == BATCH_HERE && !job->facts.batch_stepd;
 }
 
 static void ask_for_the_ending(struct recorder *recorder, struct closing *closing, int64_t deadline)

@@ -1,6 +1,7 @@
 #include "plugin/recorder/gather.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <search.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,7 @@
 #include "plugin/recorder/job_log.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>

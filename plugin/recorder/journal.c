@@ -1,6 +1,7 @@
 #include "plugin/recorder/journal.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdarg.h>
 #include <sys/socket.h>
 #include <syslog.h>

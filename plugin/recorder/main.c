@@ -3,6 +3,7 @@
  * sreceipt-recorder gpus SECONDS [SETTING...]
  *     samples the GPUs without Slurm. */
 #include <errno.h>
+#include <stdio.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>

@@ -1,6 +1,7 @@
 #include "plugin/recorder/outbox.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ bool outbox_put(struct parcel *parcel, int spool, const struct job_facts *facts,
     snprintf(hidden, sizeof hidden, ".%" PRIu32, facts->id);
     *parcel = (struct parcel){.uid = facts->uid, .gid = facts->gid};
     snprintf(parcel->name, sizeof parcel->name, "%u-%u-%" PRIu32 "-%" PRId64 SPOOL_WAITING_SUFFIX,
-             facts->uid, facts->gid, facts->id, facts->first_seen * 1000 + facts->id_of_run);
+             facts->uid, facts->gid, facts->id, (int64_t)facts->first_seen);
     parcel->fd = openat(spool, hidden, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (parcel->fd < 0)
         return false;

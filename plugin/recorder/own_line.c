@@ -1,6 +1,7 @@
 #include "plugin/recorder/own_line.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/sysinfo.h>
 
 #include "shared/tres.h"

@@ -1,6 +1,7 @@
 #include "plugin/recorder/publish.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "plugin/common/clock.h"

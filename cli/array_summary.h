@@ -1,0 +1,14 @@
+/* One receipt for all the tasks of an array. */
+#ifndef SRECEIPT_CLI_ARRAY_SUMMARY_H
+#define SRECEIPT_CLI_ARRAY_SUMMARY_H
+
+#include "shared/receipt.h"
+
+/* How many of the runs, from the first, belong to one array that has several tasks; else 0. The
+ * runs of a task must be together, oldest first. */
+size_t array_extent(const struct run *const runs[], size_t count);
+
+void array_summary_write(FILE *out, const struct run *const runs[], size_t count,
+                         const struct receipt_style *style);
+
+#endif
