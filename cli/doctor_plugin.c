@@ -7,6 +7,7 @@
 
 #include "cli/doctor.h"
 #include "cli/subprocess.h"
+#include "shared/maybe.h"
 
 #define COMMAND_SECONDS 20
 

@@ -1,0 +1,88 @@
+# shellcheck shell=bash disable=SC2034 # the variables are for the scenarios
+# What a scenario says to a test cluster, on top of tests/lib.sh. One is started for the whole
+# script, or inside a case for that case alone.
+#
+#     cluster_start                     takes the variables that cluster.sh lists
+#     user1 COMMAND..., as USER COMMAND..., on NODE COMMAND...
+#     submit [SBATCH OPTION...] SCRIPT  as user1, or $SUBMITTER; sets $job and $log
+#     await_start, await_end            of $job
+#     finish [SBATCH OPTION...] SCRIPT  submits it, awaits its end, and reads its last run
+#     read_runs [JOB], read_last [JOB]  sets $json to what `sreceipt --json` says
+. tests/lib.sh
+
+CLUSTER=$PWD/tests/cluster/cluster.sh
+job='' log='' dir=''
+
+cluster() { "$CLUSTER" "$1" "$dir" "${@:2}"; }
+as() { cluster as "$@"; }
+on() { cluster on "$@"; }
+user1() { as user1 "$@"; }
+
+cluster_stop() {
+    # shellcheck disable=SC2154 # from run_deferred
+    if ((outcome != 0 && outcome != SKIPPED)); then
+        tail -n 15 "$dir"/log/{cluster,n?,slurmd-*}.log 2>/dev/null
+    fi
+    cluster stop && rm -rf --one-file-system "$dir"
+}
+
+cluster_start() {
+    dir=$(mktemp -d /tmp/sreceipt.XXXXXX)
+    defer cluster_stop
+    BUILD=$BUILD cluster start
+}
+
+is_root() { ((EUID == 0)); }
+has_cgroups() { [[ -e $dir/run/has-cgroups ]]; }
+has_cgroup_v2() { has_cgroups && [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
+need_root() { is_root || skip "needs root, for two nodes and several users"; }
+need_cgroups() { has_cgroups || skip "needs root, and cgroups that can be nested below the caller's"; }
+
+submit() {
+    job=$(as "${SUBMITTER:-user1}" sbatch --parsable "${@:1:$#-1}" --wrap "${*: -1}")
+    log=$dir/home/${SUBMITTER:-user1}/slurm-$job.out
+}
+
+queued_as() { [[ $(as root squeue -h -j "$job" -o %T | sort -u) == "$1" ]]; }
+await_start() { eventually 120 queued_as RUNNING; }
+await_end() { eventually "${1:-180}" queued_as ''; }
+
+read_runs() { run_json as "${SUBMITTER:-user1}" sreceipt --json "${1:-$job}"; }
+read_last() {
+    read_runs "$@"
+    json=$(json_value '.[-1]')
+}
+
+finish() {
+    submit "$@"
+    await_end
+    read_last
+}
+
+# says FILTER is true if it holds of the job's runs.
+says() { as "${SUBMITTER:-user1}" sreceipt --json "$job" 2>/dev/null | jq -e "$1" >/dev/null; }
+
+# A file that a job can make or wait for.
+new_flag() { mktemp -u "$dir/home/${SUBMITTER:-user1}/flag.XXXXXX"; }
+await_flag() { eventually 120 test -e "$1"; }
+
+# Slurm looks at time limits twice a minute, and none can be shorter than one.
+expire() { as root scontrol update JobId="$job" EndTime=now+1; }
+
+# A requeued job would wait two minutes.
+hurry() {
+    eventually 60 queued_as PENDING
+    as root scontrol update JobId="$job" StartTime=now
+}
+
+# The lines that the plugin wrote in slurmd's logs about the job.
+logged() { grep -h "sreceipt: job $job: " "$dir"/log/slurmd-*.log || :; }
+
+recorders_on() { on "$1" pgrep -f '^[^ ]*sreceipt-(recorder|query) ' || :; }
+no_recorders() { [[ -z $(recorders_on n1)$(recorders_on n2) ]]; }
+spool_files() { find "$dir/spool" -mindepth 2 ! -name lock; }
+spool_is_empty() { [[ -z $(spool_files) ]]; }
+
+expect_healthy_nodes() {
+    expect_equal "$(as root sinfo -h -t drain,down -o %N)" '' 'drained nodes'
+}

@@ -1,0 +1,105 @@
+# The checks. docs/testing.md says what each covers and needs.
+
+export BUILD
+JOBS := $(shell nproc)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
+
+UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so make_store)
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
+SOURCES := $(wildcard cli/*.[ch] shared/*.[ch] plugin/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
+SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))
+# Everything that a program has but its main, so that tests can call it.
+INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/dates.o
+
+.PHONY: demo test test-units test-cli test-cluster test-vm test-packages programs units \
+	accuracy soak bench fuzz fuzzers lint
+
+programs: cli plugin $(HELPERS)
+units: $(UNITS) cli $(BUILD)/tests/make_store
+
+$(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/tests/unit/support.o $(INTERNALS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -lcmocka -ldl
+
+$(BUILD)/tests/make_store: $(BUILD)/obj/tests/bench/make_store.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^
+
+$(BUILD)/tests/%.so: $(BUILD)/obj/tests/cluster/%.o
+	@mkdir -p $(@D)
+	$(LINK) -shared -o $@ $^ -ldl
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/cluster/%.o
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^
+
+demo:
+	@tests/need.sh cluster
+	@$(SUBMAKE) programs
+	@tests/demo.sh
+
+test:
+	@tests/need.sh cluster units
+	@$(SUBMAKE) programs units
+	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' units
+	@$(SUBMAKE) -j1 test-units test-cli
+	@echo '== again, under ASan and UBSan'
+	@$(SUBMAKE) -j1 BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-units test-cli
+	@$(SUBMAKE) test-cluster
+
+test-units: units
+	@tests/run.sh $(UNITS)
+
+test-cli: units
+	@tests/run.sh $(wildcard tests/cli/*.sh)
+
+test-cluster: programs
+	@tests/run.sh $(SCENARIOS:%=tests/scenarios/%.sh)
+
+test-vm:
+	@tests/need.sh vm
+	@tests/vm/run.sh
+
+test-packages:
+	@tests/need.sh cluster packages
+	@$(SUBMAKE) programs
+	@tests/run.sh tests/packages.sh
+
+accuracy:
+	@tests/need.sh cluster accounting
+	@$(SUBMAKE) programs
+	@ACCOUNTING=yes tests/scenarios/accuracy.sh
+
+soak:
+	@tests/need.sh cluster
+	@$(SUBMAKE) programs
+	@tests/soak.sh
+
+bench:
+	@tests/need.sh cluster accounting bench
+	@$(SUBMAKE) programs
+	@tests/bench/run.sh
+
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(INTERNALS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ -ldl
+
+fuzzers: $(FUZZERS)
+
+fuzz:
+	@tests/need.sh fuzz
+	@$(SUBMAKE) BUILD=$(BUILD)/fuzzing CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
+	@tests/fuzz/run.sh $(FUZZERS:$(BUILD)/%=$(BUILD)/fuzzing/%)
+
+lint:
+	@tests/need.sh cluster units lint
+	clang-format --dry-run -Werror $(SOURCES)
+	$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)
+	cppcheck -q -j$(JOBS) --error-exitcode=1 --enable=warning,style,performance,portability --std=c11 \
+		--inline-suppr --library=posix,gnu $(filter -I% -D%,$(PROJECT_CPPFLAGS)) $(filter %.c,$(SOURCES))
+	echo $(filter %.c,$(SOURCES)) | tr ' ' '\n' | xargs -P$(JOBS) -I{} \
+		clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics
+	shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh)
+	for page in docs/*.[18]; do ! groff -man -ww -z $$page 2>&1 | grep . || exit; done
