@@ -17,7 +17,7 @@
 #
 # Cases
 #     run_tests                         every test_* function, in the file's order
-#     start_tests                       the same, all at once
+#     start_tests                       the same, AT_ONCE (8) at a time
 #     run_case NAME COMMAND...          one case, for those that take parameters
 #     start_case NAME COMMAND...        the same in the background
 #     await_cases                       waits for those started; the script's end does too
@@ -97,6 +97,7 @@ report() {
 start_case() {
     [[ $1 =~ ${ONLY:-} ]] || return 0
     local folder=$suite_dir/$((++case_count))
+    while (($(jobs -pr | wc -l) >= ${AT_ONCE:-8})); do sleep 0.2; done
     mkdir "$folder"
     (
         # Bash ignores `set -e` in any command whose status is tested, so the status is read after.

@@ -70,6 +70,7 @@ void recorder_react(struct recorder *recorder, const struct event *event)
         if (!job->start_reply)
             controller_ask(&recorder->query, &recorder->node, job->facts.id);
         recorder->publish_at = now + ANNOUNCE_AFTER_MS;
+        recorder->checkpoint_gap_ms = 0;
     }
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
     if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))

@@ -1,0 +1,229 @@
+#!/bin/bash
+# Jobs whose true use is known, on each kind of site. With ACCOUNTING=yes, it also prints the truth
+# beside what sreceipt and sacct say.
+. tests/cluster/lib.sh
+
+table=$suite_dir/table
+
+# The most that any step reports, in seconds or MiB.
+sacct_says() {
+    local field=MaxRSS
+    [[ $1 != *cpu_s ]] || field=TotalCPU
+    [[ $1 != *write_bytes ]] || field=MaxDiskWrite
+    eventually 30 sacct_has_ended
+    as root sacct -nP --noconvert -j "$job" -o "$field" | awk -F: '
+        NF > 1 { value = $(NF - 1) * 60 + $NF + (NF > 2) * $1 * 3600 }
+        NF == 1 { value = $1 / (/K$/ ? 1024 : /M$/ ? 1 : 1048576) }
+        value > most { most = value }
+        END { printf "%.1f", most }'
+}
+sacct_has_ended() { ! as root sacct -nP -j "$job" -o End | grep -q Unknown; }
+
+# check KEY TRUTH PERCENT MARGIN
+check() {
+    local unit=$MIB label=MiB
+    [[ $1 != .cpu_s ]] || unit=1 label='CPU s'
+    if [[ ${ACCOUNTING:-no} == yes ]]; then
+        printf '| %s | %s | %s | %.1f | %.1f | %s |\n' "$site" "$title" "$label" "$(jq -n "$2 / $unit")" \
+            "$(json_value "$1 / $unit")" "$(sacct_says "$1")" >>"$table"
+    fi
+    expect_json_near "$@"
+}
+
+# Each process keeps its own CPU time in a file, and the script's shell adds its own with `times`.
+begin_truth() {
+    truth=$(new_flag)
+    user1 mkdir "$truth"
+}
+true_cpu() {
+    cat "$truth"/* | awk '{ for (i = 1; i <= NF; i++) { n = split($i, part, "m"); sum += part[n] + (n > 1) * part[1] * 60 } }
+        END { print sum }'
+}
+check_cpu() { check .cpu_s "$(true_cpu)" 1 0.2; }
+check_memory() { check .mem_peak_bytes $(($1 * MIB)) 2 $((16 * MIB)); }
+
+cpu_work_that_completes() {
+    begin_truth
+    finish "exec workload fork=2 truth=$truth cpu=1.5"
+    check_cpu
+}
+
+cpu_work_of_under_a_second() {
+    begin_truth
+    finish "exec workload truth=$truth cpu=0.4"
+    check_cpu
+}
+
+start_spinning() {
+    begin_truth
+    submit "workload truth=$truth cpu=2 touch=$truth.up spin=$1 & wait"
+    await_flag "$truth.up"
+}
+
+cpu_work_that_is_cancelled() {
+    start_spinning 50
+    user1 scancel "$job"
+    await_end
+    read_last
+    check_cpu
+}
+
+cpu_work_that_times_out() {
+    start_spinning 3
+    expire
+    await_end
+    read_last
+    expect_json .state TIMEOUT
+    check_cpu
+}
+
+cpu_work_that_is_daemonised() {
+    begin_truth
+    finish "workload daemon truth=$truth cpu=2 touch=$truth.done; exec workload truth=$truth await=$truth.done"
+    check_cpu
+}
+
+a_spike_of_two_seconds() {
+    finish --mem=1500M "exec workload hold=$big sleep=2"
+    check_memory "$big"
+}
+
+a_spike_that_is_freed_at_once() {
+    finish --mem=1500M "exec workload sleep=1.2 spike=$big sleep=1.2"
+    check_memory "$big"
+}
+
+four_processes_at_once() {
+    finish --mem=1500M "exec workload fork=4 hold=$((big / 4)) meet sleep=$((2 * SLOWDOWN))"
+    check_memory "$big"
+}
+
+four_processes_for_an_instant() {
+    finish --mem=1500M "exec workload fork=4 hold=$((big / 4)) meet"
+    check_memory "$big"
+}
+
+data_in_dev_shm() {
+    finish --mem=1500M 'exec workload hold=50 shm=300 sleep=2'
+    check_memory 350
+}
+
+fifty_mib_while_writing_a_big_file() {
+    finish --mem=1500M "exec workload hold=50 write=$big"
+    check_memory 50
+    title+=': bytes written' check .write_bytes $((big * MIB)) 1
+    if has_cgroups && [[ $site != *peak* ]]; then
+        expect_json_between .mem_peak_with_cache_bytes $((150 * MIB)) $((1500 * MIB))
+    else
+        expect_json .mem_peak_with_cache_bytes null
+    fi
+}
+
+a_step_killed_for_memory_in_a_job_that_completes() {
+    finish -N 2 --mem=200M 'srun -N 1 true; srun -N 1 -r 1 workload hold=400; true'
+    expect_json '[.state, .oom_kills]' '["COMPLETED",1]'
+    expect_json '[.per_node[] | .node as $node | .steps[] | select(.oom_kills > 0) | $node, .step]' '["n2","1"]'
+    expect_contains "$(json_value .verdict)" 'killed for running out of memory, in step 1 on n2'
+}
+
+steps_in_sequence_with_gaps_on_two_nodes() {
+    begin_truth
+    finish -N 2 --mem=400M "for held in 100 200 50; do
+        srun workload truth=$truth hold=\$held cpu=0.5 write=20; sleep 1.2; done; times >$truth/shell"
+    check_cpu
+    expect_json '[.per_node[].steps_run]' '[4,3]'
+    expect_json_near .write_bytes $((120 * MIB)) 1
+    expect_json_near '.per_node[1].mem_peak_bytes' $((200 * MIB)) 2 $((16 * MIB))
+}
+
+steps_at_once_on_the_second_node() {
+    begin_truth
+    finish -N 2 --ntasks-per-node=2 --mem=400M "for step in 1 2; do
+        srun -N 1 -n 1 -r 1 --exact --mem=200M workload truth=$truth hold=100 cpu=1 write=20 touch=$truth.\$step \
+            await=$truth.1 await=$truth.2 sleep=2 & done; wait; times >$truth/shell"
+    check_cpu
+    expect_json_near '.per_node[1].write_bytes' $((40 * MIB)) 1
+    expect_json_near '.per_node[1].mem_peak_bytes' $((200 * MIB)) 2 $((16 * MIB))
+}
+
+io_of_children_that_are_reaped_or_killed_counts_once() {
+    begin_truth
+    submit "for i in 1 2 3; do workload read=100 sleep=1.2; done; workload read=100 sleep=3 touch=$truth.up sleep=600"
+    await_flag "$truth.up"
+    user1 scancel "$job"
+    await_end
+    read_last
+    expect_json_near .read_bytes $((400 * MIB)) 1
+}
+
+each_figure_names_its_source() {
+    finish 'workload cpu=0.1'
+    local cgroup=cgroup-v1 cpu=task-clock memory=proc kills=null stall=null
+    if has_cgroup_v2; then cgroup=cgroup-v2 cpu=cgroup-v2 stall=number; fi
+    if has_cgroups; then memory=$cgroup kills=0; fi
+    if has_cgroups && [[ ${GATHER:-cgroup} == cgroup ]]; then cpu=$cgroup; fi
+    is_root || cpu=$(json_value '.per_node[0].cpu_source')
+    expect_json '.per_node[0] | [.cpu_source, .mem_source, .io_source, .oom_kills, (.io_stall_s | type)]' \
+        "[\"$cpu\",\"$memory\",\"proc\",$kills,\"$stall\"]"
+}
+
+# Where the kernel refuses a user the task clock, what a process did since its last sample is lost.
+needs_exact_cpu=' cpu_work_that_is_cancelled cpu_work_that_times_out cpu_work_that_is_daemonised '
+needs_cgroups=' four_processes_for_an_instant data_in_dev_shm a_step_killed_for_memory_in_a_job_that_completes '
+
+known_answer() {
+    local title=${1//_/ } truth big=${BIG_MIB:-1024}
+    [[ $1 != *steps* && $needs_exact_cpu != *" $1 "* ]] || need_root
+    [[ $needs_cgroups != *" $1 "* ]] || need_cgroups
+    "$1"
+}
+
+hide_kernel_peak() {
+    mkdir "$dir/plugin/real"
+    mv "$dir"/plugin/sreceipt-* "$dir/plugin/real/"
+    cp "$BUILD/tests/no_peak.so" "$dir/plugin/real/"
+    install /dev/stdin "$dir/plugin/sreceipt-recorder" <<END
+#!/bin/sh
+LD_PRELOAD=$dir/plugin/real/no_peak.so exec $dir/plugin/real/sreceipt-recorder "\$@"
+END
+}
+
+# on_site NAME CASE... The cluster's variables are in the environment.
+on_site() {
+    local site=$1 name
+    [[ $site =~ ${SITES:-} ]] || return 0
+    cluster_start
+    [[ $site != *peak* ]] || hide_kernel_peak
+    for name in "${@:2}"; do
+        AT_ONCE=${AT_ONCE:-5} start_case "$site: ${name//_/ }" known_answer "$name"
+    done
+    await_cases
+    cluster stop
+}
+
+everywhere=(cpu_work_that_times_out cpu_work_that_completes cpu_work_of_under_a_second cpu_work_that_is_cancelled
+    cpu_work_that_is_daemonised a_spike_of_two_seconds a_spike_that_is_freed_at_once four_processes_at_once
+    fifty_mib_while_writing_a_big_file steps_in_sequence_with_gaps_on_two_nodes steps_at_once_on_the_second_node
+    io_of_children_that_are_reaped_or_killed_counts_once each_figure_names_its_source)
+read -ra with_cgroups <<<"$needs_cgroups"
+with_extern=(cpu_work_that_is_cancelled steps_in_sequence_with_gaps_on_two_nodes
+    a_step_killed_for_memory_in_a_job_that_completes each_figure_names_its_source)
+
+on_site jobacct_gather/cgroup "${everywhere[@]}" "${with_cgroups[@]}"
+if has_cgroups; then
+    GATHER=linux on_site jobacct_gather/linux "${everywhere[@]}" "${with_cgroups[@]}"
+fi
+if [[ ${ACCOUNTING:-no} == yes ]]; then
+    printf '\n| Gather plugin | Job | Unit | Truth | sreceipt | sacct |\n|---|---|---|--:|--:|--:|\n'
+    sort "$table"
+elif has_cgroups; then
+    CGROUPS=no on_site 'no cgroups' "${everywhere[@]:1}"
+    PROLOG_FLAGS=Alloc on_site PrologFlags=Alloc "${with_extern[@]}"
+    PROLOG_FLAGS=Contain on_site PrologFlags=Contain "${with_extern[@]}"
+    on_site 'no kernel peak' a_spike_that_is_freed_at_once four_processes_at_once fifty_mib_while_writing_a_big_file
+    if [[ $(PATH=$PATH:/usr/sbin slurmd -V) =~ \ 2[23]\. ]]; then
+        [[ ! RunInJob =~ ${SITES:-} ]] || run_case PrologFlags=RunInJob skip 'needs Slurm 24.05 or later'
+    else
+        PROLOG_FLAGS=RunInJob on_site PrologFlags=RunInJob "${with_extern[@]}"
+    fi
+fi

@@ -1,0 +1,129 @@
+#!/bin/bash
+# GPUs on a real Slurm, through test doubles of NVML and of amdgpu's files in sysfs.
+. tests/cluster/lib.sh
+
+is_root || skip 'needs root, to make device files'
+
+# Each argument is a device, in NVML's order: MINOR BUSY_PERCENT USED_MIB WATTS MIG_SLICES
+nvidia() {
+    mkdir -p "$dir/gpu"
+    cp "$BUILD/tests/stand_in_nvml.so" "$dir/gpu/libnvidia-ml.so"
+    printf '%s\n' "$@" >"$dir/gpu/devices"
+}
+
+# amd ADDRESS RENDER_MINOR BUSY_PERCENT
+amd() {
+    local device=$dir/gpu/sys/bus/pci/drivers/amdgpu/$1
+    mkdir -p "$device"/{hwmon/hwmon3,"drm/renderD$2"}
+    echo "$3" >"$device/gpu_busy_percent"
+    echo $((2 * GIB)) >"$device/mem_info_vram_used"
+    echo $((64 * GIB)) >"$device/mem_info_vram_total"
+    echo 300000000 >"$device/hwmon/hwmon3/power1_average"
+    echo 'Stand-in Instinct' >"$device/product_name"
+    echo "id-of-$2" >"$device/unique_id"
+}
+
+GPU='.per_node[0].gpu_devices[0]'
+
+test_a_gpu_has_its_model_utilisation_memory_and_energy() {
+    cluster_start
+    nvidia '0 80 1000 200' '1 0 0 50'
+    finish --gres=gpu:1 'sleep 4'
+    expect_json "[.gpus, .gpu_utilisation, ($GPU | .uuid, .model, .source, .idle_s, .mem_peak_bytes)]" \
+        "[1,0.8,\"GPU-0\",\"Stand-in GPU\",\"nvml\",0,$((1000 * MIB))]"
+    expect_json_near "$GPU | .energy_j / .watched_s" 200 20
+    expect_json '.per_node[0].timeline.gpu_utilisation | max' 0.8
+}
+
+test_neighbours_are_told_apart_where_nvml_counts_the_other_way() {
+    cluster_start
+    nvidia '1 30 0 0' '0 90 0 0'
+    submit -w n1 --gres=gpu:1 'sleep 5'
+    local first=$job
+    await_start
+    finish -w n1 --gres=gpu:1 --export=ALL,SLURM_JOB_GPUS=0,CUDA_VISIBLE_DEVICES=GPU-0 'srun sleep 3'
+    expect_json "[.per_node[0].gpu_devices[] | .index, .uuid, .utilisation]" '[1,"GPU-1",0.3]'
+    job=$first
+    await_end
+    read_last
+    expect_json "$GPU | [.index, .uuid, .utilisation]" '[0,"GPU-0",0.9]'
+}
+
+test_a_job_without_gpus_cannot_watch_any() {
+    cluster_start
+    nvidia '0 90 0 0' '1 90 0 0'
+    finish --export=ALL,SLURM_JOB_GPUS=0,SLURM_STEP_GPUS=1 'SLURM_STEP_GPUS=1 srun sleep 2'
+    expect_json '[.gpus, .per_node[0].gpu_devices]' '[0,[]]'
+}
+
+test_an_idle_gpu_is_named_on_any_node_and_the_advice_drops_it() {
+    SETTINGS=min_elapsed=2 cluster_start
+    nvidia '0 100 10 0' '1 0 0 0'
+    finish -N 2 --gres=gpu:fake:2 'srun sleep 4'
+    expect_json '[.gpu_utilisation, [.per_node[].gpu_devices[].utilisation]]' '[0.5,[1,0,1,0]]'
+    expect_contains "$(<"$log")" '2 of the 4 GPUs were never used'
+    expect_contains "$(<"$log")" '#SBATCH --gres=gpu:fake:1'
+}
+
+test_time_idle_is_counted() {
+    cluster_start
+    nvidia '0 0 0 0'
+    chown 17001 "$dir/gpu/devices"
+    finish --gres=gpu:1 "sleep 3.5; echo 0 100 0 0 1<>$dir/gpu/devices; sleep 3"
+    expect_json_between "$GPU.idle_s" 2 "3 + $SLOWDOWN"
+    expect_json_between .gpu_utilisation 0.25 0.7
+}
+
+test_amd_devices_are_read_from_sysfs() {
+    cluster_start
+    amd 0000:03:00.0 129 15
+    amd 0000:83:00.0 128 65
+    mknod "$dir/dev/renderD128" c 1 7
+    mknod "$dir/dev/renderD129" c 1 8
+    echo "NodeName=n[1-2] Name=gpu Type=fake File=$dir/dev/renderD[128-129]" >"$dir/etc/gres.conf"
+    finish --gres=gpu:1 'sleep 3'
+    expect_json "$GPU | [.uuid, .model, .source, .utilisation, .mem_peak_bytes]" \
+        "[\"id-of-128\",\"Stand-in Instinct\",\"amdgpu\",0.65,$((2 * GIB))]"
+    expect_json_near "$GPU | .energy_j / .watched_s" 300 25
+}
+
+test_a_mig_slice_that_cannot_be_identified_gets_no_figures() {
+    cluster_start
+    nvidia '0 90 100 200 2'
+    finish --gres=gpu:1 'sleep 2'
+    expect_json "$GPU | [.sharing, .utilisation, .mem_peak_bytes, .energy_j]" '["mig",null,null,null]'
+    expect_contains "$(xargs <"$log")" 'a MIG slice has no figures'
+}
+
+# driver_fault FAULT SECONDS MESSAGE
+driver_fault() {
+    cluster_start
+    if [[ $1 != missing ]]; then
+        nvidia '0 50 0 0'
+        echo "$1" >"$dir/gpu/fault"
+    fi
+    finish --gres=gpu:1 "workload cpu=0.5 sleep=$2"
+    expect_json "[.state, .gpus, .gpu_utilisation, $GPU.index, .cpu_s > 0.49]" '["COMPLETED",1,null,0,true]'
+    expect_equal "$(logged | wc -l)" 1 'lines in the log'
+    expect_contains "$(logged)" "$3"
+    expect_healthy_nodes
+    eventually 10 no_recorders
+}
+
+test_the_recorder_samples_gpus_without_slurm() {
+    dir=$scratch
+    nvidia '0 40 10 100' '1 0 5 0 2'
+    run sreceipt-recorder gpus 2 "nvml=$dir/gpu/libnvidia-ml.so" "sysfs=$dir"
+    expect_status 0
+    expect_match "$stdout" 'uuid:GPU-0,.*util_permille:400,.*uuid:MIG-1-1,.*sharing:mig,mem_peak:6291456.*uuid:MIG-1-2,'
+    run sreceipt-recorder gpus 1 "nvml=$dir/none.so" "sysfs=$dir"
+    expect_status 1
+    expect_contains "$stderr" none.so
+}
+
+AT_ONCE=${AT_ONCE:-6}
+start_case 'a hanging driver costs the gpu figures only' driver_fault hang 18 'does not answer'
+start_case 'a missing driver costs the gpu figures only' driver_fault missing 1.5 libnvidia-ml.so
+start_case 'a refusing driver costs the gpu figures only' driver_fault refuse 1.5 'NVML does not start'
+start_case 'a crashing driver costs the gpu figures only' driver_fault crash 1.5 crashed
+start_tests
