@@ -52,7 +52,7 @@ static struct target aim(const struct gpu_assignment *assignment, const struct g
     struct gpu_usage *identity = &target.sample.identity;
     if (!target.device) {
         send_fault("no driver here has the device that gres.conf names");
-    } else if (target.device->identity.sharing == GPU_MIG && !certain) {
+    } else if (target.device->identity.sharing == GPU_MIG && !certain && assignment->node) {
         *identity = (struct gpu_usage){.sharing = GPU_MIG};
         target.device = NULL;
     } else {

@@ -137,7 +137,8 @@ test_a_reused_id_gives_each_user_their_own_runs() {
         controller=$(<"$dir/run/slurmctld.pid")
         as root kill "$controller"
         eventually 30 as root test ! -e "/proc/$controller"
-        as root slurmctld -c
+        rm -rf "$dir"/state/*
+        as root slurmctld
         cluster kill n1
         cluster kill n2
         rm -rf "$dir"/slurmd/n?/*
@@ -181,7 +182,7 @@ test_a_node_that_dies_leaves_its_last_checkpoint_and_is_closed_on_return() {
 test_a_node_that_does_not_report_is_named_and_not_counted_as_idle() {
     SETTINGS='deadline=2 min_elapsed=1' cluster_start
     on n2 mount -o bind,ro "$dir/store" "$dir/store"
-    finish -N 2 'srun workload cpu=1'
+    finish -N 2 -t 5 'srun workload cpu=1'
     expect_json '[.missing_nodes, .complete, (.per_node | length), [.notes[].id]]' '["n2",false,1,["missing-nodes"]]'
     expect_contains "$(<"$log")" 'No figures from 1 of the 2 nodes (n2)'
 }

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Completion for sreceipt. Options and columns come from the program's own help.
+
+_sreceipt() {
+    local current=$2 previous=$3 commands='show list advise report doctor prune' command='' word choices
+    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        [[ -z $command && " $commands " == *" $word "* ]] && command=$word
+    done
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+    [[ $current == = ]] && current=''
+    case $previous in
+    --by) choices='user account partition name' ;;
+    --state | -s) choices='COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY RUNNING REQUEUED PREEMPTED NODE_FAIL' ;;
+    --since | --until | -S | -E) choices='today yesterday 7d 30d' ;;
+    --sort | --output | -o) choices=$("$1" list --help | sed -n '/^Columns/,/^$/s/^  //p' | tr -d ,) ;;
+    --user | -u) choices="all $USER" ;;
+    --store | --name | --partition | --account | --older-than | -p | -A) choices='' ;;
+    *)
+        if [[ $current == -* ]]; then
+            choices=$("$1" "${command:-show}" --help | sed -n '/^Options/,/^$/p' | grep -oE -- ' --[a-z-]+')
+        elif [[ $current == [0-9]* ]]; then
+            choices=$("$1" list --csv -o job 2>/dev/null | grep -E '^[0-9_+]+$')
+        elif [[ -z $command ]]; then
+            choices=$commands
+        fi
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$current")
+}
+
+complete -o default -F _sreceipt sreceipt

@@ -1,0 +1,307 @@
+#!/bin/bash
+# Whatever breaks, the job's result stands, no node drains, and the job is not held up.
+. tests/cluster/lib.sh
+
+is_root || skip 'needs root, to break things'
+
+DEADLINE_S=5
+# What Slurm itself, and the test's polling, may add on a busy machine.
+SLACK_S=$((3 * SLOWDOWN))
+
+now() { date +%s.%N; }
+since() { jq -n "$(now) - $1"; }
+
+# The job ends when $flag appears.
+start_waiting() {
+    flag=$(new_flag)
+    submit -w n1 "$@" "workload cpu=0.5 touch=$flag.up await=$flag; echo result; exit 7"
+    await_flag "$flag.up"
+}
+
+expect_unharmed() {
+    expect_contains "$(as root scontrol show job "$job")" ExitCode=7:0
+    expect_equal "$(head -n 1 "$log")" result
+    expect_equal "$(grep -c 'sreceipt:' "$log" || :)" 0 "the plugin's messages in the job's log"
+    expect_healthy_nodes
+}
+
+release() {
+    local released
+    released=$(now)
+    touch "$flag"
+    await_end
+    expect_between "$(since "$released")" 0 $((DEADLINE_S + SLACK_S)) 'the time that the job was held'
+    expect_unharmed
+}
+
+run_job() {
+    start_waiting "$@"
+    release
+}
+
+expect_one_line() {
+    expect_equal "$(logged | wc -l)" 1 "the number of lines in $(logged)"
+    expect_contains "$(logged)" "$1"
+}
+
+expect_whole_capture() {
+    eventually 40 says '.[-1].complete and .[-1].state != null'
+    read_runs
+    expect_json '[length, .[0].state, .[0].exit_code, .[0].cpu_s > 0.49]' '[1,"FAILED",7,true]'
+}
+
+controller() { as root kill "-$1" "$(<"$dir/run/slurmctld.pid")"; }
+signal_recorder() {
+    local pid
+    for pid in $(on n1 pgrep -f '^[^ ]*sreceipt-recorder job' || :); do on n1 kill "-$1" "$pid" 2>/dev/null || :; done
+}
+
+replace() {
+    mv "$dir/plugin/$1" "$dir/plugin/$1.real"
+    install /dev/stdin "$dir/plugin/$1" <<<"#!/bin/sh"$'\n'"$2"
+}
+
+# Stops the controller at the instant that it is asked, while the file $dir/freeze exists.
+freeze_at_query() {
+    replace sreceipt-query "if [ -e $dir/freeze ]; then touch $dir/asked; while [ -e $dir/asked ]; do sleep 0.1; done; fi
+exec $dir/plugin/sreceipt-query.real \"\$@\""
+}
+freeze_when_asked() {
+    await_flag "$dir/asked"
+    controller STOP
+    rm "$dir/freeze" "$dir/asked"
+}
+
+test_a_controller_that_is_frozen_at_the_start() {
+    cluster_start
+    freeze_at_query
+    touch "$dir/freeze"
+    start_waiting
+    freeze_when_asked
+    eventually 20 says '.[0].state == "RUNNING"'
+    controller CONT
+    release
+    expect_whole_capture
+    expect_equal "$(find "$dir"/store/*/v1/jobs -type f | wc -l)" 1 'files in the store'
+}
+
+test_a_controller_that_is_frozen_at_the_end() {
+    cluster_start
+    freeze_at_query
+    start_waiting
+    eventually 20 says '.[0].name == "wrap"'
+    touch "$dir/freeze" "$flag"
+    freeze_when_asked
+    eventually $((DEADLINE_S + SLACK_S)) grep -q 'could not be learnt' "$log"
+    eventually 5 says '.[0] | .state == null and .ending == "unanswered" and .cpu_s > 0.49'
+    controller CONT
+    await_end
+    expect_unharmed
+    expect_one_line 'the controller did not answer in time'
+    expect_whole_capture
+}
+
+test_a_controller_that_is_down_at_the_end() {
+    cluster_start
+    start_waiting
+    eventually 20 says '.[0].name == "wrap"'
+    controller TERM
+    eventually 30 test ! -e "$dir/run/slurmctld.pid"
+    touch "$flag"
+    eventually 90 says '.[0] | .state == null and .ending == "unanswered" and .cpu_s > 0.49'
+    as root slurmctld
+    await_end
+    expect_unharmed
+    expect_whole_capture
+}
+
+test_a_controller_that_never_answers_the_query() {
+    cluster_start
+    replace sreceipt-query 'echo Unable to contact slurm controller; exit 1'
+    run_job
+    expect_one_line 'Unable to contact'
+    read_last
+    expect_json '[.state, .ending, .user, .cpu_s > 0.49]' '[null,"unanswered","user1",true]'
+}
+
+# store_fault BREAK MEND MESSAGE
+store_fault() {
+    cluster_start
+    "$1"
+    run_job
+    expect_one_line "$3"
+    expect_contains "$(<"$log")" "Job $job (wrap): FAILED"
+    expect_match "$(spool_files)" '\.out$'
+    "$2"
+    eventually 60 no_recorders
+    user1 srun -Q -w n1 true
+    expect_whole_capture
+    eventually 10 spool_is_empty
+}
+
+remove_store() { rmdir "$dir/store"; }
+make_store() { mkdir -m 755 "$dir/store"; }
+mount_read_only() { as root mount -o bind,ro "$dir/store" "$dir/store"; }
+mount_full() {
+    as root mount -t tmpfs -o size=4k,mode=755 tmpfs "${1:-$dir/store}"
+    as root fallocate -l 4k "${1:-$dir/store}/filler"
+}
+unmount_store() { as root umount -l "$dir/store"; }
+mount_stuck() {
+    [[ -w /dev/fuse ]] || skip 'needs /dev/fuse'
+    cp "$BUILD/tests/stuck_fs" "$dir/bin/"
+    stuck_fs=$(as root stuck_fs "${1:-$dir/store}")
+}
+unstick() {
+    as root umount -lc "$dir/store"
+    as root kill "$stuck_fs"
+}
+
+test_writers_that_are_stuck_in_the_store_are_capped() {
+    SETTINGS=deadline=1 cluster_start
+    mount_stuck
+    submit -w n1 -a 1-24 true
+    await_end
+    expect_healthy_nodes
+    only_the_stuck_are_left() { (($(recorders_on n1 | wc -l) <= 16)); }
+    eventually 90 only_the_stuck_are_left
+    expect_equal "$(on n1 ps -eo stat,comm | grep -c '^D.*sreceipt')" 16 'stuck writers'
+    unstick
+    user1 srun -Q -w n1 true
+    eventually 60 says 'length == 24 and all(.complete)'
+}
+
+test_a_log_on_a_filesystem_that_hangs() {
+    cluster_start
+    user1 mkdir logs
+    start_waiting -o logs/log
+    log=$dir/home/user1/logs/log
+    mount_stuck "${log%/*}"
+    release
+    expect_one_line "no receipt in the job's log"
+    expect_whole_capture
+    as root kill "$stuck_fs"
+}
+
+test_at_the_spools_cap_the_user_who_fills_it_loses_first() {
+    SETTINGS=spool_max=40K cluster_start
+    remove_store
+    SUBMITTER=user2 submit -w n1 true
+    await_end
+    submit -w n1 -a 1-12%1 true
+    await_end
+    expect_equal "$(spool_files | grep -c /17002-)" 1 "the other user's captures"
+    local kept dropped
+    kept=$(spool_files | grep -c /17001-) dropped=$(<"$dir/spool/n1/lock")
+    expect_between "$kept" 3 9 'the captures kept'
+    expect_equal $((kept + dropped)) 12 'captures kept and dropped'
+    expect_contains "$(<"$dir/log/slurmd-n1.log")" "$dropped dropped on this node so far"
+    run on n1 sreceipt doctor
+    expect_match "$stdout" "$((kept + 1)) captures are waiting.*$dropped captures had to be dropped"
+}
+
+test_a_spool_that_is_full() {
+    cluster_start
+    mkdir "$dir/spool"
+    mount_full "$dir/spool"
+    run_job
+    expect_one_line 'cannot write in the spool'
+    expect_whole_capture
+}
+
+test_a_spool_that_cannot_be_made() {
+    cluster_start
+    touch "$dir/spool"
+    run_job
+    expect_one_line 'cannot use the spool'
+    read_last
+    expect_json '[.state, .cpu_s]' '["FAILED",null]'
+}
+
+# recorder_fault SCRIPT MESSAGE
+recorder_fault() {
+    cluster_start
+    replace sreceipt-recorder "$1"
+    [[ -n $1 ]] || rm "$dir/plugin/sreceipt-recorder"
+    local submitted
+    submitted=$(now)
+    submit -w n1 'for i in 1 2 3 4 5 6; do srun true; done; echo result; exit 7'
+    await_end
+    expect_between "$(since "$submitted")" 0 $((DEADLINE_S + 3 * SLACK_S)) 'the time that the job took'
+    expect_unharmed
+    expect_one_line "$2"
+    expect spool_is_empty
+}
+
+test_a_recorder_that_freezes_leaves_unknown_figures_not_wrong_ones() {
+    cluster_start
+    start_waiting
+    signal_recorder STOP
+    release
+    expect_one_line 'did not answer in time'
+    eventually 30 says '.[0] | .state == "FAILED" and .cpu_s == null'
+    eventually 10 no_recorders
+}
+
+test_a_recorder_that_is_killed_is_replaced_and_loses_nothing() {
+    cluster_start
+    start_waiting
+    signal_recorder KILL
+    release
+    expect_one_line 'a new one has taken over'
+    expect_whole_capture
+    expect_contains "$(<"$log")" "Job $job (wrap): FAILED"
+}
+
+test_recorders_that_are_killed_at_random_never_leave_a_torn_or_wrong_capture() {
+    cluster_start
+    RANDOM=5
+    submit -w n1 -a 1-24%4 'workload cpu=0.1 read=10; srun workload cpu=0.1 read=10; exit 7'
+    until queued_as ''; do
+        signal_recorder KILL
+        run user1 sreceipt list
+        expect_status 0
+        sleep "0.$((RANDOM % 5))"
+    done
+    expect_healthy_nodes
+    expect_equal "$(as root squeue -h -t all -j "$job" -O exit_code | sort | uniq -c | xargs)" '24 1792'
+    eventually 30 no_recorders
+    user1 srun -Q -w n1 true
+    eventually 30 says '[.[] | select(.phase == "ended") | .array_task_id] | unique | length == 24'
+    read_runs
+    expect_json "map(select(.complete and .cpu_s != null)) | length > 12 and all(.cpu_s > 0.19 and .cpu_s < 0.2 + 0.3 * $SLOWDOWN)" true
+}
+
+test_slurmd_is_reconfigured_and_restarted_and_the_files_replaced_while_a_job_runs() {
+    cluster_start
+    start_waiting
+    as root scontrol reconfigure
+    sleep 1
+    local slurmd
+    slurmd=$(<"$dir/run/slurmd-n1.pid")
+    on n1 kill "$slurmd"
+    eventually 30 on n1 test ! -e "/proc/$slurmd"
+    make -s install-plugin PREFIX="$dir/prefix" PLUGINDIR="$dir/plugin"
+    cluster slurmd n1
+    eventually 30 user1 srun -Q -w n1 true
+    release
+    expect_equal "$(logged)" ''
+    expect_whole_capture
+}
+
+test_a_wrong_setting_is_named_and_its_default_used() {
+    SETTINGS='interval=often' cluster_start
+    run_job
+    expect_one_line 'setting "interval=often" is ignored'
+    expect_whole_capture
+}
+
+AT_ONCE=${AT_ONCE:-6}
+start_case 'a store that hangs' store_fault mount_stuck unstick 'it does not answer'
+start_case 'a store that is missing' store_fault remove_store make_store 'No such file'
+start_case 'a store that is read only' store_fault mount_read_only unmount_store 'Read-only'
+start_case 'a store that is full' store_fault mount_full unmount_store 'No space'
+start_case 'a recorder that is missing' recorder_fault '' 'cannot run'
+start_case 'a recorder that crashes' recorder_fault 'kill -SEGV $$' 'keeps crashing'
+start_case 'a recorder that hangs' recorder_fault 'exec sleep 600' 'did not answer in time'
+start_tests

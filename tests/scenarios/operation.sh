@@ -1,0 +1,108 @@
+#!/bin/bash
+# Installing, checking and pruning.
+. tests/cluster/lib.sh
+
+doctor() { run as root sreceipt doctor; }
+
+# expect_fault TEXT FIX
+expect_fault() {
+    doctor
+    expect_status 1
+    expect_match "$stdout" "FAULT [^"$'\n'"]*$1[^"$'\n'"]*"$'\n'" *fix: [^"$'\n'"]*$2"
+}
+
+test_doctor_passes_a_sound_installation_and_says_what_it_measures() {
+    cluster_start
+    finish true
+    doctor
+    expect_status 0
+    expect_match "$stdout" 'built for this Slurm.*newest capture .* is [0-9]+s old.*PrologFlags.*CPU time.*no GPUs.*No faults'
+    mkdir "$dir/gpu"
+    cp "$BUILD/tests/stand_in_nvml.so" "$dir/gpu/libnvidia-ml.so"
+    echo '0 0 0 0' >"$dir/gpu/devices"
+    doctor
+    expect_contains "$stdout" 'GPU 0: Stand-in GPU'
+}
+
+test_doctor_gives_the_fix_for_each_fault() {
+    cluster_start
+    local line=$dir/etc/plugstack.conf
+    finish true
+    chmod 777 "$dir/store"
+    expect_fault 'mode 0777' "chmod 3777 $dir/store"
+    chmod 755 "$dir/store" "$dir"/store/*
+    expect_fault 'open to other users' 'chmod 2750'
+    touch -d '1 hour ago' "$dir/spool/n1/1-1-9-1.out"
+    expect_fault '1 capture is waiting' 'srun -w n1 true'
+    rm -r "$dir/store" "$dir/plugin/sreceipt-query"
+    expect_fault 'cannot open the store' 'install -d'
+    expect_fault 'sreceipt-query does not run' 'make clean install'
+    sed -i 's/^optional/required/; s/$/ colour=blue/' "$line"
+    expect_fault '"required"' '"optional"'
+    expect_fault 'colour=blue' 'correct the line'
+    : >"$line"
+    expect_fault 'no line for sreceipt.so' ">>$line"
+}
+
+test_doctor_finds_a_plugin_built_for_another_slurm() {
+    cluster_start
+    cc -shared -fPIC -x c -o "$dir/plugin/other.so" - <<<'const unsigned plugin_version = 0x150808;'
+    mv "$dir/plugin/other.so" "$dir/plugin/sreceipt.so"
+    expect_fault 'built for Slurm 21.08, but this is' 'SLURM_PREFIX'
+}
+
+test_what_is_installed_runs_by_itself_and_finds_an_included_line() {
+    PLUGIN=no cluster_start
+    make -s install PREFIX=/opt/sreceipt DESTDIR="$dir/staged" PLUGINDIR=/opt/plugins
+    chmod -R a+rX "$dir/staged"
+    rm -r "$dir/plugin" "$dir/bin/sreceipt"
+    ln -s "$dir/staged/opt/sreceipt/bin/sreceipt" "$dir/bin/"
+    mkdir -m 755 "$dir/etc/plugstack.conf.d"
+    install -m 644 /dev/stdin "$dir/etc/plugstack.conf" <<<"include $dir/etc/plugstack.conf.d/*.conf"
+    install -m 644 /dev/stdin "$dir/etc/plugstack.conf.d/sreceipt.conf" \
+        <<<"optional $dir/staged/opt/plugins/sreceipt.so store=$dir/store spool=$dir/spool # receipts"
+    as root scontrol reconfigure
+    sleep "$SLOWDOWN"
+    finish true
+    expect_json .complete true
+}
+
+test_a_configless_login_node_finds_the_store() {
+    need_root
+    SLURM_EXTRA=SlurmctldParameters=enable_configless cluster_start
+    finish true
+    run user1 env -u SLURM_CONF SLURM_CONF_SERVER=ctl:17000 sreceipt "$job"
+    expect_contains "$stdout$stderr" "Job $job (wrap): COMPLETED"
+    as root sh -c "mkdir -p /run/slurm && ln -s $dir/etc /run/slurm/conf"
+    run user1 env -u SLURM_CONF PATH="$dir/bin" sreceipt "$job"
+    expect_contains "$stdout$stderr" "Job $job (wrap): COMPLETED"
+}
+
+test_prune_as_root_removes_old_finished_captures_and_nothing_else() {
+    need_root
+    cluster_start
+    local flag bucket=$dir/store/17001/v1/jobs/0/0 before
+    flag=$(new_flag)
+    finish -N 2 'srun true'
+    SUBMITTER=user2 finish true
+    submit "workload await=$flag"
+    eventually 20 says 'length == 1'
+    mkdir -p "$dir/precious/7"
+    echo precious | tee "$dir/precious/"{,7/}700.1-2.txt >/dev/null
+    user1 sh -c "cd $bucket && echo mine >notes.txt && ln -s $dir/precious/700.1-2.txt 8.1-2.txt &&
+        ln -s $dir/precious 9.nodes && ln -s $dir/precious ../../5 && ln -s $dir/precious/7 ../7"
+    sleep 2
+    before=$(find "$dir/store" | sort)
+    expect_contains "$(as root sreceipt prune --older-than 180d)" 'Removed 0 captures'
+    expect_contains "$(as root sreceipt prune --older-than 1s --dry-run)" 'Would remove 3 captures'
+    expect_equal "$(find "$dir/store" | sort)" "$before"
+    expect_contains "$(as root sreceipt prune --older-than 1s)" 'Removed 3 captures'
+    expect_match "$(cd "$bucket" && echo *)" '^3\.[0-9]+-\.txt 8.1-2.txt 9.nodes notes.txt$'
+    expect_equal "$(find "$dir/precious" -type f | wc -l)" 2
+    touch "$flag"
+    await_end
+    SUBMITTER=user2 finish true
+    expect_equal "$(as user2 sreceipt list --csv -o job | xargs)" "job $job"
+}
+
+AT_ONCE=${AT_ONCE:-6} start_tests

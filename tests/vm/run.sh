@@ -1,0 +1,56 @@
+#!/bin/bash
+# Builds against Slurm 24.11 and runs scenarios with it on cgroup v2, in a virtual machine with no
+# network. SCENARIOS, SITES and ONLY choose among them; ACCELERATOR=tcg keeps it from trying KVM.
+set -euo pipefail
+
+((EUID == 0)) || { echo 'skipped (needs root, to build a root filesystem)' && exit; }
+folder=$(realpath -m "${VM_FOLDER:-${BUILD:-build}/trixie}")
+root=$folder/root
+tests/vm/trixie.sh "$folder"
+
+mkdir -p "$root/src"
+tar -c Makefile cli docs packaging plugin shared tests | tar -x -C "$root/src"
+env -u MAKEFLAGS -u BUILD chroot "$root" make -s -C /src -j"$(nproc)" CFLAGS='-O2 -Werror' programs
+
+machine=(qemu-system-x86_64 -m 4G -smp "$(nproc)" -nic none -display none -monitor none -serial stdio -no-reboot
+    -kernel "$folder/vmlinuz")
+
+# /dev/kvm can be there and still not run a guest. With no root to mount, a kernel that works stops
+# at once.
+if [[ ${ACCELERATOR:-} != tcg ]] && timeout 10 "${machine[@]}" -accel kvm -cpu host -append 'console=ttyS0 panic=-1' \
+    </dev/null 2>/dev/null | grep 'Unable to mount root' >/dev/null; then
+    machine+=(-accel kvm -cpu host)
+    pace='SLOWDOWN=1'
+    : "${SCENARIOS:=basics accuracy shapes gpus receipts faults privacy operation}"
+else
+    machine+=(-accel 'tcg,thread=multi')
+    pace='SLOWDOWN=5 AT_ONCE=3 BIG_MIB=400'
+    : "${SCENARIOS:=basics accuracy}" "${SITES:=gather/cgroup|RunInJob}"
+fi
+echo "Running $SCENARIOS with ${machine[*]: -4}"
+
+install /dev/stdin "$root/run-tests" <<END
+#!/bin/bash
+export PATH=/usr/sbin:/usr/bin $pace SITES=${SITES:+${SITES@Q}} ONLY=${ONLY:+${ONLY@Q}}
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+mkdir -p /dev/shm
+ln -s /proc/self/fd /dev/fd
+ln -s /proc/self/fd/0 /dev/stdin
+echo '+cpuset +cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
+echo "\$(slurmd -V) on Linux \$(uname -r), cgroup v2"
+cd /src && tests/run.sh $(for name in $SCENARIOS; do printf 'tests/scenarios/%s.sh ' "$name"; done) && echo 'All passed.'
+sleep 1
+echo o >/proc/sysrq-trigger
+sleep 10
+END
+
+disk=$folder/disk
+trap 'rm -f "$disk"' EXIT
+mkfs.ext4 -q -F -O ^has_journal -d "$root" "$disk" 12G >/dev/null
+timeout "${VM_SECONDS:-1800}" "${machine[@]}" -drive "file=$disk,format=raw,if=none,id=root,cache=unsafe" \
+    -device nvme,drive=root,serial=root </dev/null \
+    -append 'console=ttyS0 loglevel=1 panic=-1 mitigations=off root=/dev/nvme0n1 rootwait rw init=/run-tests' |
+    stdbuf -oL tr -d '\r' | tee "$folder/output"
+grep -qx 'All passed.' "$folder/output"
