@@ -15,6 +15,7 @@
 
 #define MAX_CRASHES 3
 #define RETRY_PAUSE_MS 5
+#define DETACH_MS 80
 
 enum outcome {
     DELIVERED,
@@ -119,7 +120,7 @@ static enum outcome attempt(struct delivery *delivery)
     enum outcome outcome =
         deliver_post(socket, &delivery->event) ? await_reply(delivery, socket) : CRASHED;
     close(socket);
-    launch_tidy();
+    launch_tidy(0);
     return outcome;
 }
 
@@ -177,6 +178,7 @@ static void close_job(struct delivery *delivery, enum outcome outcome)
         if (socket >= 0) {
             deliver_post(socket, &delivery->event);
             close(socket);
+            launch_tidy(DETACH_MS);
             return;
         }
     }

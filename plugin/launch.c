@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,7 +74,7 @@ int launch_recorder(const struct host *host)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
-    launch_tidy();
+    launch_tidy(0);
     go_between = fork();
     if (go_between == 0)
         become_recorder(ends[1], (char *const *)arguments);
@@ -85,9 +86,9 @@ int launch_recorder(const struct host *host)
 }
 
 /* One that is left is harmless: slurmstepd ignores children that are not its tasks. */
-void launch_tidy(void)
+void launch_tidy(int wait_ms)
 {
-    if (go_between > 0)
-        waitpid(go_between, NULL, WNOHANG);
+    while (go_between > 0 && waitpid(go_between, NULL, WNOHANG) == 0 && wait_ms-- > 0)
+        poll(NULL, 0, 1);
     go_between = 0;
 }

@@ -19,7 +19,8 @@ const char *launch_path(void);
  * no child of the caller, so slurmstepd neither reaps it nor counts it as the job's. */
 int launch_recorder(const struct host *host);
 
-/* Reaps the go-between of the last launch, if it has ended. */
-void launch_tidy(void);
+/* Reaps the go-between of the last launch, if it ends within `wait_ms`. Until it has, the recorder
+ * may still be in the process group that slurmd kills after a prolog or epilog. */
+void launch_tidy(int wait_ms);
 
 #endif

@@ -17,23 +17,30 @@ struct membership {
     int step_length;
 };
 
-/* The job's folder is the parent of the step's. Until 25.11 it has the job's id in its name,
- * which tells it from that of a real job in which a test cluster runs. */
+static const char *last_of(const char *path, const char *part)
+{
+    const char *last = NULL;
+    for (const char *at = path; at && (at = strstr(at, part)); at++)
+        last = at;
+    return last;
+}
+
+/* The job's folder is the parent of the step's, and on v1 slurmstepd may be in the job's alone.
+ * Until 25.11 it has the job's id in its name, which tells it from that of a real job in which a
+ * test cluster runs. */
 static bool find_job(struct membership *found, char *line, uint32_t job_id)
 {
     strsep(&line, ":");
     found->controllers = strsep(&line, ":");
     found->path = line;
-    const char *step = NULL;
-    for (const char *at = line; at && (at = strstr(at, "/step_")); at++)
-        step = at;
-    const char *job = step ? memrchr(line, '/', (size_t)(step - line)) : NULL;
+    const char *step = last_of(line, "/step_");
+    const char *job = step ? memrchr(line, '/', (size_t)(step - line)) : last_of(line, "/job_");
     if (!job)
         return false;
     const char *digits = after_prefix(job, "/job_");
     found->above_length = (int)(job - line);
-    found->job_length = (int)(step - line);
-    found->step_length = (int)(strchrnul(step + 1, '/') - line);
+    found->job_length = (int)(strchrnul(job + 1, '/') - line);
+    found->step_length = step ? (int)(strchrnul(step + 1, '/') - line) : 0;
     return !digits || int_or(units_take_count(&digits), -1) == job_id;
 }
 
@@ -55,7 +62,7 @@ void cgroup_locate(struct cgroup_place *place, char *membership, uint32_t job_id
 {
     while (membership) {
         struct membership found;
-        if (!find_job(&found, strsep(&membership, "\n"), job_id))
+        if (!find_job(&found, strsep(&membership, "\n"), job_id) || !found.step_length)
             continue;
         place->version = *found.controllers ? SOURCE_CGROUP_V1 : SOURCE_CGROUP_V2;
         if (place->version == SOURCE_CGROUP_V2) {

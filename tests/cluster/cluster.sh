@@ -40,7 +40,10 @@ recall() {
     [[ -s $dir/run/$1 ]] && read -r pid born <"$dir/run/$1" && [[ $(birth "$pid") == "$born" ]]
 }
 is_gone() { ! recall "$1" || [[ $(cut -d' ' -f3 "/proc/$pid/stat") == Z ]]; }
-has_child() { read -r child _ <"/proc/$1/task/$1/children" || [[ -n $child ]]; }
+has_process_one() {
+    read -r child _ <"/proc/$1/task/$1/children" || :
+    grep -qE '^NSpid:.*[0-9]\s1$' "/proc/$child/status"
+}
 is_listening() { ss -Hltn "sport = :$1" | grep -q .; }
 all_idle() { [[ $(sinfo -h -t idle -o %D) == "$1" ]]; }
 
@@ -52,7 +55,7 @@ enter() {
 # start_namespace NAME COMMAND... runs an `unshare --fork`, and remembers its process 1.
 start_namespace() {
     setsid "${@:2}" </dev/null >>"$dir/log/$1.log" 2>&1 &
-    until_ok has_child $!
+    until_ok has_process_one $!
     remember "$1" "$child"
 }
 
@@ -134,7 +137,7 @@ start)
     ;;
 stop)
     for name in n1 n2 cluster; do
-        if recall "$name"; then kill "-$( ((EUID)) && echo TERM || echo KILL)" "$pid"; fi
+        if recall "$name"; then kill "-$( ((EUID)) && echo TERM || echo KILL)" "$pid" 2>/dev/null || :; fi
         until_ok is_gone "$name"
     done
     [[ -e $dir/run/cgroups ]] || exit 0

@@ -21,7 +21,8 @@ user1() { as user1 "$@"; }
 cluster_stop() {
     # shellcheck disable=SC2154 # from run_deferred
     if ((outcome != 0 && outcome != SKIPPED)); then
-        tail -n 15 "$dir"/log/{cluster,n?,slurmd-*}.log 2>/dev/null
+        cat "$dir"/log/{cluster,n?,slurmd-*}.log 2>/dev/null | grep -iE 'sreceipt:|error|fatal|^[^[]' |
+            grep -viE 'mpi|sigprocmask' | tail -n 12
     fi
     cluster stop && rm -rf --one-file-system "$dir"
 }

@@ -141,7 +141,7 @@ store_fault() {
 
 remove_store() { rmdir "$dir/store"; }
 make_store() { mkdir -m 755 "$dir/store"; }
-mount_read_only() { as root mount -o bind,ro "$dir/store" "$dir/store"; }
+mount_read_only() { as root mount -t tmpfs -o ro,mode=755 tmpfs "$dir/store"; }
 mount_full() {
     as root mount -t tmpfs -o size=4k,mode=755 tmpfs "${1:-$dir/store}"
     as root fallocate -l 4k "${1:-$dir/store}/filler"

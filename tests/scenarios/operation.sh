@@ -52,6 +52,7 @@ test_doctor_finds_a_plugin_built_for_another_slurm() {
 }
 
 test_what_is_installed_runs_by_itself_and_finds_an_included_line() {
+    need_root
     PLUGIN=no cluster_start
     make -s install PREFIX=/opt/sreceipt DESTDIR="$dir/staged" PLUGINDIR=/opt/plugins
     chmod -R a+rX "$dir/staged"
@@ -61,9 +62,10 @@ test_what_is_installed_runs_by_itself_and_finds_an_included_line() {
     install -m 644 /dev/stdin "$dir/etc/plugstack.conf" <<<"include $dir/etc/plugstack.conf.d/*.conf"
     install -m 644 /dev/stdin "$dir/etc/plugstack.conf.d/sreceipt.conf" \
         <<<"optional $dir/staged/opt/plugins/sreceipt.so store=$dir/store spool=$dir/spool # receipts"
-    as root scontrol reconfigure
-    sleep "$SLOWDOWN"
-    finish true
+    # Only at its start does slurmd learn that the plugin has an epilog.
+    cluster kill n1
+    cluster boot n1
+    finish -w n1 true
     expect_json .complete true
 }
 
@@ -71,6 +73,7 @@ test_a_configless_login_node_finds_the_store() {
     need_root
     SLURM_EXTRA=SlurmctldParameters=enable_configless cluster_start
     finish true
+    as root sh -c "mkdir -m 755 /run/munge && ln -s $dir/munge/socket /run/munge/munge.socket.2"
     run user1 env -u SLURM_CONF SLURM_CONF_SERVER=ctl:17000 sreceipt "$job"
     expect_contains "$stdout$stderr" "Job $job (wrap): COMPLETED"
     as root sh -c "mkdir -p /run/slurm && ln -s $dir/etc /run/slurm/conf"
