@@ -70,38 +70,43 @@ static void print_basis(const struct run *model, const struct evidence *evidence
     prose_add(&prose, "For job %s", run_label(model).text);
     if (model->name)
         prose_add(&prose, " (%s)", human_text(model->name, terminal_charset_for(model->name), 40).text);
-    prose_add(&prose, ", from %zu run%s, of which %zu did all %s work.", evidence->started,
-              human_plural((int64_t)evidence->started), evidence->succeeded, evidence->succeeded == 1 ? "its" : "their");
+    prose_add(&prose, ", from %zu run%s", evidence->started, human_plural((int64_t)evidence->started));
+    if (evidence->succeeded < evidence->started)
+        prose_add(&prose, " (%zu cut short or unfinished)", evidence->started - evidence->succeeded);
+    prose_add(&prose, ".");
     if (evidence->succeeded < ENOUGH_RUNS)
         prose_add(&prose, " That is thin evidence: other input may need more.");
     comment(prose.text);
 }
 
-static void print_suggestion(const char *label, const struct suggestion *suggestion)
+/* Unchanged lines for CPUs and GPUs are left out: the script may well spell them another way. */
+static void print_suggestion(const struct advice *advice, enum resource resource)
 {
+    static const char *const labels[RESOURCE_COUNT] = {
+        [RESOURCE_MEMORY] = "Memory", [RESOURCE_TIME] = "Time", [RESOURCE_CPUS] = "CPUs", [RESOURCE_GPUS] = "GPUs"};
+    const struct suggestion *suggestion = &advice->of[resource];
+    bool change = suggestion_is_change(suggestion);
     struct prose prose = {""};
     if (!*suggestion->reason.text)
         return;
-    prose_add(&prose, "%s: %s.", label, suggestion->reason.text);
-    if (!suggestion_is_change(suggestion))
-        prose_add(&prose, "%s", *suggestion->now.text ? " No change." : "");
-    else if (*suggestion->now.text)
+    prose_add(&prose, "%s: %s.", labels[resource], suggestion->reason.text);
+    if (*suggestion->now.text && change)
         prose_add(&prose, " %s %s", *suggestion->next.text ? "Replaces" : "Remove", suggestion->now.text);
+    else if (*suggestion->now.text)
+        prose_add(&prose, " No change.");
     puts("#");
     comment(prose.text);
-    if (*suggestion->next.text)
+    if (*suggestion->next.text && (change || resource < RESOURCE_CPUS))
         printf("#SBATCH %s\n", suggestion->next.text);
 }
 
 static void print_advice(const struct run *model, const struct run *const runs[], size_t count)
 {
-    static const char *const labels[RESOURCE_COUNT] = {
-        [RESOURCE_MEMORY] = "Memory", [RESOURCE_TIME] = "Time", [RESOURCE_CPUS] = "CPUs", [RESOURCE_GPUS] = "GPUs"};
     struct advice advice;
     advice_for(&advice, model, runs, count, NULL);
     print_basis(model, &advice.evidence);
-    for (size_t i = 0; i < RESOURCE_COUNT; i++)
-        print_suggestion(labels[i], &advice.of[i]);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        print_suggestion(&advice, resource);
 }
 
 static bool is_same_work(const struct run *a, const struct run *b)

@@ -230,7 +230,8 @@ void array_summary_write(FILE *out, const struct run *const runs[], size_t count
     if (count > tasks.count)
         fprintf(out, "  %zu earlier run%s of these tasks had been requeued\n", count - tasks.count,
                 human_plural((int64_t)(count - tasks.count)));
-    fprintf(out, "\n  %-8s%12s%12s%12s%12s\n", "", "LEAST", "MEDIAN", "MOST", "ASKED");
+    if (model->phase == PHASE_ENDED || model->cpu_us.known)
+        fprintf(out, "\n  %-8s%12s%12s%12s%12s\n", "", "LEAST", "MEDIAN", "MOST", "ASKED");
     struct prose outliers = {""};
     for (size_t i = 0; i < COUNT_OF(measures); i++)
         write_spread(out, &tasks, &measures[i], &outliers);

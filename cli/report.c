@@ -89,7 +89,8 @@ static void add_row(struct table *table, const struct group *group)
     for (size_t i = 0; i < COUNT_OF(hours); i++) {
         cells[3 + 3 * i].real = hours[i]->allocated;
         cells[4 + 3 * i].real = hours_efficiency(hours[i]);
-        cells[5 + 3 * i].real = hours[i]->wasted;
+        if (cells[4 + 3 * i].real.known || !(hours[i]->allocated.value > 0))
+            cells[5 + 3 * i].real = hours[i]->wasted;
     }
     table_add(table, cells);
 }

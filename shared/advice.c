@@ -50,11 +50,11 @@ static struct sbatch_option count_option(const char *name, int64_t count)
 
 static void explain_no_witness(struct prose *reason, const struct need *need)
 {
-    prose_add(reason, need->most_used.known ? "no run did all its work, so nothing can be lowered"
-                                            : "not measured");
+    prose_add(reason, need->most_used.known ? "no run was measured to a successful end, so nothing is lowered"
+                                            : "use was not measured");
 }
 
-/* Two significant digits, or a little more: rounding adds at most a sixteenth. */
+/* Rounding adds at most a sixteenth. */
 static int64_t round_mebibytes(int64_t mebibytes)
 {
     int64_t step = 1;
@@ -121,7 +121,7 @@ static void advise_gpus(struct adviser *adviser)
         return;
     suggestion->next = suggestion->now = gpu_option(request, request->gpus.value);
     if (!need->witnesses) {
-        prose_add(&suggestion->reason, "no run that did all its work has figures for every GPU");
+        explain_no_witness(&suggestion->reason, need);
         return;
     }
     int64_t used = need->most_used.value;
@@ -170,7 +170,10 @@ static void advise_cpus(struct adviser *adviser)
     struct cpu_form form = cpu_form_of(adviser);
     suggestion->next = suggestion->now = count_option(form.name, form.value);
     if (!evidence->cpus.witnesses) {
-        prose_add(&suggestion->reason, "no run that did all its work shows how many were busy");
+        if (evidence->succeeded && evidence->cpus.most_used.known)
+            prose_add(&suggestion->reason, "no run shows for long enough how many were busy");
+        else
+            explain_no_witness(&suggestion->reason, &evidence->cpus);
         return;
     }
     int64_t busy = evidence->cpus.most_used.value, threads = trait_threads(model);
@@ -238,12 +241,13 @@ static void advise_memory(const struct adviser *adviser)
     int64_t wanted = memory_wanted(adviser, has, &suggestion->reason);
     if (wanted == has && next == now)
         return;
+    int64_t each = divide_up(wanted, most(1, next) * MIB);
+    each = wanted == has ? each : round_mebibytes(each);
     if (next > 0 && (next != now || now > 1))
         prose_add(&suggestion->reason, "; this gives %" PRId64 " %s%s %s in all", next,
                   form == MEM_PER_CPU ? "CPU" : "GPU", human_plural(next),
-                  human_size(round_mebibytes(divide_up(wanted, next * MIB)) * next * MIB).text);
-    suggestion->next = option(names[next ? form : MEM_PER_NODE],
-                              units_slurm_size(round_mebibytes(divide_up(wanted, most(1, next) * MIB))).text);
+                  human_size(each * next * MIB).text);
+    suggestion->next = option(names[next ? form : MEM_PER_NODE], units_slurm_size(each).text);
 }
 
 /* With --hint=nomultithread, memory is not counted for every CPU that the job is given. */

@@ -63,7 +63,7 @@ static void note_run(struct evidence *evidence, const struct run *run)
     note_use(&evidence->cpus, (maybe_int){(int64_t)(busiest.value * 1000), busiest.known}, cpu_witness);
 
     struct gpu_census gpus = trait_gpus(run);
-    if (int_or(run->gpus, 0) > 0)
+    if (gpus.most_used_on_a_node || gpus.watched)
         note_use(&evidence->gpus, known_int(gpus.most_used_on_a_node),
                  cpu_witness && gpus.watched == run->gpus.value);
 }

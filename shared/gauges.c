@@ -54,8 +54,8 @@ static void describe_memory(struct gauge *gauge, const struct run *run)
     gauge->ratio = run->mem_efficiency;
     if (run->approximate && gauge->ratio.value > 1) {
         gauge->ratio.value = 1;
-        prose_add(prose, "at its limit of %s (MaxRAM about %s)", limit.text,
-                  human_size(run->mem_peak_bytes.value).text);
+        prose_add(prose, "about %s, at its limit of %s", 
+                  human_size(run->mem_peak_bytes.value).text, limit.text);
         return;
     }
     prose_add(prose, "%s%s", run->approximate ? "about " : "", human_size(run->mem_peak_bytes.value).text);

@@ -40,7 +40,9 @@ static void describe_when(struct prose *when, const struct run *run, time_t now)
         prose_add(when, "started %s", human_moment(run->start_at.value).text);
     else if (run->submit_at.known)
         prose_add(when, "submitted %s", human_moment(run->submit_at.value).text);
-    if (run->start_at.known && run->wait_s.known)
+    if (run->start_at.known && int_or(run->wait_s, 1) == 0)
+        prose_add(when, ", with no wait in the queue");
+    else if (run->start_at.known && run->wait_s.known)
         prose_add(when, ", after %s in the queue", human_duration(run->wait_s.value).text);
     if (*when->text && int_or(run->restart, 0) > 0)
         prose_add(when, "; run %" PRId64 " of this job", run->restart.value + 1);

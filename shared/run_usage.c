@@ -32,6 +32,13 @@ static int by_node(const void *left, const void *right)
     return a < b ? -1 : a > b;
 }
 
+/* The site reads usage about twice a minute, and not once more at the end. */
+static bool reaches_the_end(const struct run *run, const struct snapshot *snapshot)
+{
+    int64_t seen_s = units_parse_duration(record_get(&snapshot->record, "RunTime")).value;
+    return run->phase == PHASE_ENDED && run->elapsed_s.value - seen_s <= 120 + seen_s / 20;
+}
+
 static bool choose_nodes(struct run *run, struct arena *arena, const struct snapshot *snapshots[],
                          size_t count)
 {
@@ -49,7 +56,7 @@ static bool choose_nodes(struct run *run, struct arena *arena, const struct snap
             continue;
         struct run_node *node = &nodes[run->per_node_count++];
         node->usage = best->usage;
-        node->finished = foreign ? run->phase == PHASE_ENDED
+        node->finished = foreign ? reaches_the_end(run, best)
                                  : best->kind == SNAPSHOT_END && !best->usage.stops_early.value;
         run->approximate = foreign;
         if (int_or(run->nodes, 0) == 1) {

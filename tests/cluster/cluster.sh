@@ -37,7 +37,7 @@ birth() { cut -d' ' -f22 "/proc/$1/stat" 2>/dev/null; }
 remember() { echo "$2 $(birth "$2")" >"$dir/run/$1"; }
 recall() {
     local born
-    [[ -s $dir/run/$1 ]] && read -r pid born <"$dir/run/$1" && [[ $(birth "$pid") == "$born" ]]
+    [[ -s $dir/run/$1 ]] && read -r pid born <"$dir/run/$1" && [[ $(birth "$pid") == "${born:-gone}" ]]
 }
 is_gone() { ! recall "$1" || [[ $(cut -d' ' -f3 "/proc/$pid/stat") == Z ]]; }
 has_process_one() {

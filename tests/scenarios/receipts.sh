@@ -136,16 +136,16 @@ test_advice_raises_the_limit_that_killed_and_settles_on_the_history() {
     need_cgroups
     local script='exec workload hold=170 sleep=1.5'
     finish -J grower --mem=100M -t 30 "$script"
-    expect_equal "$(advised "$job" | xargs)" '--mem=200M --time=00:30:00 --cpus-per-task=1'
+    expect_equal "$(advised "$job" | xargs)" '--mem=200M --time=00:30:00'
     rerun "$script" -J grower
     expect_json .state COMPLETED
-    expect_contains "$(user1 sreceipt advise --name grower)" 'from 2 runs, of which 1 did'
+    expect_contains "$(user1 sreceipt advise --name grower)" 'from 2 runs (1 cut short'
     expect_equal "$(advised --history "$job")" "$(advised --name grower)"
 }
 
 test_advice_lowers_nothing_for_a_run_that_was_cut_short() {
     finish -c 4 --mem=2G -t 120 'workload hold=20 sleep=3; exit 1'
-    expect_equal "$(advised "$job" | xargs)" '--mem=2G --time=02:00:00 --cpus-per-task=4'
+    expect_equal "$(advised "$job" | xargs)" '--mem=2G --time=02:00:00'
     expect_lacks "$(<"$log")" 'Next time'
 }
 

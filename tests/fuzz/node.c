@@ -1,0 +1,48 @@
+/* What the recorder reads on a node: events, cgroup paths, counters and Slurm's configuration. */
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "plugin/gpu/gres_conf.h"
+#include "plugin/measure/sysfile.h"
+#include "plugin/recorder/events.h"
+#include "plugin/recorder/state.h"
+#include "shared/files.h"
+
+/* Input that includes other files would read this machine's. */
+static void read_as_gres_conf(const char *text)
+{
+    char path[32];
+    struct gres_conf conf = {0};
+    int fd = memfd_create("gres.conf", 0);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (!strcasestr(text, "include") && file_write(fd, text, strlen(text)))
+        gres_conf_read(&conf, path, "n1");
+    close(fd);
+}
+
+/* Without a process to go with it, a step is never looked for among this machine's. */
+static void read_as_event(const uint8_t *data, size_t size)
+{
+    static struct job job;
+    struct event event;
+    if (!event_decode(&event, (const char *)data, size))
+        return;
+    event.stepd_pid = UNKNOWN_INT;
+    event_apply(&job, &(struct node){.name = "n1"}, &event);
+    job_free(&job);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct sysfile file;
+    struct cgroup_place place = {0};
+    snprintf(file.text, sizeof file.text, "%.*s", (int)size, size ? (const char *)data : "");
+    read_as_event(data, size);
+    read_as_gres_conf(file.text);
+    sysfile_value(&file, "anon");
+    cgroup_locate(&place, file.text, 7);
+    return 0;
+}

@@ -1,0 +1,33 @@
+#!/bin/bash
+# Runs each fuzzer from its seeds: for a fixed number of inputs, or for FUZZ_SECONDS.
+set -euo pipefail
+
+seed() { printf '%b' "$2" >"$corpus/$1"; }
+
+for fuzzer; do
+    corpus=$fuzzer.corpus
+    rm -rf "$corpus"
+    mkdir "$corpus"
+    case ${fuzzer##*/} in
+    capture)
+        find tests/data -name '*.txt' -exec cp {} "$corpus" \;
+        sed -n '/^JobId/,/TresPer/p' tests/data/site/job-68050.txt | sed 32q | tee "$corpus/plain" | tr -s ' \n' ' ' >"$corpus/line"
+        ;;
+    words)
+        for word in 937.50G 1-02:03:04 now-2days 2025-06-01T10:00:00 'gpu[01-04,7],a' 'gres/gpu:a100=2,mem=4G' \
+            12.10_2.5-6.txt 1-1-2-3.out deadline=5s 1,2,,4; do
+            seed "$((++count))" "$word"
+        done
+        ;;
+    node)
+        seed event 'kind=2\0job_id=7\0uid=1\0gid=1\0step=batch\0gpus=0,2\0step_cores=0-3\0step_cpus=8\0node_list=n[1-2]\0'
+        seed cgroup '0::/s.scope/job_7/step_0/user/task_0\n3:cpu,cpuacct:/slurm/uid_1/job_7/step_0\nanon 5\n'
+        seed gres 'AutoDetect=off\nNodeName=n[1-2] Name=gpu \\\n File=/dev/nvidia[0-3] # x\n'
+        ;;
+    esac
+    limit=(-runs=30000 -seed=1)
+    [[ -z ${FUZZ_SECONDS:-} ]] || limit=("-max_total_time=$FUZZ_SECONDS")
+    "$fuzzer" "${limit[@]}" -timeout=20 "-artifact_prefix=$fuzzer." "$corpus" 2>"$fuzzer.log" ||
+        { tail -n 40 "$fuzzer.log" && exit 1; }
+    echo "${fuzzer##*/}: $(tail -n 1 "$fuzzer.log")"
+done

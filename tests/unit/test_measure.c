@@ -1,0 +1,194 @@
+/* The arithmetic of measuring, and finding what to measure. */
+#include "tests/unit/support.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "plugin/gpu/gres_conf.h"
+#include "plugin/measure/meter.h"
+#include "plugin/recorder/state.h"
+#include "shared/files.h"
+
+static struct cgroup_place located(const char *membership)
+{
+    struct cgroup_place place = {0};
+    cgroup_locate(&place, TEXT("%s", membership), 7);
+    return place;
+}
+
+TEST(a_steps_cgroups_are_found_under_every_naming)
+{
+    struct cgroup_place place = located("0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_1\n");
+    assert_string_equal(place.cpu, CGROUP_MOUNT "/system.slice/slurmstepd.scope/job_7/step_0/user");
+    assert_string_equal(located("0::/s.scope/s8FK2B/step_batch/user/task_0\n").job_memory, CGROUP_MOUNT "/s.scope/s8FK2B");
+    place = located("4:memory:/slurm/uid_1/job_7/step_0\n3:cpu,cpuacct:/slurm/uid_1/job_7/step_0/task_0\n0::/init.scope\n");
+    assert_int_equal(place.version, SOURCE_CGROUP_V1);
+    assert_string_equal(place.cpu, CGROUP_MOUNT "/cpuacct/slurm/uid_1/job_7/step_0");
+    assert_string_equal(place.members, place.memory);
+    assert_int_equal(located("0::/s.scope/job_77/step_0/user/task_0\n").version, SOURCE_NONE);
+}
+
+static struct memory_reading reading(int64_t peak, int64_t working, int64_t total)
+{
+    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB), known_int(total * MIB)};
+}
+
+static int64_t peak_after(struct memory_reading second, int64_t io_mib)
+{
+    struct memory_track track = {0};
+    struct memory_reading first = reading(150, 50, 150);
+    memory_track_add(&track, &first, 0);
+    memory_track_add(&track, &second, io_mib * MIB);
+    return track.working_peak.value / MIB;
+}
+
+TEST(a_jump_of_the_kernels_peak_is_a_spike_unless_cache_or_io_explains_it)
+{
+    assert_int_equal(peak_after(reading(1100, 50, 150), 0), 1000);
+    assert_int_equal(peak_after(reading(1100, 50, 1100), 0), 50);
+    assert_int_equal(peak_after(reading(1100, 50, 60), 950), 50);
+}
+
+static void scan(struct ledger *ledger, int64_t parent_gain, bool child_gone)
+{
+    ledger->accounts[0].gain.of[COUNTER_READ] = parent_gain;
+    if (ledger->count > 1)
+        ledger->accounts[1].gone = child_gone;
+    ledger_settle(ledger);
+}
+
+/* A child of `parent` has read 100 bytes. It goes, and its parent then gains as given. */
+static int64_t total_after(pid_t parent, int64_t first_gain, int64_t second_gain, int64_t third_gain)
+{
+    struct ledger ledger;
+    ledger_open(&ledger, 10, &(struct counters){{0}});
+    ledger_add(&ledger, 11);
+    ledger_add(&ledger, 12);
+    ledger.accounts[1] = (struct account){.pid = 12, .seen = true, .last = {.parent = parent, .counters.of[COUNTER_READ] = 100},
+                                          .gain.of[COUNTER_READ] = 100};
+    scan(&ledger, 0, false);
+    scan(&ledger, first_gain, true);
+    scan(&ledger, second_gain, false);
+    scan(&ledger, third_gain, false);
+    int64_t total = ledger.total.of[COUNTER_READ];
+    ledger_close(&ledger);
+    return total;
+}
+
+TEST(a_childs_counters_count_once_whoever_reaps_it_and_when)
+{
+    assert_int_equal(total_after(11, 130, 0, 0), 130);
+    assert_int_equal(total_after(11, 0, 130, 0), 130);
+    assert_int_equal(total_after(1, 30, 0, 0), 130);
+    assert_int_equal(total_after(11, 0, 0, 30), 130);
+}
+
+TEST(the_timeline_keeps_peaks_and_totals_as_it_coarsens)
+{
+    static struct history history;
+    int64_t total = 0, sum = 0;
+    for (int64_t at = 0; at < 5000000; at += 1003) {
+        struct span span = {at, at + 1003};
+        int64_t bytes = random_below(GIB);
+        history_add(&history, SERIES_MEM_PEAK, span, at == 17 * 1003 ? 999 : 5);
+        history_add(&history, SERIES_CPU, span, 2 * 1003000);
+        history_add(&history, SERIES_READ, span, bytes);
+        total += bytes;
+    }
+    struct timeline timeline = history_timeline(&history, &test_arena);
+    struct points read = timeline_points(&timeline, SERIES_READ);
+    for (size_t i = 0; i < read.count; i++)
+        sum += read.items[i].value;
+    assert_int_equal(sum, total);
+    assert_known(timeline.step_s, 128);
+    assert_known(timeline_points(&timeline, SERIES_MEM_PEAK).items[0], 999);
+    assert_in_range(timeline_points(&timeline, SERIES_CPU).largest.value, 1999, 2001);
+    assert_null(timeline.series[SERIES_GPU]);
+}
+
+TEST(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib)
+{
+    static struct meter meter;
+    static struct gpu_usage gpus[8];
+    const int64_t month_ms = 30 * SEC_PER_DAY * 1000;
+    maybe_int large = known_int(900 * KIB * GIB), seconds = known_int(month_ms / 1000);
+    for (enum series series = 0; series < SERIES_COUNT; series++)
+        history_add(&meter.state.history, series, (struct span){0, month_ms},
+                    series == SERIES_CPU_PEAK ? 256000 : series == SERIES_GPU ? 1000 * month_ms : large.value);
+    for (int i = 0; i < 3000; i++) {
+        struct step step = {.state = {.final = true, .cpu_source = SOURCE_CGROUP_V2, .memory.working_peak = large}};
+        step.state.usage = (struct step_usage){"2999", seconds, seconds, known_int(256), known_int(i == 5 ? 0 : month_ms * 1000),
+                                               large, known_int(KIB * GIB), known_int(KIB * GIB), known_int(i == 5), known_int(0), known_int(0)};
+        step_sums_add(&meter.state.ended, &step, month_ms);
+    }
+    for (size_t i = 0; i < COUNT_OF(gpus); i++)
+        gpus[i] = (struct gpu_usage){known_int(7), "GPU-01234567-89ab-cdef-0123-456789abcdef", "NVIDIA H100 80GB HBM3", "nvml",
+                                     GPU_WHOLE, seconds, known_int(999), seconds, known_int(80 * GIB), known_int(80 * GIB), large};
+    struct snapshot start = sample_snapshot(SNAPSHOT_START, "n1", 1750000000), end = sample_snapshot(SNAPSHOT_END, "n1", 1750000000);
+    start.record = end.record = read_capture(read_text("tests/data/site/job-152938.txt"))->capture.snapshots[0].record;
+    meter_report(&meter, &end.usage, &test_arena);
+    end.usage.gpus = gpus;
+    end.usage.gpu_count = COUNT_OF(gpus);
+    assert_in_range(strlen(written(&start)) + strlen(written(&end)), 10 * KIB, 16 * KIB);
+    assert_contains(written(&end), "oom_kills:1");
+}
+
+static const char *device_for(const char *gres_conf, size_t index)
+{
+    static const struct gpu_devices devices = {3, {{.files = {"nvidia2"}}, {.files = {"nvidia0"}}, {.files = {"nvidia1"}}}};
+    char path[] = "/tmp/gres.conf.XXXXXX";
+    int fd = mkstemp(path);
+    assert_true(file_write(fd, gres_conf, strlen(gres_conf)));
+    struct gres_conf conf = {0};
+    gres_conf_read(&conf, path, "n2");
+    close(fd);
+    unlink(path);
+    const struct gpu_device *device = gres_conf_device(&conf, &devices, index);
+    return device ? device->files[0] : "none";
+}
+
+TEST(slurms_gpu_index_follows_gres_conf)
+{
+    assert_string_equal(device_for("Name=gpu File=/dev/nvidia[1-2]\n", 0), "nvidia1");
+    assert_string_equal(device_for("Name=gpu File=/dev/nvidia[1-2]\n", 2), "none");
+    assert_string_equal(device_for("NodeName=n1 Name=gpu File=/dev/nvidia0\nnodename=n[2-3] \\\n name=gpu file=/dev/nvidia1 # x\n", 0), "nvidia1");
+    assert_string_equal(device_for("AutoDetect=nvml\n", 0), "nvidia2");
+    assert_string_equal(device_for("AutoDetect=nvml\nName=gpu File=/dev/nvidia[1-2]\n", 1), "nvidia1");
+    assert_string_equal(device_for("Name=gpu File=/dev/accel0\n", 0), "none");
+}
+
+TEST(a_save_that_was_torn_leaves_the_one_before)
+{
+    static struct job job, loaded;
+    char path[] = "/tmp/spool.XXXXXX";
+    int spool = folder_open(AT_FDCWD, mkdtemp(path));
+    job_begin(&job, 7, 1, 1);
+    for (job.meter.state.steps_run = 1; job.meter.state.steps_run <= 3; job.meter.state.steps_run++)
+        assert_true(state_save(&job, spool));
+    for (int64_t wanted = 3; wanted >= 2; wanted--) {
+        assert_true(state_load(&loaded, spool, 7));
+        assert_int_equal(loaded.meter.state.steps_run, wanted);
+        job_free(&loaded);
+        int fd = openat(spool, "7." SUFFIX_STATE, O_WRONLY);
+        assert_int_equal(pwrite(fd, "x", 1, 5000), 1);
+        close(fd);
+    }
+    state_remove(spool, 7);
+    close(spool);
+    assert_int_equal(rmdir(path), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_steps_cgroups_are_found_under_every_naming),
+        CASE(a_jump_of_the_kernels_peak_is_a_spike_unless_cache_or_io_explains_it),
+        CASE(a_childs_counters_count_once_whoever_reaps_it_and_when),
+        CASE(the_timeline_keeps_peaks_and_totals_as_it_coarsens),
+        CASE(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib),
+        CASE(slurms_gpu_index_follows_gres_conf),
+        CASE(a_save_that_was_torn_leaves_the_one_before),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
