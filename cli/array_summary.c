@@ -215,9 +215,14 @@ static void write_waste(FILE *out, const struct run *const runs[], size_t count,
     prose_write(out, "* ", "  ", prose.text);
 }
 
-void array_summary_write(FILE *out, const struct run *const runs[], size_t count,
-                         const struct receipt_style *style)
+static int by_task(const void *left, const void *right)
 {
+    return run_compare_ids(*(const struct run *const *)left, *(const struct run *const *)right);
+}
+
+void array_summary_write(FILE *out, const struct run *runs[], size_t count, const struct receipt_style *style)
+{
+    qsort(runs, count, sizeof *runs, by_task);
     struct tasks tasks = {must(calloc(count, sizeof *tasks.items)), 0};
     const struct run *model = runs[0];
     for (size_t i = 0; i < count; i++) {

@@ -4,11 +4,11 @@
 
 #include "shared/receipt.h"
 
-/* How many of the runs, from the first, belong to one array that has several tasks; else 0. The
- * runs of a task must be together, oldest first. */
+/* How many of the runs, from the first, belong to one array that has several tasks; else 0. */
 size_t array_extent(const struct run *const runs[], size_t count);
 
-void array_summary_write(FILE *out, const struct run *const runs[], size_t count,
+/* Sorts the runs by task. */
+void array_summary_write(FILE *out, const struct run *runs[], size_t count,
                          const struct receipt_style *style);
 
 #endif

@@ -195,7 +195,7 @@ void html_run(const struct run *run, const struct receipt_style *style, bool all
     puts("</section>");
 }
 
-void html_array(const struct run *const runs[], size_t count, const struct receipt_style *style)
+void html_array(const struct run *runs[], size_t count, const struct receipt_style *style)
 {
     struct block block;
     puts("<section>");

@@ -6,7 +6,7 @@
 
 void html_begin(const struct run *first);
 void html_run(const struct run *run, const struct receipt_style *style, bool all);
-void html_array(const struct run *const runs[], size_t count, const struct receipt_style *style);
+void html_array(const struct run *runs[], size_t count, const struct receipt_style *style);
 void html_end(void);
 
 /* Writes text, which must be inert, so that none of it is markup. */

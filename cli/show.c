@@ -93,7 +93,7 @@ static void print_total(const struct run *const runs[], size_t count)
 }
 
 /* Returns how many of the runs it has dealt with. */
-static size_t print_job(struct printer *printer, const struct run *const runs[], size_t count)
+static size_t print_job(struct printer *printer, const struct run *runs[], size_t count)
 {
     const char *const *chosen = printer->options;
     bool for_people = !chosen[SHOW_JSON] && !chosen[SHOW_SEFF];

@@ -58,15 +58,20 @@ static void describe_memory(struct gauge *gauge, const struct run *run)
                   human_size(run->mem_peak_bytes.value).text, limit.text);
         return;
     }
-    prose_add(prose, "%s%s", run->approximate ? "about " : "", human_size(run->mem_peak_bytes.value).text);
-    if (run->mem_alloc_bytes.known)
-        prose_add(prose, " of %s", limit.text);
+    if (run->per_node_count > 1 && gauge->ratio.known) {
+        const struct node_usage *node = &run->fullest->usage;
+        prose_add(prose, "%s of %s on %s, the fullest node; %s in all", human_size(node->mem_peak_bytes.value).text,
+                  human_size(run_node_limit(run, node).value).text, human_text(node->node, CHARSET_ASCII, 30).text,
+                  human_size(run->mem_peak_bytes.value).text);
+    } else {
+        prose_add(prose, "%s%s", run->approximate ? "about " : "", human_size(run->mem_peak_bytes.value).text);
+        maybe_int held = run->fullest ? run_node_limit(run, &run->fullest->usage) : run->mem_alloc_bytes;
+        if (held.known)
+            prose_add(prose, " of %s", human_size(held.value).text);
+    }
     int64_t cache = run->mem_peak_with_cache_bytes.value - run->mem_peak_bytes.value;
     if (cache > most(16 * MIB, run->mem_peak_bytes.value / 10))
         prose_add(prose, " (%s with file cache)", human_size(run->mem_peak_with_cache_bytes.value).text);
-    if (run->per_node_count > 1 && gauge->ratio.known)
-        prose_add(prose, "; the share is that of the fullest node, %s",
-                  human_text(run->fullest->usage.node, CHARSET_ASCII, 30).text);
 }
 
 static void describe_gpus(struct gauge *gauge, const struct run *run)

@@ -8,7 +8,7 @@ declare -A groups=(
         slurm-client munge iproute2 procps jq'
     [units]='libcmocka-dev'
     [accounting]='slurmdbd mariadb-server'
-    [bench]='hyperfine strace'
+    [bench]='hyperfine strace time'
     [vm]='debootstrap debian-archive-keyring qemu-system-x86 e2fsprogs'
     [packages]='debootstrap debian-archive-keyring dpkg-dev rpm'
     [fuzz]='clang libclang-rt-dev'

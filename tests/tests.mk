@@ -101,5 +101,5 @@ lint:
 		--inline-suppr --library=posix,gnu $(filter -I% -D%,$(PROJECT_CPPFLAGS)) $(filter %.c,$(SOURCES))
 	echo $(filter %.c,$(SOURCES)) | tr ' ' '\n' | xargs -P$(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics
-	shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh)
+	shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)
 	for page in docs/*.[18]; do ! groff -man -ww -z $$page 2>&1 | grep . || exit; done

@@ -158,7 +158,8 @@ on)
     ;;
 boot)
     recall cluster
-    start_namespace "$1" nsenter -t "$pid" -m -n -i env -i PATH="$PATH" "$self" join "$dir" "$1"
+    start_namespace "$1" nsenter -t "$pid" -m -n -i env -i PATH="$PATH" \
+        unshare --pid --fork --mount-proc --mount --propagation slave --uts "$self" join "$dir" "$1"
     ;;
 kill)
     recall "$1"
@@ -198,7 +199,7 @@ join)
             echo $$ >"$top/$1/cgroup.procs"
         done <"$dir/run/cgroups"
     fi
-    exec unshare --pid --fork --mount-proc --mount --propagation slave --uts --cgroup "$self" node "$dir" "$1"
+    exec unshare --cgroup "$self" node "$dir" "$1"
     ;;
 node)
     hostname "$1"

@@ -19,6 +19,7 @@ on() { cluster on "$@"; }
 user1() { as user1 "$@"; }
 
 cluster_stop() {
+    local dir=$1
     # shellcheck disable=SC2154 # from run_deferred
     if ((outcome != 0 && outcome != SKIPPED)); then
         cat "$dir"/log/{cluster,n?,slurmd-*}.log 2>/dev/null | grep -iE 'sreceipt:|error|fatal|^[^[]' |
@@ -29,7 +30,7 @@ cluster_stop() {
 
 cluster_start() {
     dir=$(mktemp -d /tmp/sreceipt.XXXXXX)
-    defer cluster_stop
+    defer cluster_stop "$dir"
     BUILD=$BUILD cluster start
 }
 

@@ -17,7 +17,7 @@ machine=(qemu-system-x86_64 -m 4G -smp "$(nproc)" -nic none -display none -monit
 
 # /dev/kvm can be there and still not run a guest. With no root to mount, a kernel that works stops
 # at once.
-if [[ ${ACCELERATOR:-} != tcg ]] && timeout 10 "${machine[@]}" -accel kvm -cpu host -append 'console=ttyS0 panic=-1' \
+if [[ ${ACCELERATOR:-} != tcg ]] && timeout 5 "${machine[@]}" -accel kvm -cpu host -append 'console=ttyS0 panic=-1' \
     </dev/null 2>/dev/null | grep 'Unable to mount root' >/dev/null; then
     machine+=(-accel kvm -cpu host)
     pace='SLOWDOWN=1'
@@ -27,7 +27,7 @@ else
     pace='SLOWDOWN=5 AT_ONCE=3 BIG_MIB=400'
     : "${SCENARIOS:=basics accuracy}" "${SITES:=gather/cgroup|RunInJob}"
 fi
-echo "Running $SCENARIOS with ${machine[*]: -4}"
+echo "Running $SCENARIOS with $pace"
 
 install /dev/stdin "$root/run-tests" <<END
 #!/bin/bash
@@ -35,7 +35,8 @@ export PATH=/usr/sbin:/usr/bin $pace SITES=${SITES:+${SITES@Q}} ONLY=${ONLY:+${O
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
-mkdir -p /dev/shm
+mount -t devtmpfs devtmpfs /dev
+mkdir /dev/shm
 ln -s /proc/self/fd /dev/fd
 ln -s /proc/self/fd/0 /dev/stdin
 echo '+cpuset +cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control

@@ -1,0 +1,169 @@
+#!/bin/bash
+# Measures each target beside its baseline, in one run, and prints the table of
+# docs/performance.md. PARTS chooses among: stores node watching cluster.
+. tests/cluster/lib.sh
+
+is_root || skip 'needs root, for slurmdbd and cgroups'
+PATH=$BUILD/tests:$PATH
+PARTS=${PARTS:-stores node watching cluster}
+
+# medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
+medians() {
+    local round
+    for round in 1 2 3 4 5; do
+        "${runner[@]}" hyperfine -N --warmup 1 --runs "${RUNS:-5}" --export-json "/tmp/${suite_dir##*/}.$round.json" "$@" >/dev/null 2>&1
+    done
+    mapfile -t ms < <(jq -s '[.[].results | map(.times)] | transpose[] | add | sort | .[length / 2 | floor] * 1000' \
+        "/tmp/${suite_dir##*/}".?.json)
+    rm "/tmp/${suite_dir##*/}".?.json
+}
+runner=()
+
+# row WORK OURS BASELINE_NAME BASELINE UNIT LIMIT: the target is that ours / baseline <= LIMIT.
+row() {
+    awk -v work="$1" -v ours="$2" -v name="$3" -v base="$4" -v unit="$5" -v limit="$6" 'BEGIN {
+        printf "| %s | %.4g %s | %s: %.4g %s | %.3g | %.3g | %s |\n", work, ours, unit, name, base, unit,
+            ours / base, limit, ours / base <= limit ? "met" : "**missed**" }'
+}
+
+new_store() { mkdir "$suite_dir/$1" && make_store "$suite_dir/$1" "${@:2}"; }
+
+against_cat() {
+    find "$suite_dir/$2" -name '*.txt' >"$suite_dir/files"
+    RUNS=${RUNS:-3} medians "sreceipt --store $suite_dir/$2 $3" "xargs -a $suite_dir/files cat"
+    row "$1" "${ms[0]}" cat "${ms[1]}" ms 2
+}
+
+bench_stores() {
+    new_store small runs 1000 30
+    new_store medium runs 10000 30
+    new_store year runs 100000 365
+    new_store day runs 274 1 100726
+    new_store wide wide 5000 1024
+    new_store array array 5000 10000
+    sync
+    RUNS=100 medians "sreceipt --store $suite_dir/year 1550" "sreceipt --store $suite_dir/small 1550"
+    row 'One job, in a store of 100,000' "${ms[0]}" 'of 1,000' "${ms[1]}" ms 1.1
+    RUNS=20 medians "sreceipt --store $suite_dir/year list --since 1d" "sreceipt --store $suite_dir/day list --since 1d"
+    row 'list of a day, in a store of a year' "${ms[0]}" 'of that day' "${ms[1]}" ms 1.5
+    against_cat 'report of 10,000 runs' medium 'report --since 400d'
+    RUNS=1 against_cat 'report of 100,000 runs' year 'report --since 400d'
+    row 'Its memory' "$(command time -f %M sreceipt --store "$suite_dir/year" report --since 400d 2>&1 >/dev/null |
+        awk '{ print $1 / 1024 }')" limit 64 MiB 1
+    RUNS=10 against_cat 'Receipt of 1,024 nodes' wide 5000
+    against_cat 'Receipt of 10,000 tasks' array 5000
+}
+
+# The node's whole cgroup, which holds slurmd, slurmstepd, the job and the recorder.
+node_cpu_ms() {
+    local top
+    top=$(grep -E 'cpuacct|^/sys/fs/cgroup/[^/]*$' "$dir/run/cgroups" || head -n 1 "$dir/run/cgroups")
+    if [[ -e $top/cpuacct.usage ]]; then
+        awk '{ print $1 / 1e6 }' "$top/cpuacct.usage"
+    else
+        awk '/^usage_usec/ { print $2 / 1e3 }' "$top/cpu.stat"
+    fi
+}
+
+trivial_jobs() {
+    local before
+    before=$(node_cpu_ms)
+    submit -w n1 -a 1-40%1 true
+    sleep 20
+    await_end
+    eventually 10 no_recorders_in_spool
+    jq -n "($(node_cpu_ms) - $before) / 40"
+}
+no_recorders_in_spool() { [[ ! -d $dir/spool ]] || spool_is_empty; }
+
+many_steps() {
+    submit -w n1 'a=$(date +%s%N); for i in $(seq 200); do srun true; done; echo $((($(date +%s%N) - a) / 1000000))'
+    sleep 5
+    await_end
+    head -n 1 "$log"
+}
+
+middle() { sort -g | sed -n 2p; }
+
+bench_node() {
+    local with without round dir
+    cluster_start
+    with=$dir
+    PLUGIN=no cluster_start
+    without=$dir
+    for round in 1 2 3; do
+        for dir in "$with" "$without"; do
+            trivial_jobs >>"$dir/cpu"
+            many_steps >>"$dir/steps"
+        done
+    done
+    row 'Node CPU for a trivial job' "$(middle <"$with/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
+    row '200 steps in one job' "$(middle <"$with/steps")" 'no plugin' "$(middle <"$without/steps")" ms 1.1
+}
+
+# Microseconds of CPU, with its children's in whole ticks, and KiB of private memory.
+recorder_use() {
+    on "$1" sh -c 'cd /proc/$(pgrep -of "^[^ ]*sreceipt-recorder job") &&
+        echo $(($(cut -d" " -f1 schedstat) / 1000 + ($(cut -d" " -f16,17 stat | tr " " +)) * 10000)) \
+            $(awk "/^Private_Dirty/ { print \$2 }" smaps_rollup)'
+}
+
+bench_watching() {
+    local node span=${WATCH_SECONDS:-180} cpu memory later_cpu later_memory
+    local -A label=([n1]='1 process' [n2]='128 processes') before
+    cluster_start
+    submit -w n1 'exec workload sleep=900'
+    submit -w n2 'exec workload fork=127 sleep=900'
+    sleep 130
+    for node in n1 n2; do before[$node]=$(recorder_use $node); done
+    sleep "$span"
+    for node in n1 n2; do
+        read -r cpu memory <<<"${before[$node]}"
+        read -r later_cpu later_memory < <(recorder_use $node)
+        row "Watching ${label[$node]}: CPU" "$(jq -n "($later_cpu - $cpu) / $span / 1e4")" limit 0.05 '%' 1
+        row "Its private memory ($memory KiB at first)" "$later_memory" limit 1024 KiB 1
+    done
+    as root scancel -u user1
+}
+
+store_calls() { grep -cE "$dir/store" "$1"; }
+
+bench_cluster() {
+    ACCOUNTING=yes SLURM_EXTRA=MaxArraySize=3000 cluster_start
+    runner=(user1)
+    finish 'workload hold=50 cpu=3'
+    local single=$job
+    as root sdiag --reset >/dev/null
+    submit -a 1-1999 true
+    sleep 60
+    await_end 1800
+    row 'Queries to the controller for a run' "$(as root sdiag |
+        awk '/REQUEST_JOB_INFO_SINGLE/ { sub(/.*count:/, ""); print $1 / 1999 }')" limit 2 queries 1
+    sleep 10
+    RUNS=30 medians "sreceipt $single" "sacct -j $single" "cat $(echo "$dir/store/17001/v1/jobs/0/0/$single".*.txt)"
+    row 'One job' "${ms[0]}" 'sacct -j' "${ms[1]}" ms 0.025
+    row 'One job' "${ms[0]}" cat "${ms[2]}" ms 2
+    local columns=JobID,JobName,State,Elapsed,TimeLimit,AllocCPUS,TotalCPU,ReqMem,MaxRSS
+    medians "sreceipt list -o $columns" "sacct -S now-1days -o $columns"
+    row 'list of 2,000 real jobs' "${ms[0]}" sacct "${ms[1]}" ms 0.2
+
+    user1 strace -fy -o calls sreceipt "$single" >/dev/null
+    echo "Calls on the store to read one job: $(store_calls "$dir/home/user1/calls")"
+    user1 strace -fy -o calls sreceipt list >/dev/null
+    echo "Calls on the store to list 2,000: $(store_calls "$dir/home/user1/calls")"
+    on n1 timeout 12 strace -fy -o "$dir/calls" -p "$(<"$dir/run/slurmd-n1.pid")" 2>/dev/null &
+    sleep 1
+    finish -w n1 'sleep 2'
+    wait $! || :
+    echo "Calls on the store to write a job's start and end: $(store_calls "$dir/calls")"
+    echo "Mean bytes in a capture: $(find "$dir/store" -name '*.txt' -printf '%s\n' | jq -s 'add / length | round') for these jobs"
+}
+
+printf '| Work | sreceipt | Baseline | Ratio | Target | |\n|---|--:|--:|--:|--:|---|\n'
+for part in $PARTS; do
+    (
+        deferred=()
+        trap 'run_deferred 0' EXIT
+        "bench_$part"
+    )
+done
