@@ -1,0 +1,19 @@
+# The packages go to $(BUILD)/packages. Both targets take SLURM_PREFIX=.
+
+.PHONY: deb rpm
+
+deb:
+	VERSION=$(VERSION) BUILD=$(abspath $(BUILD)) SLURM_PREFIX=$(SLURM_PREFIX) MAKE=$(MAKE) packaging/deb.sh
+
+RPM_TOP = $(abspath $(BUILD))/rpm
+rpm:
+	$(RM) -r $(RPM_TOP)
+	mkdir -p $(RPM_TOP)/SOURCES $(BUILD)/packages
+	tar -czf $(RPM_TOP)/SOURCES/sreceipt-$(VERSION).tar.gz --transform 's,^,sreceipt-$(VERSION)/,' \
+		COPYING Makefile README.md cli docs packaging plugin shared
+	env -u MAKEFLAGS -u BUILD rpmbuild -bb $(RPMFLAGS) $(if $(wildcard /etc/debian_version),--nodeps) \
+		--define '_topdir $(RPM_TOP)' --define 'product_version $(VERSION)' \
+		--define "slurm_release $$(packaging/slurm-release.sh $(SLURM_CFLAGS))" \
+		--define "next_slurm_release $$(NEXT=1 packaging/slurm-release.sh $(SLURM_CFLAGS))" \
+		$(if $(SLURM_PREFIX),--define 'slurm_prefix $(SLURM_PREFIX)') packaging/sreceipt.spec
+	cp $(RPM_TOP)/RPMS/*/*.rpm $(BUILD)/packages/
