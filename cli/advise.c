@@ -12,7 +12,11 @@
 /* Fewer finished runs than this do not show how much they vary. */
 #define ENOUGH_RUNS 3
 
-enum { ADVISE_NAME, ADVISE_HISTORY, ADVISE_SINCE };
+enum {
+    ADVISE_NAME,
+    ADVISE_HISTORY,
+    ADVISE_SINCE
+};
 
 static const struct command_option options[] = {
     {"name", "NAME", "from your past runs of this name", 0},
@@ -43,9 +47,11 @@ static bool add_history(struct collection *collection, const char *name, uid_t o
     struct namesakes namesakes = {collection, collection->count, name};
     struct scan scan = {.visit = add_namesake, .context = &namesakes};
     if (store)
-        store_scan(&scan, store, &(struct uids){&owner, 1}, &(struct selection){.since = known_int(since)});
+        store_scan(&scan, store, &(struct uids){&owner, 1},
+                   &(struct selection){.since = known_int(since)});
     if (store && !collection->count)
-        return message("you have no finished run named \"%s\" since %s", name, human_moment(since).text);
+        return message("you have no finished run named \"%s\" since %s", name,
+                       human_moment(since).text);
     return store && !scan.failed;
 }
 
@@ -54,7 +60,8 @@ static const struct run *newest(const struct run *const runs[], size_t count)
     const struct run *found = runs[0];
     for (size_t i = 1; i < count; i++)
         if (runs[i]->start_at.value > found->start_at.value ||
-            (runs[i]->start_at.value == found->start_at.value && runs[i]->job_id.value >= found->job_id.value))
+            (runs[i]->start_at.value == found->start_at.value &&
+             runs[i]->job_id.value >= found->job_id.value))
             found = runs[i];
     return found;
 }
@@ -69,10 +76,13 @@ static void print_basis(const struct run *model, const struct evidence *evidence
     struct prose prose = {""};
     prose_add(&prose, "For job %s", run_label(model).text);
     if (model->name)
-        prose_add(&prose, " (%s)", human_text(model->name, terminal_charset_for(model->name), 40).text);
-    prose_add(&prose, ", from %zu run%s", evidence->started, human_plural((int64_t)evidence->started));
+        prose_add(&prose, " (%s)",
+                  human_text(model->name, terminal_charset_for(model->name), 40).text);
+    prose_add(&prose, ", from %zu run%s", evidence->started,
+              human_plural((int64_t)evidence->started));
     if (evidence->succeeded < evidence->started)
-        prose_add(&prose, " (%zu cut short or unfinished)", evidence->started - evidence->succeeded);
+        prose_add(&prose, " (%zu cut short or unfinished)",
+                  evidence->started - evidence->succeeded);
     prose_add(&prose, ".");
     if (evidence->succeeded < ENOUGH_RUNS)
         prose_add(&prose, " That is thin evidence: other input may need more.");
@@ -82,8 +92,10 @@ static void print_basis(const struct run *model, const struct evidence *evidence
 /* Unchanged lines for CPUs and GPUs are left out: the script may well spell them another way. */
 static void print_suggestion(const struct advice *advice, enum resource resource)
 {
-    static const char *const labels[RESOURCE_COUNT] = {
-        [RESOURCE_MEMORY] = "Memory", [RESOURCE_TIME] = "Time", [RESOURCE_CPUS] = "CPUs", [RESOURCE_GPUS] = "GPUs"};
+    static const char *const labels[RESOURCE_COUNT] = {[RESOURCE_MEMORY] = "Memory",
+                                                       [RESOURCE_TIME] = "Time",
+                                                       [RESOURCE_CPUS] = "CPUs",
+                                                       [RESOURCE_GPUS] = "GPUs"};
     const struct suggestion *suggestion = &advice->of[resource];
     bool change = suggestion_is_change(suggestion);
     struct prose prose = {""};
@@ -91,7 +103,8 @@ static void print_suggestion(const struct advice *advice, enum resource resource
         return;
     prose_add(&prose, "%s: %s.", labels[resource], suggestion->reason.text);
     if (*suggestion->now.text && change)
-        prose_add(&prose, " %s %s", *suggestion->next.text ? "Replaces" : "Remove", suggestion->now.text);
+        prose_add(&prose, " %s %s", *suggestion->next.text ? "Replaces" : "Remove",
+                  suggestion->now.text);
     else if (*suggestion->now.text)
         prose_add(&prose, " No change.");
     puts("#");
@@ -130,7 +143,8 @@ static void advise_each(const struct run *runs[], size_t count, size_t named_cou
             named += i < named_count;
         }
         fputs(first ? "\n" : "", stdout);
-        print_advice(newest(runs + first, named && !first ? named : end - first), runs + first, end - first);
+        print_advice(newest(runs + first, named && !first ? named : end - first), runs + first,
+                     end - first);
     }
 }
 
@@ -142,7 +156,8 @@ static enum exit_status advise(const struct invocation *invocation)
     if (!invocation->operand_count && !chosen[ADVISE_NAME])
         return usage_error(&advise_command, "name a job, or give --name");
     if (!since.known)
-        return usage_error(&advise_command, "\"%s\" is no date; write " DATES_EXAMPLES, chosen[ADVISE_SINCE]);
+        return usage_error(&advise_command, "\"%s\" is no date; write " DATES_EXAMPLES,
+                           chosen[ADVISE_SINCE]);
 
     struct collection collection = {0};
     bool whole = true;
@@ -153,7 +168,8 @@ static enum exit_status advise(const struct invocation *invocation)
     if (chosen[ADVISE_NAME])
         whole &= add_history(&collection, chosen[ADVISE_NAME], geteuid(), since.value);
     else if ((chosen[ADVISE_HISTORY] || chosen[ADVISE_SINCE]) && first && first->name)
-        whole &= add_history(&collection, first->name, (uid_t)int_or(first->uid, geteuid()), since.value);
+        whole &= add_history(&collection, first->name, (uid_t)int_or(first->uid, geteuid()),
+                             since.value);
     advise_each(collection_runs(&collection), collection.count, named_count);
     arena_free(&collection.arena);
     return whole ? EXIT_OK : EXIT_UNREADABLE;

@@ -32,7 +32,8 @@ size_t array_extent(const struct run *const runs[], size_t count)
 
 static const char *outcome_of(const struct run *run)
 {
-    return run_is(run, "COMPLETED") && !run_succeeded(run) ? "COMPLETED with a memory kill" : run_state(run);
+    return run_is(run, "COMPLETED") && !run_succeeded(run) ? "COMPLETED with a memory kill"
+                                                           : run_state(run);
 }
 
 static void list_ranges(struct prose *prose, const struct tasks *tasks, const char *outcome)
@@ -43,7 +44,8 @@ static void list_ranges(struct prose *prose, const struct tasks *tasks, const ch
         if (!text_is(outcome_of(tasks->items[i]), outcome))
             continue;
         for (; i + 1 < tasks->count && tasks->items[i + 1]->array_task_id.value == last + 1 &&
-               text_is(outcome_of(tasks->items[i + 1]), outcome); i++)
+               text_is(outcome_of(tasks->items[i + 1]), outcome);
+             i++)
             last++;
         if (listed++ == MAX_LISTED)
             prose_add(prose, ",...");
@@ -90,17 +92,24 @@ static void write_outcomes(FILE *out, const struct tasks *tasks, const struct re
     }
     struct prose what = {""}, state = {""};
     prose_add(&what, "Array %" PRId64, tasks->items[0]->array_job_id.value);
-    prose_add(&state, "%zu of %zu %s", failed ? failed : succeeded, tasks->count, failed ? "failed" : "completed");
+    prose_add(&state, "%zu of %zu %s", failed ? failed : succeeded, tasks->count,
+              failed ? "failed" : "completed");
     receipt_write_title(out, what.text, tasks->items[0]->name, state.text,
-                        failed ? TONE_BAD : succeeded == tasks->count ? TONE_GOOD : TONE_NEUTRAL, style);
+                        failed                      ? TONE_BAD
+                        : succeeded == tasks->count ? TONE_GOOD
+                                                    : TONE_NEUTRAL,
+                        style);
     fputs("Tasks that have not started have no capture, and are not counted.\n\n", out);
-    for (const struct outcome *outcome = outcomes.items; outcome < outcomes.items + outcomes.count; outcome++) {
+    for (const struct outcome *outcome = outcomes.items; outcome < outcomes.items + outcomes.count;
+         outcome++) {
         struct prose line = {""};
-        prose_add(&line, "%zu %s: task%s ", outcome->tasks, human_text(outcome->name, CHARSET_ASCII, 32).text,
+        prose_add(&line, "%zu %s: task%s ", outcome->tasks,
+                  human_text(outcome->name, CHARSET_ASCII, 32).text,
                   human_plural((int64_t)outcome->tasks));
         list_ranges(&line, tasks, outcome->name);
         if (run_has_failed(outcome->first))
-            prose_add(&line, ". %s: %s", run_label(outcome->first).text, verdict_of(outcome->first).prose.text);
+            prose_add(&line, ". %s: %s", run_label(outcome->first).text,
+                      verdict_of(outcome->first).prose.text);
         prose_write(out, "  ", "    ", line.text);
     }
 }
@@ -141,7 +150,8 @@ static const struct measure {
     int64_t outlier_margin; /* 0 for none */
     const char *outlier_words;
 } measures[] = {
-    {"Time", elapsed, human_duration, MEMBER(time_limit_s), human_duration, OUTLIER_TIME_S, "Slowest"},
+    {"Time", elapsed, human_duration, MEMBER(time_limit_s), human_duration, OUTLIER_TIME_S,
+     "Slowest"},
     {"CPU", cpu, human_permille, MEMBER(cpus), human_count, 0, NULL},
     {"Memory", memory, human_size, MEMBER(mem_alloc_bytes), human_size, OUTLIER_BYTES, "Largest"},
     {"GPU", gpu, human_permille, MEMBER(gpus), human_count, 0, NULL},
@@ -154,10 +164,12 @@ struct value {
 
 static int by_amount(const void *left, const void *right)
 {
-    return compare_numbers(((const struct value *)left)->amount, ((const struct value *)right)->amount);
+    return compare_numbers(((const struct value *)left)->amount,
+                           ((const struct value *)right)->amount);
 }
 
-static void write_spread(FILE *out, const struct tasks *tasks, const struct measure *measure, struct prose *outliers)
+static void write_spread(FILE *out, const struct tasks *tasks, const struct measure *measure,
+                         struct prose *outliers)
 {
     struct value *values = must(calloc(tasks->count, sizeof *values));
     size_t count = 0;
@@ -167,11 +179,13 @@ static void write_spread(FILE *out, const struct tasks *tasks, const struct meas
             values[count++] = (struct value){amount.value, tasks->items[i]};
     }
     qsort(values, count, sizeof *values, by_amount);
-    const maybe_int *asked = (const void *)((const char *)tasks->items[tasks->count - 1] + measure->asked);
+    const maybe_int *asked =
+        (const void *)((const char *)tasks->items[tasks->count - 1] + measure->asked);
     int64_t median = count ? values[(count - 1) / 2].amount : 0;
     if (count)
-        fprintf(out, "  %-8s%12s%12s%12s%12s\n", measure->label, measure->words(values[0].amount).text,
-                measure->words(median).text, measure->words(values[count - 1].amount).text,
+        fprintf(out, "  %-8s%12s%12s%12s%12s\n", measure->label,
+                measure->words(values[0].amount).text, measure->words(median).text,
+                measure->words(values[count - 1].amount).text,
                 asked->known ? measure->asked_words(asked->value).text : "-");
     size_t listed = 0;
     for (; measure->outlier_margin && listed < MAX_OUTLIERS && listed < count; listed++) {
@@ -180,7 +194,8 @@ static void write_spread(FILE *out, const struct tasks *tasks, const struct meas
             break;
         if (!listed)
             prose_add(outliers, "%s by far: ", measure->outlier_words);
-        prose_add(outliers, "%s%s (%s)", listed ? ", " : "", run_label(value->run).text, measure->words(value->amount).text);
+        prose_add(outliers, "%s%s (%s)", listed ? ", " : "", run_label(value->run).text,
+                  measure->words(value->amount).text);
     }
     prose_add(outliers, "%s", listed ? ". " : "");
     free(values);
@@ -190,11 +205,13 @@ static void describe_hours(struct prose *prose, const char *unit, const struct h
 {
     if (hours->wasted.value < 1)
         return;
-    prose_add(prose, "%s%s of %s %s-hours", *prose->text ? ", " : "Unused in all: ", human_amount(hours->wasted.value).text,
+    prose_add(prose, "%s%s of %s %s-hours",
+              *prose->text ? ", " : "Unused in all: ", human_amount(hours->wasted.value).text,
               human_amount(hours->allocated.value).text, unit);
 }
 
-static void write_waste(FILE *out, const struct run *const runs[], size_t count, const struct policy *policy)
+static void write_waste(FILE *out, const struct run *const runs[], size_t count,
+                        const struct policy *policy)
 {
     struct waste total = {0};
     for (size_t i = 0; i < count; i++) {
@@ -220,7 +237,8 @@ static int by_task(const void *left, const void *right)
     return run_compare_ids(*(const struct run *const *)left, *(const struct run *const *)right);
 }
 
-void array_summary_write(FILE *out, const struct run *runs[], size_t count, const struct receipt_style *style)
+void array_summary_write(FILE *out, const struct run *runs[], size_t count,
+                         const struct receipt_style *style)
 {
     qsort(runs, count, sizeof *runs, by_task);
     struct tasks tasks = {must(calloc(count, sizeof *tasks.items)), 0};
@@ -228,7 +246,8 @@ void array_summary_write(FILE *out, const struct run *runs[], size_t count, cons
     for (size_t i = 0; i < count; i++) {
         if (i + 1 == count || runs[i + 1]->array_task_id.value != runs[i]->array_task_id.value)
             tasks.items[tasks.count++] = runs[i];
-        if (run_succeeded(runs[i]) && (!run_succeeded(model) || runs[i]->elapsed_s.value > model->elapsed_s.value))
+        if (run_succeeded(runs[i]) &&
+            (!run_succeeded(model) || runs[i]->elapsed_s.value > model->elapsed_s.value))
             model = runs[i];
     }
     write_outcomes(out, &tasks, style);
@@ -249,7 +268,7 @@ void array_summary_write(FILE *out, const struct run *runs[], size_t count, cons
     struct advice advice;
     advice_for(&advice, model, runs, count, style->policy);
     receipt_write_advice(out, &advice);
-    fprintf(out, "\nOne task: sreceipt %s   A row for each: sreceipt list %" PRId64 "\n", run_label(model).text,
-            model->array_job_id.value);
+    fprintf(out, "\nOne task: sreceipt %s   A row for each: sreceipt list %" PRId64 "\n",
+            run_label(model).text, model->array_job_id.value);
     free(tasks.items);
 }

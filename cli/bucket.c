@@ -45,7 +45,8 @@ static bool selects_name(const struct selection *selection, const struct store_n
 {
     bool in_group = name->member_mark && name->group_id == selection->job_id.value;
     if (selection->member_mark)
-        return in_group && name->member_mark == selection->member_mark && name->member == selection->member;
+        return in_group && name->member_mark == selection->member_mark &&
+               name->member == selection->member;
     if (selection->job_id.known)
         return in_group || name->job_id == selection->job_id.value;
     return name->start <= int_or(selection->until, INT64_MAX) &&
@@ -59,7 +60,9 @@ static bool selects_run(const void *context, const struct run *run)
     bool is_array = run->array_job_id.known;
     struct store_name name = {
         .job_id = run->job_id.value,
-        .member_mark = (char)(is_array ? '_' : run->het_job_id.known ? '+' : 0),
+        .member_mark = (char)(is_array                ? '_'
+                              : run->het_job_id.known ? '+'
+                                                      : 0),
         .group_id = is_array ? run->array_job_id.value : run->het_job_id.value,
         .member = is_array ? run->array_task_id.value : run->het_offset.value,
     };
@@ -76,7 +79,8 @@ static bool read_copy(struct buffer *buffer, int folder, const char *name)
 }
 
 /* False if the file has gone, as an unfinished one does when its run ends. */
-static bool read_one(struct scan *scan, struct reader *reader, const struct bucket *folder, const char *name)
+static bool read_one(struct scan *scan, struct reader *reader, const struct bucket *folder,
+                     const char *name)
 {
     char path[PATH_MAX + NAME_MAX + 2];
     stpcpy(stpcpy(mempcpy(path, folder->path, strnlen(folder->path, PATH_MAX)), "/"), name);
@@ -94,10 +98,12 @@ static bool read_one(struct scan *scan, struct reader *reader, const struct buck
 static void read_some_parts(void *context, size_t turn, size_t thread)
 {
     struct part_reading *parts = context;
-    for (size_t i = turn * PARTS_PER_TURN; i < parts->listing.count && i < (turn + 1) * PARTS_PER_TURN; i++) {
+    for (size_t i = turn * PARTS_PER_TURN;
+         i < parts->listing.count && i < (turn + 1) * PARTS_PER_TURN; i++) {
         struct store_name name;
         const char *file = parts->listing.entries[i].name;
-        if (store_span_parse(&name, file) && !read_one(parts->scan, &parts->readers[thread], &parts->folder, file))
+        if (store_span_parse(&name, file) &&
+            !read_one(parts->scan, &parts->readers[thread], &parts->folder, file))
             parts->vanished = true;
     }
 }
@@ -107,7 +113,8 @@ static void adopt_parts(struct reader *reader, const struct part_reading *parts)
     size_t count = reader->capture.count;
     for (size_t i = 0; i < PARALLEL_THREADS; i++)
         count += parts->readers[i].capture.count;
-    struct capture all = {.snapshots = must(arena_alloc(&reader->arena, count, sizeof *all.snapshots))};
+    struct capture all = {.snapshots =
+                              must(arena_alloc(&reader->arena, count, sizeof *all.snapshots))};
     for (size_t i = 0; i <= PARALLEL_THREADS; i++) {
         const struct capture *some = i ? &parts->readers[i - 1].capture : &reader->capture;
         for (size_t j = 0; j < some->count; j++)
@@ -116,14 +123,15 @@ static void adopt_parts(struct reader *reader, const struct part_reading *parts)
     reader->capture = all;
 }
 
-static void read_parts(struct part_reading *parts, struct reader *reader, const struct bucket *bucket,
-                       const char *name)
+static void read_parts(struct part_reading *parts, struct reader *reader,
+                       const struct bucket *bucket, const char *name)
 {
     parts->folder = *bucket;
     parts->folder.path = must(arena_printf(&reader->arena, "%s/%s", bucket->path, name));
     parts->folder.fd = folder_open(bucket->fd, name);
     if (parts->folder.fd >= 0 && folder_list(&parts->listing, &reader->arena, parts->folder.fd, ""))
-        parallel_for((parts->listing.count + PARTS_PER_TURN - 1) / PARTS_PER_TURN, read_some_parts, parts);
+        parallel_for((parts->listing.count + PARTS_PER_TURN - 1) / PARTS_PER_TURN, read_some_parts,
+                     parts);
     else if (errno != ENOENT)
         scan_complain(parts->scan, parts->folder.path, 0);
     if (parts->folder.fd >= 0)
@@ -141,14 +149,16 @@ static bool try_job(struct scan *scan, struct reader *reader, const struct bucke
         struct store_name name;
         if (text_is(strchr(entry->name, '.'), STORE_PARTS_SUFFIX))
             parts_folder = entry->name;
-        else if (store_span_parse(&name, entry->name) && !read_one(scan, reader, bucket, entry->name))
+        else if (store_span_parse(&name, entry->name) &&
+                 !read_one(scan, reader, bucket, entry->name))
             parts.vanished = true;
     }
     if (parts_folder)
         read_parts(&parts, reader, bucket, parts_folder);
     bool settled = !parts.vanished || last_try;
     if (settled)
-        scan_deliver(scan, reader, &(struct delivery){bucket->owner, bucket->order, selects_run, selection});
+        scan_deliver(scan, reader,
+                     &(struct delivery){bucket->owner, bucket->order, selects_run, selection});
     reader->capture = (struct capture){0};
     if (parts_folder)
         readers_free(parts.readers);
@@ -159,11 +169,13 @@ static void read_job(struct scan *scan, struct reader *reader, const struct buck
                      struct job_files files, const struct selection *selection, int64_t job_id)
 {
     struct arena arena = {0};
-    for (int tries = 1; !try_job(scan, reader, bucket, files, selection, tries == MAX_TRIES); tries++) {
+    for (int tries = 1; !try_job(scan, reader, bucket, files, selection, tries == MAX_TRIES);
+         tries++) {
         struct listing listing = {0};
         int folder = folder_open(bucket->fd, ".");
         if (folder >= 0) {
-            folder_list(&listing, &arena, folder, must(arena_printf(&arena, "%" PRId64 ".", job_id)));
+            folder_list(&listing, &arena, folder,
+                        must(arena_printf(&arena, "%" PRId64 ".", job_id)));
             close(folder);
         }
         if (!listing.count)
@@ -191,7 +203,8 @@ void bucket_read(struct scan *scan, struct reader *reader, const struct bucket *
                 selected |= int_or(selection->job_id, -1) == job_id.value;
         }
         if (selected)
-            read_job(scan, reader, bucket, (struct job_files){listing->entries + first, listing->entries + end},
+            read_job(scan, reader, bucket,
+                     (struct job_files){listing->entries + first, listing->entries + end},
                      selection, job_id.value);
     }
 }

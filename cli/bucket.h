@@ -20,7 +20,8 @@ struct bucket {
     size_t order;
 };
 
-/* Reads the selected jobs among `listing`, which is of that folder and not in the reader's arena. */
+/* Reads the selected jobs among `listing`, which is of that folder and not in the reader's arena.
+ */
 void bucket_read(struct scan *scan, struct reader *reader, const struct bucket *bucket,
                  const struct listing *listing, const struct selection *selection);
 

@@ -5,7 +5,8 @@
 static struct short_text cpus(int64_t thousandths)
 {
     struct short_text words;
-    snprintf(words.text, sizeof words.text, "%.24s CPU%s", human_amount((double)thousandths / 1000).text,
+    snprintf(words.text, sizeof words.text, "%.24s CPU%s",
+             human_amount((double)thousandths / 1000).text,
              thousandths >= 995 && thousandths < 1050 ? "" : "s");
     return words;
 }
@@ -17,7 +18,8 @@ static struct short_text rate(int64_t bytes_per_second)
     return words;
 }
 
-static void add(struct charts *charts, const struct timeline *timeline, enum series series, struct chart chart)
+static void add(struct charts *charts, const struct timeline *timeline, enum series series,
+                struct chart chart)
 {
     chart.points = timeline_points(timeline, series);
     if (chart.words == rate) {
@@ -38,10 +40,12 @@ void charts_of(struct charts *charts, const struct run *run, const struct node_u
     for (size_t i = 0; i < node->gpu_count; i++)
         gpu_memory = maybe_max(gpu_memory, node->gpus[i].mem_total_bytes);
     charts->count = 0;
-    add(charts, timeline, SERIES_CPU, (struct chart){.label = "CPU", .limit = cpu_limit, .words = cpus});
+    add(charts, timeline, SERIES_CPU,
+        (struct chart){.label = "CPU", .limit = cpu_limit, .words = cpus});
     add(charts, timeline, SERIES_MEM_PEAK,
         (struct chart){.label = "Memory", .limit = run_node_limit(run, node), .words = human_size});
-    add(charts, timeline, SERIES_GPU, (struct chart){.label = "GPU", .limit = known_int(1000), .words = human_permille});
+    add(charts, timeline, SERIES_GPU,
+        (struct chart){.label = "GPU", .limit = known_int(1000), .words = human_permille});
     add(charts, timeline, SERIES_GPU_MEM_PEAK,
         (struct chart){.label = "GPU mem", .limit = gpu_memory, .words = human_size});
     add(charts, timeline, SERIES_READ, (struct chart){.label = "Read", .words = rate});

@@ -11,7 +11,8 @@ void collection_add(void *collection, const struct run *run, size_t order)
     struct run *copy = must(arena_alloc(&kept->arena, 1, sizeof *copy));
     if (!run_copy(copy, &kept->arena, run))
         must(NULL);
-    kept->items = must(arena_grow(&kept->arena, kept->items, kept->count, &kept->capacity, sizeof *kept->items));
+    kept->items = must(
+        arena_grow(&kept->arena, kept->items, kept->count, &kept->capacity, sizeof *kept->items));
     kept->items[kept->count] = (struct kept_run){copy, order, kept->count};
     kept->count++;
 }
@@ -25,7 +26,8 @@ static int by_order(const void *left, const void *right)
 
 static int by_id(const void *left, const void *right)
 {
-    int order = run_compare_ids(((const struct kept_run *)left)->run, ((const struct kept_run *)right)->run);
+    int order = run_compare_ids(((const struct kept_run *)left)->run,
+                                ((const struct kept_run *)right)->run);
     return order ? order : by_order(left, right);
 }
 
@@ -42,7 +44,8 @@ bool collection_read(struct collection *collection, const char *operand, maybe_i
 
 const struct run **collection_runs(struct collection *collection)
 {
-    const struct run **runs = must(arena_alloc(&collection->arena, collection->count, sizeof *runs));
+    const struct run **runs =
+        must(arena_alloc(&collection->arena, collection->count, sizeof *runs));
     for (size_t i = 0; i < collection->count; i++)
         runs[i] = collection->items[i].run;
     return runs;

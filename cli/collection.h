@@ -11,7 +11,7 @@ struct collection {
         struct run *run;
         size_t order;
         size_t arrival;
-    } *items;
+    } * items;
     size_t count;
     size_t capacity;
 };

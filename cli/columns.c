@@ -29,13 +29,16 @@ static struct cell time_used(const struct run *run)
 {
     if (!run->elapsed_s.known || !int_or(run->time_limit_s, 0) || run->phase == PHASE_PENDING)
         return (struct cell){0};
-    return (struct cell){.real = known_real((double)run->elapsed_s.value / (double)run->time_limit_s.value)};
+    return (struct cell){
+        .real = known_real((double)run->elapsed_s.value / (double)run->time_limit_s.value)};
 }
 
 /* A site's MaxRAM counts cache and has no sure unit: it does not show that a job went over. */
 static struct cell memory_used(const struct run *run)
 {
-    return (struct cell){.real = run->approximate && run->mem_efficiency.value > 1 ? known_real(1) : run->mem_efficiency};
+    return (struct cell){.real = run->approximate && run->mem_efficiency.value > 1
+                                     ? known_real(1)
+                                     : run->mem_efficiency};
 }
 
 static struct cell cpu_time(const struct run *run)

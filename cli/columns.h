@@ -9,7 +9,7 @@ struct column {
     const char *name;
     const char *alias; /* sacct's name for it, or NULL */
     struct heading heading;
-    size_t offset;                                /* of the run's member, unless there is */
+    size_t offset;                                 /* of the run's member, unless there is */
     struct cell (*compute)(const struct run *run); /* this */
 };
 

@@ -11,8 +11,8 @@ static maybe_int parse_span(const char *text, bool may_be_bare)
     static const struct {
         const char *word;
         int64_t seconds;
-    } units[] = {{"seconds", 1}, {"secs", 1}, {"minutes", 60}, {"mins", 60}, {"hours", 3600},
-                 {"hrs", 3600}, {"days", SEC_PER_DAY}, {"weeks", 7 * SEC_PER_DAY}};
+    } units[] = {{"seconds", 1},  {"secs", 1},   {"minutes", 60},       {"mins", 60},
+                 {"hours", 3600}, {"hrs", 3600}, {"days", SEC_PER_DAY}, {"weeks", 7 * SEC_PER_DAY}};
     maybe_int count = units_take_count(&text);
     text += *text == ' ';
     for (size_t i = 0; count.known && count.value < INT32_MAX && i < COUNT_OF(units); i++)
@@ -40,7 +40,11 @@ static maybe_int parse_word(const char *text, struct tm midnight)
     static const struct {
         const char *word;
         int days, hour;
-    } words[] = {{"today", 0, 0}, {"midnight", 0, 0}, {"noon", 0, 12}, {"yesterday", -1, 0}, {"tomorrow", 1, 0}};
+    } words[] = {{"today", 0, 0},
+                 {"midnight", 0, 0},
+                 {"noon", 0, 12},
+                 {"yesterday", -1, 0},
+                 {"tomorrow", 1, 0}};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strcasecmp(text, words[i].word) == 0) {
             midnight.tm_mday += words[i].days;
@@ -55,16 +59,17 @@ static maybe_int parse_word(const char *text, struct tm midnight)
 static maybe_int parse_calendar(const char *text, const struct tm *midnight)
 {
     static const char *const formats[] = {
-        "%Y-%m-%dT%T", "%Y-%m-%dT%R", "%Y-%m-%dT%H", "%Y-%m-%d %T", "%Y-%m-%d %R", "%Y-%m-%d",
-        "%m/%d/%y-%T", "%m/%d/%y-%R", "%m/%d-%T",    "%m/%d-%R",    "%m/%d/%y",    "%m/%d/%Y",
-        "%m/%d",       "%m.%d.%y",    "%m.%d",       "%T",          "%R",          "%I:%M %p",
-        "%m%d%y",      "%m%d"};
+        "%Y-%m-%dT%T", "%Y-%m-%dT%R", "%Y-%m-%dT%H", "%Y-%m-%d %T", "%Y-%m-%d %R",
+        "%Y-%m-%d",    "%m/%d/%y-%T", "%m/%d/%y-%R", "%m/%d-%T",    "%m/%d-%R",
+        "%m/%d/%y",    "%m/%d/%Y",    "%m/%d",       "%m.%d.%y",    "%m.%d",
+        "%T",          "%R",          "%I:%M %p",    "%m%d%y",      "%m%d"};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         struct tm fields = *midnight;
         bool bare_digits = after_prefix(formats[i], "%m%d");
         const char *end = strptime(text, formats[i], &fields);
         int day = fields.tm_mday;
-        if (!end || *end || fields.tm_year < 70 || (bare_digits && strlen(text) != strlen(formats[i])))
+        if (!end || *end || fields.tm_year < 70 ||
+            (bare_digits && strlen(text) != strlen(formats[i])))
             continue;
         time_t when = mktime(&fields);
         return when >= 0 && fields.tm_mday == day ? known_int(when) : UNKNOWN_INT;

@@ -57,7 +57,10 @@ static maybe_real ratio(maybe_int part, double whole)
 
 static struct table begin_table(enum format format, const struct heading headings[], size_t count)
 {
-    struct table table = {.format = format, .headings = headings, .count = count, .indent = "  ",
+    struct table table = {.format = format,
+                          .headings = headings,
+                          .count = count,
+                          .indent = "  ",
                           .text_columns = TEXT_COLUMNS};
     putchar('\n');
     table_begin(&table);
@@ -83,9 +86,10 @@ static int by_load(const void *left, const void *right)
 
 static void print_nodes(const struct run *run, enum format format, bool all)
 {
-    static const struct heading headings[] = {
-        {"", "NODE", CELL_TEXT},   {"", "CPUS", CELL_COUNT}, {"", "BUSY", CELL_RATIO},    {"", "PEAK", CELL_BYTES},
-        {"", "MEMORY", CELL_BYTES}, {"", "READ", CELL_BYTES}, {"", "WRITTEN", CELL_BYTES}, {"", "OOM", CELL_COUNT}};
+    static const struct heading headings[] = {{"", "NODE", CELL_TEXT},     {"", "CPUS", CELL_COUNT},
+                                              {"", "BUSY", CELL_RATIO},    {"", "PEAK", CELL_BYTES},
+                                              {"", "MEMORY", CELL_BYTES},  {"", "READ", CELL_BYTES},
+                                              {"", "WRITTEN", CELL_BYTES}, {"", "OOM", CELL_COUNT}};
     size_t count = run->per_node_count, shown = all || count < MAX_NODES ? count : MAX_NODES;
     const struct node_usage **nodes = must(calloc(count, sizeof *nodes));
     for (size_t i = 0; i < count; i++)
@@ -96,10 +100,13 @@ static void print_nodes(const struct run *run, enum format format, bool all)
     for (size_t i = 0; i < shown; i++) {
         const struct node_usage *node = nodes[i < shown / 2 ? i : count - shown + i];
         double held_us = (double)node->cpus.value * (double)run->elapsed_s.value * 1e6;
-        table_add(&table, (struct cell[]){{.text = node->node}, {.whole = node->cpus},
+        table_add(&table, (struct cell[]){{.text = node->node},
+                                          {.whole = node->cpus},
                                           {.real = ratio(node->cpu_us, held_us)},
-                                          {.whole = node->mem_peak_bytes}, {.whole = run_node_limit(run, node)},
-                                          {.whole = node->read_bytes}, {.whole = node->write_bytes},
+                                          {.whole = node->mem_peak_bytes},
+                                          {.whole = run_node_limit(run, node)},
+                                          {.whole = node->read_bytes},
+                                          {.whole = node->write_bytes},
                                           {.whole = node->oom_kills}});
     }
     end_table(&table, shown, count, "the busiest and the idlest, ");
@@ -108,17 +115,23 @@ static void print_nodes(const struct run *run, enum format format, bool all)
 
 static void print_gpus(const struct run *run, enum format format, size_t limit, size_t count)
 {
-    static const struct heading headings[] = {
-        {"", "GPU", CELL_TEXT},   {"", "MODEL", CELL_TEXT}, {"", "BUSY", CELL_RATIO}, {"", "IDLE", CELL_SECONDS},
-        {"", "PEAK", CELL_BYTES}, {"", "MEMORY", CELL_BYTES}, {"", "ENERGY", CELL_ID}};
+    static const struct heading headings[] = {{"", "GPU", CELL_TEXT},   {"", "MODEL", CELL_TEXT},
+                                              {"", "BUSY", CELL_RATIO}, {"", "IDLE", CELL_SECONDS},
+                                              {"", "PEAK", CELL_BYTES}, {"", "MEMORY", CELL_BYTES},
+                                              {"", "ENERGY", CELL_ID}};
     struct table table = BEGIN_TABLE(format, headings);
     size_t shown = 0;
-    for (const struct run_node *node = run->per_node; node < run->per_node + run->per_node_count; node++) {
+    for (const struct run_node *node = run->per_node; node < run->per_node + run->per_node_count;
+         node++) {
         for (size_t i = 0; i < node->usage.gpu_count && shown < limit; i++, shown++) {
             const struct gpu_usage *gpu = &node->usage.gpus[i];
-            struct cell cells[] = {{0}, {.text = *gpu->model ? gpu->model : NULL},
-                                   {.real = ratio(gpu->util_permille, 1000)}, {.whole = gpu->idle_s},
-                                   {.whole = gpu->mem_peak_bytes}, {.whole = gpu->mem_total_bytes}, {0}};
+            struct cell cells[] = {{0},
+                                   {.text = *gpu->model ? gpu->model : NULL},
+                                   {.real = ratio(gpu->util_permille, 1000)},
+                                   {.whole = gpu->idle_s},
+                                   {.whole = gpu->mem_peak_bytes},
+                                   {.whole = gpu->mem_total_bytes},
+                                   {0}};
             snprintf(cells[0].own_text.text, sizeof cells[0].own_text.text, "%.24s:%d",
                      node->usage.node ? node->usage.node : "", (int)gpu->index.value);
             if (gpu->energy_mj.known)
@@ -138,25 +151,32 @@ static struct cell step_result(const struct step_usage *step)
     else if (int_or(step->exit_signal, 0))
         snprintf(text, sizeof cell.own_text.text, "signal %d", (int)step->exit_signal.value);
     else if (step->exit_code.known)
-        snprintf(text, sizeof cell.own_text.text, step->exit_code.value ? "exit %d" : "ok", (int)step->exit_code.value);
+        snprintf(text, sizeof cell.own_text.text, step->exit_code.value ? "exit %d" : "ok",
+                 (int)step->exit_code.value);
     return cell;
 }
 
 static void print_steps(const struct run *run, enum format format, size_t limit, size_t count)
 {
     static const struct heading headings[] = {
-        {"", "STEP", CELL_TEXT},           {"", "NODE", CELL_TEXT},  {"", "TASKS", CELL_COUNT}, {"", "ELAPSED", CELL_SECONDS},
-        {"", "CPUTIME", CELL_CPU_SECONDS}, {"", "PEAK", CELL_BYTES}, {"", "RESULT", CELL_ID}};
+        {"", "STEP", CELL_TEXT},       {"", "NODE", CELL_TEXT},           {"", "TASKS", CELL_COUNT},
+        {"", "ELAPSED", CELL_SECONDS}, {"", "CPUTIME", CELL_CPU_SECONDS}, {"", "PEAK", CELL_BYTES},
+        {"", "RESULT", CELL_ID}};
     struct table table = BEGIN_TABLE(format, headings);
     size_t shown = 0;
     int64_t steps_run = 0;
-    for (const struct run_node *node = run->per_node; node < run->per_node + run->per_node_count; node++) {
+    for (const struct run_node *node = run->per_node; node < run->per_node + run->per_node_count;
+         node++) {
         steps_run += node->usage.steps_run.value;
         for (size_t i = 0; i < node->usage.step_count && shown < limit; i++, shown++) {
             const struct step_usage *step = &node->usage.steps[i];
-            table_add(&table, (struct cell[]){{.text = step->id}, {.text = node->usage.node}, {.whole = step->tasks},
-                                              {.whole = step->elapsed_s}, {.real = ratio(step->cpu_us, 1e6)},
-                                              {.whole = step->mem_peak_bytes}, step_result(step)});
+            table_add(&table, (struct cell[]){{.text = step->id},
+                                              {.text = node->usage.node},
+                                              {.whole = step->tasks},
+                                              {.whole = step->elapsed_s},
+                                              {.real = ratio(step->cpu_us, 1e6)},
+                                              {.whole = step->mem_peak_bytes},
+                                              step_result(step)});
         }
     }
     end_table(&table, shown, count, "");

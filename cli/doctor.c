@@ -9,8 +9,10 @@ static size_t fault_count;
 
 void doctor_say(enum finding finding, const char *format, ...)
 {
-    static const char *const labels[] = {
-        [FINDING_OK] = "ok    ", [FINDING_NOTE] = "note  ", [FINDING_FAULT] = "FAULT ", [FINDING_FIX] = "      fix: "};
+    static const char *const labels[] = {[FINDING_OK] = "ok    ",
+                                         [FINDING_NOTE] = "note  ",
+                                         [FINDING_FAULT] = "FAULT ",
+                                         [FINDING_FIX] = "      fix: "};
     char text[2 * PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
@@ -39,8 +41,9 @@ static enum exit_status doctor(const struct invocation *invocation)
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "check an installation, and say how to mend it",
-    .description = "Checks the plugin, the store and this node, and changes nothing. Run it as root\n"
-                   "on a compute node to see all of it. The exit status is 1 if it finds a fault.\n",
+    .description =
+        "Checks the plugin, the store and this node, and changes nothing. Run it as root\n"
+        "on a compute node to see all of it. The exit status is 1 if it finds a fault.\n",
     .examples = "  sudo sreceipt doctor\n",
     .run = doctor,
 };

@@ -34,32 +34,45 @@ static bool any_file(const char *pattern)
 static void check_prolog_flags(void)
 {
     const char *flags = site()->prolog_flags;
-    if (mentions(flags, "Alloc") || mentions(flags, "Contain") || mentions(flags, "X11") || mentions(flags, "RunInJob")) {
+    if (mentions(flags, "Alloc") || mentions(flags, "Contain") || mentions(flags, "X11") ||
+        mentions(flags, "RunInJob")) {
         doctor_say(FINDING_OK, "with PrologFlags=%s, every node sees a job start", flags);
         return;
     }
-    doctor_say(FINDING_NOTE, "without PrologFlags=Alloc, a node first sees a job when a step runs on it: until then "
-                             "an salloc job has no capture, and its GPUs are not watched");
-    doctor_say(FINDING_FIX, "if that matters, add PrologFlags=Alloc to %s", site()->slurm_conf.text);
+    doctor_say(
+        FINDING_NOTE,
+        "without PrologFlags=Alloc, a node first sees a job when a step runs on it: until then "
+        "an salloc job has no capture, and its GPUs are not watched");
+    doctor_say(FINDING_FIX, "if that matters, add PrologFlags=Alloc to %s",
+               site()->slurm_conf.text);
 }
 
 static void check_sources(void)
 {
     const struct site *found = site();
-    bool v2 = access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0, gathered = mentions(found->gather, "cgroup");
+    bool v2 = access("/sys/fs/cgroup/cgroup.controllers", F_OK) == 0,
+         gathered = mentions(found->gather, "cgroup");
     bool tasks = gathered || mentions(found->task_plugin, "cgroup");
     if (v2 && (tasks || !found->proctrack || mentions(found->proctrack, "cgroup"))) {
-        doctor_say(FINDING_OK, "CPU time, memory and memory kills come from cgroup v2; I/O from process counters");
+        doctor_say(
+            FINDING_OK,
+            "CPU time, memory and memory kills come from cgroup v2; I/O from process counters");
         if (!any_file("/sys/fs/cgroup{,/*}/memory.peak"))
-            doctor_say(FINDING_NOTE, "this kernel has no memory.peak, so the peak with cache is unknown");
+            doctor_say(FINDING_NOTE,
+                       "this kernel has no memory.peak, so the peak with cache is unknown");
         if (access("/proc/pressure/cpu", F_OK) < 0)
-            doctor_say(FINDING_NOTE, "this kernel does not count stalls; booting with psi=1 may turn that on");
+            doctor_say(FINDING_NOTE,
+                       "this kernel does not count stalls; booting with psi=1 may turn that on");
     } else if (tasks) {
-        doctor_say(FINDING_OK, "CPU time comes from %s, memory from cgroup v1%s; I/O from process counters",
-                   gathered ? "cgroup v1" : "the kernel's task clock", gathered ? "" : " if ConstrainRAMSpace=yes");
+        doctor_say(FINDING_OK,
+                   "CPU time comes from %s, memory from cgroup v1%s; I/O from process counters",
+                   gathered ? "cgroup v1" : "the kernel's task clock",
+                   gathered ? "" : " if ConstrainRAMSpace=yes");
     } else {
-        doctor_say(FINDING_NOTE, "Slurm makes no cgroups: CPU time comes from the kernel's task clock, memory and I/O "
-                                 "from process counters, and memory kills are unknown");
+        doctor_say(
+            FINDING_NOTE,
+            "Slurm makes no cgroups: CPU time comes from the kernel's task clock, memory and I/O "
+            "from process counters, and memory kills are unknown");
         doctor_say(FINDING_FIX, "for exact memory, set JobAcctGatherType=jobacct_gather/cgroup");
     }
 }
@@ -68,7 +81,8 @@ static void check_gpus(const char *plugin)
 {
     const struct site *found = site();
     struct conf_path recorder = conf_file_beside(plugin, "sreceipt-recorder");
-    const char *arguments[CONF_MAX_WORDS + 2] = {recorder.text, "gpus", any_file("/dev/nvidia0") ? "5" : "1"};
+    const char *arguments[CONF_MAX_WORDS + 2] = {recorder.text, "gpus",
+                                                 any_file("/dev/nvidia0") ? "5" : "1"};
     for (size_t i = 2; i < found->word_count; i++)
         arguments[i + 1] = found->words[i];
     struct buffer output = {0};
@@ -82,8 +96,11 @@ static void check_gpus(const char *plugin)
             doctor_say(FINDING_OK, "GPU %zu: %.*s", count++, (int)strcspn(model, ","), model);
     }
     if (!count && any_file("/dev/nvidia[0-9]*")) {
-        doctor_say(FINDING_FAULT, "this node has NVIDIA devices that cannot be read: %s", output.length ? output.bytes : "no answer");
-        doctor_say(FINDING_FIX, "install the driver's libnvidia-ml.so.1, or give its path as nvml= in %s", found->line_file);
+        doctor_say(FINDING_FAULT, "this node has NVIDIA devices that cannot be read: %s",
+                   output.length ? output.bytes : "no answer");
+        doctor_say(FINDING_FIX,
+                   "install the driver's libnvidia-ml.so.1, or give its path as nvml= in %s",
+                   found->line_file);
     } else if (!count) {
         doctor_say(FINDING_OK, "no GPUs are found on this host");
     }
@@ -93,7 +110,8 @@ static void check_gpus(const char *plugin)
 static int64_t count_dropped(int folder)
 {
     struct buffer text = {0};
-    const char *digits = file_read_owned(&text, folder, SPOOL_LOCK, geteuid(), KIB) ? text.bytes : "";
+    const char *digits =
+        file_read_owned(&text, folder, SPOOL_LOCK, geteuid(), KIB) ? text.bytes : "";
     int64_t dropped = units_take_count(&digits).value;
     free(text.bytes);
     return dropped;
@@ -117,15 +135,20 @@ static void check_backlog(struct arena *arena, const char *path)
     }
     close(folder);
     if (waiting) {
-        doctor_say(oldest >= STUCK_AFTER_S ? FINDING_FAULT : FINDING_NOTE, "%" PRId64 " capture%s waiting in %s, the oldest for %s",
-                   waiting, waiting == 1 ? " is" : "s are", path, human_duration(oldest).text);
-        doctor_say(FINDING_FIX, "mend the store (slurmd's log says why it refuses), then: srun -w %s true", basename(path));
+        doctor_say(oldest >= STUCK_AFTER_S ? FINDING_FAULT : FINDING_NOTE,
+                   "%" PRId64 " capture%s waiting in %s, the oldest for %s", waiting,
+                   waiting == 1 ? " is" : "s are", path, human_duration(oldest).text);
+        doctor_say(FINDING_FIX,
+                   "mend the store (slurmd's log says why it refuses), then: srun -w %s true",
+                   basename(path));
     } else {
         doctor_say(FINDING_OK, "no capture waits in %s", path);
     }
     if (dropped) {
-        doctor_say(FINDING_NOTE, "%" PRId64 " capture%s had to be dropped at that spool's cap", dropped, human_plural(dropped));
-        doctor_say(FINDING_FIX, "raise spool_max=, and reset the count: truncate -s 0 %s/" SPOOL_LOCK, path);
+        doctor_say(FINDING_NOTE, "%" PRId64 " capture%s had to be dropped at that spool's cap",
+                   dropped, human_plural(dropped));
+        doctor_say(FINDING_FIX,
+                   "raise spool_max=, and reset the count: truncate -s 0 %s/" SPOOL_LOCK, path);
     }
 }
 
@@ -137,9 +160,12 @@ static void check_spool(void)
     struct stat status;
     if (!folder_list_at(&nodes, &arena, AT_FDCWD, must(arena_printf(&arena, "%s/", spool)))) {
         doctor_say(FINDING_NOTE, "the spool %s %s", spool,
-                   errno == ENOENT ? "does not exist: no job has run on this host yet" : "can be checked only by root");
+                   errno == ENOENT ? "does not exist: no job has run on this host yet"
+                                   : "can be checked only by root");
     } else if (stat(spool, &status) == 0 && status.st_uid != geteuid()) {
-        doctor_say(geteuid() ? FINDING_NOTE : FINDING_FAULT, "the spool %s belongs to uid %u, and only slurmd's user can use it", spool, status.st_uid);
+        doctor_say(geteuid() ? FINDING_NOTE : FINDING_FAULT,
+                   "the spool %s belongs to uid %u, and only slurmd's user can use it", spool,
+                   status.st_uid);
         doctor_say(FINDING_FIX, "chown root %s", spool);
     }
     for (size_t i = 0; i < nodes.count; i++)

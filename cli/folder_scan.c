@@ -31,12 +31,14 @@ struct walk {
 bool holds_capture(const struct buffer *text)
 {
     return memmem(text->bytes, text->length, HEADING, strlen(HEADING)) ||
-           (memmem(text->bytes, text->length, "JobId=", 6) && memmem(text->bytes, text->length, "JobState=", 9));
+           (memmem(text->bytes, text->length, "JobId=", 6) &&
+            memmem(text->bytes, text->length, "JobState=", 9));
 }
 
 static void add_item(struct walk *walk, struct item item)
 {
-    walk->items = must(arena_grow(&walk->arena, walk->items, walk->count, &walk->capacity, sizeof item));
+    walk->items =
+        must(arena_grow(&walk->arena, walk->items, walk->count, &walk->capacity, sizeof item));
     walk->items[walk->count++] = item;
 }
 
@@ -54,7 +56,8 @@ static unsigned char type_of(const struct folder_entry *entry, const char *path)
 static void walk_folder(struct walk *walk, const char *folder, int depth)
 {
     struct listing listing;
-    if (!folder_list_at(&listing, &walk->arena, AT_FDCWD, must(arena_printf(&walk->arena, "%s/", folder)))) {
+    if (!folder_list_at(&listing, &walk->arena, AT_FDCWD,
+                        must(arena_printf(&walk->arena, "%s/", folder)))) {
         scan_complain(walk->scan, folder, 0);
         return;
     }
@@ -67,7 +70,8 @@ static void walk_folder(struct walk *walk, const char *folder, int depth)
         }
         const char *path = must(arena_printf(&walk->arena, "%s/%s", folder, entry.name));
         unsigned char type = type_of(&entry, path);
-        bool is_index = text_is(entry.name, basename(STORE_DAYS)) && text_is(basename(folder), STORE_ROOT);
+        bool is_index =
+            text_is(entry.name, basename(STORE_DAYS)) && text_is(basename(folder), STORE_ROOT);
         if (type == DT_REG)
             add_item(walk, (struct item){.path = path});
         else if (type == DT_DIR && !is_index && depth < MAX_DEPTH)
@@ -104,7 +108,8 @@ static void read_item(void *context, size_t index, size_t thread)
     scan_progress(index, walk->count);
 }
 
-void folder_scan(struct scan *scan, const char *path, void (*log)(struct scan *scan, const char *name))
+void folder_scan(struct scan *scan, const char *path,
+                 void (*log)(struct scan *scan, const char *name))
 {
     struct walk walk = {.scan = scan};
     size_t length = strlen(path);

@@ -42,7 +42,8 @@ void help_print(const struct command *command)
         return;
     }
     printf("Usage: sreceipt %s [OPTION...]%s%s\n\n%s\nOptions:\n", command->name,
-           command->operands ? " " : "", command->operands ? command->operands : "", command->description);
+           command->operands ? " " : "", command->operands ? command->operands : "",
+           command->description);
     for (size_t i = 0; i < command->option_count; i++)
         print_option(&command->options[i]);
     print_common_options();

@@ -29,7 +29,8 @@ static const char style_sheet[] =
     "pre{background:var(--well);padding:.8rem;overflow-x:auto;font-size:.85rem}\n"
     ".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(20rem,1fr));gap:1rem}\n"
     "figure{margin:0}figcaption span{color:var(--soft)}svg{width:100%;display:block}\n"
-    "svg text{fill:var(--soft);font-size:12px}svg .well{fill:var(--well)}svg .use{fill:var(--fill)}\n"
+    "svg text{fill:var(--soft);font-size:12px}svg .well{fill:var(--well)}svg "
+    ".use{fill:var(--fill)}\n"
     "svg line{stroke:var(--bad);stroke-width:1.5;stroke-dasharray:5 4}\n";
 
 void html_escape(const char *text)
@@ -54,7 +55,8 @@ void html_begin(const struct run *first)
     printf("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
            "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-           "style-src 'unsafe-inline'\">\n<title>Job %s: receipt</title>\n<style>\n%s</style>\n<main>\n",
+           "style-src 'unsafe-inline'\">\n<title>Job %s: "
+           "receipt</title>\n<style>\n%s</style>\n<main>\n",
            run_label(first).text, style_sheet);
 }
 
@@ -69,7 +71,8 @@ static void print_row(const char *label, maybe_real ratio, const char *text)
         return;
     printf("<tr><th>%s</th><td>", label);
     if (ratio.known) {
-        printf("<span class=\"bar\"><i style=\"width:%.1f%%\"></i></span>", 100 * (ratio.value < 1 ? ratio.value : 1));
+        printf("<span class=\"bar\"><i style=\"width:%.1f%%\"></i></span>",
+               100 * (ratio.value < 1 ? ratio.value : 1));
         element("b", human_percent(ratio.value).text);
     }
     html_escape(text);
@@ -97,7 +100,8 @@ static void print_chart(const struct chart *chart, int64_t step_s)
     double column = width / (double)chart->points.count, scale = height / (double)chart_top(chart);
     printf("<figure><figcaption>%s <span>up to ", chart->label);
     html_escape(chart->words(chart->points.largest.value).text);
-    printf("</span></figcaption>\n<svg viewBox=\"0 0 400 136\" role=\"img\" aria-label=\"%s over time\">\n"
+    printf("</span></figcaption>\n<svg viewBox=\"0 0 400 136\" role=\"img\" aria-label=\"%s over "
+           "time\">\n"
            "<rect class=\"well\" y=\"%g\" width=\"%g\" height=\"%g\"/>\n<path class=\"use\" d=\"",
            chart->label, top, width, height);
     for (size_t i = 0; i < chart->points.count; i++)
@@ -106,11 +110,14 @@ static void print_chart(const struct chart *chart, int64_t step_s)
     puts("\"/>");
     if (chart->limit.known) {
         double y = top + height - (double)chart->limit.value * scale;
-        printf("<line x2=\"%g\" y1=\"%.1f\" y2=\"%.1f\"/><text x=\"%g\" y=\"13\" text-anchor=\"end\">limit ", width, y, y, width);
+        printf("<line x2=\"%g\" y1=\"%.1f\" y2=\"%.1f\"/><text x=\"%g\" y=\"13\" "
+               "text-anchor=\"end\">limit ",
+               width, y, y, width);
         html_escape(chart->words(chart->limit.value).text);
         puts("</text>");
     }
-    printf("<text y=\"133\">start</text><text x=\"%g\" y=\"133\" text-anchor=\"end\">%s</text>\n</svg></figure>\n",
+    printf("<text y=\"133\">start</text><text x=\"%g\" y=\"133\" "
+           "text-anchor=\"end\">%s</text>\n</svg></figure>\n",
            width, human_duration(step_s * (int64_t)chart->points.count).text);
 }
 
@@ -176,7 +183,8 @@ static void print_notes(const struct run *run, const struct policy *policy)
 
 void html_run(const struct run *run, const struct receipt_style *style, bool all)
 {
-    static const char *const tones[] = {[TONE_GOOD] = "good", [TONE_NEUTRAL] = "neutral", [TONE_BAD] = "bad"};
+    static const char *const tones[] = {
+        [TONE_GOOD] = "good", [TONE_NEUTRAL] = "neutral", [TONE_BAD] = "bad"};
     struct verdict verdict = verdict_of(run);
     printf("<section>\n<h1>Job %s", run_label(run).text);
     if (run->name) {

@@ -39,7 +39,8 @@ static bool names_log(struct selection *job, const char *path)
     return text_is(rest, ".out") || text_is(rest, ".err");
 }
 
-static bool find_job(struct scan *scan, const struct store *store, const struct selection *job, maybe_int owner)
+static bool find_job(struct scan *scan, const struct store *store, const struct selection *job,
+                     maybe_int owner)
 {
     size_t before = scan->visited;
     uid_t first = (uid_t)int_or(owner, geteuid());
@@ -70,7 +71,8 @@ static void scan_job(struct scan *scan, const struct selection *job, maybe_int o
     char id[48];
     int length = snprintf(id, sizeof id, "%" PRId64, job->job_id.value);
     if (job->member_mark)
-        snprintf(id + length, sizeof id - (size_t)length, "%c%" PRId64, job->member_mark, job->member);
+        snprintf(id + length, sizeof id - (size_t)length, "%c%" PRId64, job->member_mark,
+                 job->member);
     message("no capture of job %s in %s", id, store->path);
     message_hint("It may still be pending: squeue -j %s", id);
     message_hint("It may never have started, or its capture was pruned: sacct -j %s", id);
@@ -89,7 +91,8 @@ static void scan_bare_log(struct scan *scan, const char *path)
 static bool has_receipt(struct selection *job, const struct buffer *text)
 {
     const char *last = NULL, *end = text->bytes + text->length;
-    for (const char *at = text->bytes; (at = memmem(at, (size_t)(end - at), RECEIPT_MARK, strlen(RECEIPT_MARK)));)
+    for (const char *at = text->bytes;
+         (at = memmem(at, (size_t)(end - at), RECEIPT_MARK, strlen(RECEIPT_MARK)));)
         last = at += strlen(RECEIPT_MARK);
     return last && take_job(job, last);
 }
@@ -100,8 +103,8 @@ static void scan_file(struct scan *scan, int fd, const char *name, maybe_int own
     struct selection job;
     if (!file_read(&reader.buffer, fd, CAPTURE_MAX_BYTES)) {
         scan_complain(scan, name, CAPTURE_MAX_BYTES);
-    } else if (!holds_capture(&reader.buffer) &&
-               (has_receipt(&job, &reader.buffer) || (names_log(&job, name) && store_open(false)))) {
+    } else if (!holds_capture(&reader.buffer) && (has_receipt(&job, &reader.buffer) ||
+                                                  (names_log(&job, name) && store_open(false)))) {
         scan_job(scan, &job, owner);
     } else {
         scan_parse(scan, &reader, name);
@@ -118,7 +121,8 @@ static void scan_path(struct scan *scan, const char *path, maybe_int owner)
     if (fd < 0 || fstat(fd, &status) < 0) {
         scan_complain(scan, path, 0);
         if (errno == ENOENT && !strpbrk(path, "./"))
-            message_hint("It is no job id (123, 123_4, 123+1) or command either; see sreceipt --help.");
+            message_hint(
+                "It is no job id (123, 123_4, 123+1) or command either; see sreceipt --help.");
     } else if (S_ISDIR(status.st_mode)) {
         size_t before = scan->visited;
         folder_scan(scan, path, scan_bare_log);
@@ -139,6 +143,7 @@ void input_scan(struct scan *scan, const char *operand, maybe_int owner)
         scan_file(scan, STDIN_FILENO, "standard input", owner);
     else if ((is_job || is_log) && access(operand, F_OK) < 0)
         scan_job(scan, &job, owner);
-    else if (!(is_job || is_log) || !store_open(false) || !find_job(scan, store_open(false), &job, owner))
+    else if (!(is_job || is_log) || !store_open(false) ||
+             !find_job(scan, store_open(false), &job, owner))
         scan_path(scan, operand, owner);
 }

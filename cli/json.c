@@ -7,7 +7,8 @@
 
 void json_output_add(struct json_output *output, json_t *element)
 {
-    char *text = must(json_dumps(must(element), JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13)));
+    char *text =
+        must(json_dumps(must(element), JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13)));
     fputs(output->count++ ? ",\n" : "[\n", stdout);
     fputs(text, stdout);
     free(text);

@@ -16,7 +16,10 @@
     "job,rawid,name,user,account,partition,state,exit,submit,start,end,elapsed,limit,nodes,cpus," \
     "gpus,memory,cputime,peak,read,write,oom,cpu,mem,gpu,cpuwaste,gpuwaste,memwaste"
 
-enum { LIST_SORT = QUERY_OPTION_COUNT, LIST_OUTPUT };
+enum {
+    LIST_SORT = QUERY_OPTION_COUNT,
+    LIST_OUTPUT
+};
 
 static const struct command_option options[] = {
     QUERY_OPTIONS,
@@ -50,7 +53,8 @@ static int by_chosen(const void *left, const void *right, void *context)
     const struct run *a = *(const struct run *const *)left, *b = *(const struct run *const *)right;
     const struct chosen *keys = context;
     for (size_t i = 0; i < keys->count; i++) {
-        struct cell of_a = column_cell(keys->columns[i], a), of_b = column_cell(keys->columns[i], b);
+        struct cell of_a = column_cell(keys->columns[i], a),
+                    of_b = column_cell(keys->columns[i], b);
         int order = cell_compare(&of_a, &of_b);
         if (order)
             return keys->descending[i] ? -order : order;
@@ -60,7 +64,8 @@ static int by_chosen(const void *left, const void *right, void *context)
 }
 
 /* A column that would say the same in every row makes room for the others. */
-static void choose_usual(struct chosen *chosen, enum format format, const struct run *const runs[], size_t count)
+static void choose_usual(struct chosen *chosen, enum format format, const struct run *const runs[],
+                         size_t count)
 {
     bool several_users = false, any_gpus = false;
     for (size_t i = 0; i < count; i++) {
@@ -75,7 +80,8 @@ static void choose_usual(struct chosen *chosen, enum format format, const struct
         choose(chosen, "gpu");
 }
 
-static void print_table(const struct run *const runs[], size_t count, enum format format, const char *output)
+static void print_table(const struct run *const runs[], size_t count, enum format format,
+                        const char *output)
 {
     struct chosen chosen = {0};
     bool usual = !output || *output == '+';
@@ -85,7 +91,9 @@ static void print_table(const struct run *const runs[], size_t count, enum forma
     struct heading headings[MAX_COLUMNS];
     for (size_t i = 0; i < chosen.count; i++)
         headings[i] = chosen.columns[i]->heading;
-    struct table table = {.format = format, .headings = headings, .count = chosen.count,
+    struct table table = {.format = format,
+                          .headings = headings,
+                          .count = chosen.count,
                           .text_columns = usual ? NAME_COLUMNS : 0};
     table_begin(&table);
     for (size_t row = 0; row < count; row++) {
@@ -122,7 +130,8 @@ static enum exit_status list(const struct invocation *invocation)
     else
         print_table(runs, collection.count, query.format, output);
     if (whole && !collection.count && query.format == FORMAT_TEXT && query.period.since.known)
-        message("no such jobs since %s; --since 90d looks further back", human_moment(query.period.since.value).text);
+        message("no such jobs since %s; --since 90d looks further back",
+                human_moment(query.period.since.value).text);
     else if (whole && !collection.count && query.format == FORMAT_TEXT)
         message("no such jobs");
     arena_free(&collection.arena);

@@ -11,10 +11,15 @@
 #define MAX_OPTIONS 48
 #define FIRST_CODE 256
 
-const struct command *const commands[] = {&show_command,   &list_command,  &advise_command, &report_command,
-                                          &doctor_command, &prune_command, NULL};
+const struct command *const commands[] = {
+    &show_command,  &list_command, &advise_command, &report_command, &doctor_command,
+    &prune_command, NULL};
 
-enum { OPTION_HELP, OPTION_VERSION, OPTION_STORE };
+enum {
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_STORE
+};
 
 /* The options of all commands, since the command is known only after they are parsed. */
 struct parser {
@@ -42,9 +47,11 @@ static void offer(struct parser *parser, const struct command_option *option)
         if (text_is(parser->options[i].name, option->name))
             return;
     int code = option->letter ? option->letter : FIRST_CODE + (int)parser->count;
-    parser->options[parser->count++] = (struct option){option->name, option->value != NULL, NULL, code};
+    parser->options[parser->count++] =
+        (struct option){option->name, option->value != NULL, NULL, code};
     if (option->letter)
-        sprintf(parser->letters + strlen(parser->letters), "%c%s", option->letter, option->value ? ":" : "");
+        sprintf(parser->letters + strlen(parser->letters), "%c%s", option->letter,
+                option->value ? ":" : "");
 }
 
 static enum exit_status parse_options(struct parser *parser, int argc, char *argv[])
@@ -55,10 +62,12 @@ static enum exit_status parse_options(struct parser *parser, int argc, char *arg
     for (const struct command *const *command = commands; *command; command++)
         for (size_t i = 0; i < (*command)->option_count; i++)
             offer(parser, &(*command)->options[i]);
-    for (int code; (code = getopt_long(argc, argv, parser->letters, parser->options, NULL)) != -1;) {
+    for (int code;
+         (code = getopt_long(argc, argv, parser->letters, parser->options, NULL)) != -1;) {
         if (code == ':')
             return usage_error(NULL, "%s needs a value", argv[optind - 1]);
-        if (code == '?' && optopt > 0 && optopt < FIRST_CODE && !after_prefix(argv[optind - 1], "--"))
+        if (code == '?' && optopt > 0 && optopt < FIRST_CODE &&
+            !after_prefix(argv[optind - 1], "--"))
             return usage_error(NULL, "there is no option -%c", optopt);
         if (code == '?')
             return usage_error(NULL, "there is no option %s", argv[optind - 1]);
@@ -82,15 +91,18 @@ static enum exit_status invoke(const struct parser *parser, struct invocation *i
     const struct command *command = invocation->command;
     for (size_t given = OPTION_STORE + 1; given < parser->count; given++) {
         size_t own = 0;
-        while (own < command->option_count && !text_is(command->options[own].name, parser->options[given].name))
+        while (own < command->option_count &&
+               !text_is(command->options[own].name, parser->options[given].name))
             own++;
         if (own < command->option_count)
             invocation->options[own] = parser->values[given];
         else if (parser->values[given])
-            return usage_error(command, "%s has no option --%s", command->name, parser->options[given].name);
+            return usage_error(command, "%s has no option --%s", command->name,
+                               parser->options[given].name);
     }
     if (invocation->operand_count && !command->operands)
-        return usage_error(command, "%s takes no operand such as \"%s\"", command->name, invocation->operands[0]);
+        return usage_error(command, "%s takes no operand such as \"%s\"", command->name,
+                           invocation->operands[0]);
     site_choose_store(parser->values[OPTION_STORE]);
     return command->run(invocation);
 }
@@ -113,7 +125,9 @@ static enum exit_status dispatch(int argc, char *argv[])
         return EXIT_OK;
     }
     struct invocation invocation = {
-        .command = named ? named : optind < argc ? &show_command : &list_command,
+        .command = named           ? named
+                   : optind < argc ? &show_command
+                                   : &list_command,
         .operands = argv + optind,
         .operand_count = (size_t)(argc - optind),
     };

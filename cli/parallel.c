@@ -32,17 +32,20 @@ static void *take_turns(void *argument)
     return NULL;
 }
 
-void parallel_for(size_t count, void (*work)(void *context, size_t index, size_t thread), void *context)
+void parallel_for(size_t count, void (*work)(void *context, size_t index, size_t thread),
+                  void *context)
 {
     struct team team = {.work = work, .context = context, .count = count};
     pthread_t threads[PARALLEL_THREADS];
-    size_t wanted = is_working ? 0 : (size_t)least((int64_t)count / 2, PARALLEL_THREADS), started = 0;
+    size_t wanted = is_working ? 0 : (size_t)least((int64_t)count / 2, PARALLEL_THREADS),
+           started = 0;
     if (wanted > 1) {
         pthread_attr_t attributes;
         pthread_attr_init(&attributes);
         pthread_attr_setstacksize(&attributes, STACK_BYTES);
         mallopt(M_ARENA_MAX, HEAPS);
-        while (started + 1 < wanted && !pthread_create(&threads[started], &attributes, take_turns, &team))
+        while (started + 1 < wanted &&
+               !pthread_create(&threads[started], &attributes, take_turns, &team))
             started++;
         pthread_attr_destroy(&attributes);
     }

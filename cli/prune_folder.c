@@ -53,7 +53,8 @@ static bool is_file(const struct place *place, const struct folder_entry *entry)
     struct stat status;
     if (entry->type != DT_UNKNOWN)
         return entry->type == DT_REG;
-    return fstatat(place->fd, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode);
+    return fstatat(place->fd, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISREG(status.st_mode);
 }
 
 static void remove_capture(struct pruner *pruner, const struct place *place, const char *name)
@@ -64,14 +65,16 @@ static void remove_capture(struct pruner *pruner, const struct place *place, con
         human_put(stdout, name, CHARSET_ASCII);
         putchar('\n');
     } else if (unlinkat(place->fd, name, 0) < 0) {
-        pruner->failed |= errno != ENOENT && !message("%s/%s: %s", place->path, name, strerror(errno));
+        pruner->failed |=
+            errno != ENOENT && !message("%s/%s: %s", place->path, name, strerror(errno));
         return;
     }
     pruner->pruning->files++;
 }
 
 /* A part goes with its head: never while a run that it could belong to is kept. */
-static void prune_parts(struct pruner *pruner, const struct place *bucket, const char *folder, int64_t job_id)
+static void prune_parts(struct pruner *pruner, const struct place *bucket, const char *folder,
+                        int64_t job_id)
 {
     int64_t cutoff = pruner->pruning->cutoff, first_kept = INT64_MAX, last_gone = cutoff - SKEW_S;
     struct store_name name;
@@ -99,17 +102,21 @@ static bool has_member(const struct pruner *pruner, int64_t bucket, int64_t grou
 {
     struct arena arena = {0};
     struct listing listing;
-    bool found = !folder_list_at(&listing, &arena, pruner->user.fd, store_bucket_path(bucket).text) && errno != ENOENT;
+    bool found =
+        !folder_list_at(&listing, &arena, pruner->user.fd, store_bucket_path(bucket).text) &&
+        errno != ENOENT;
     for (size_t i = 0; !found && i < listing.count; i++) {
         struct store_name name;
-        found = store_name_parse(&name, listing.entries[i].name) && name.member_mark && name.group_id == group_id;
+        found = store_name_parse(&name, listing.entries[i].name) && name.member_mark &&
+                name.group_id == group_id;
     }
     arena_free(&arena);
     return found;
 }
 
 /* A marker is made just before its capture, so a young one stays even if it has none. */
-static void prune_members(struct pruner *pruner, const struct place *bucket, const char *folder, int64_t group_id)
+static void prune_members(struct pruner *pruner, const struct place *bucket, const char *folder,
+                          int64_t group_id)
 {
     struct place members;
     if (!enter(&members, bucket, folder))
@@ -118,14 +125,16 @@ static void prune_members(struct pruner *pruner, const struct place *bucket, con
         const char *name = members.listing.entries[i].name, *dash = strchr(name, '-');
         maybe_int number = units_parse_count(dash ? dash + 1 : NULL);
         struct stat status;
-        if (number.known && fstatat(members.fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !status.st_size &&
-            status.st_mtime < time(NULL) - 60 && !has_member(pruner, number.value, group_id))
+        if (number.known && fstatat(members.fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            !status.st_size && status.st_mtime < time(NULL) - 60 &&
+            !has_member(pruner, number.value, group_id))
             unlinkat(members.fd, name, 0);
     }
     leave(pruner, &members, bucket);
 }
 
-static void prune_captures(struct pruner *pruner, const struct place *bucket, const struct folder_entry *entry)
+static void prune_captures(struct pruner *pruner, const struct place *bucket,
+                           const struct folder_entry *entry)
 {
     const char *suffix = entry->name;
     maybe_int job_id = units_take_count(&suffix);
@@ -138,11 +147,13 @@ static void prune_captures(struct pruner *pruner, const struct place *bucket, co
     if (int_or(name.end, INT64_MAX) < cutoff)
         remove_capture(pruner, bucket, entry->name);
     else if (!pruner->pruning->dry_run && (pruner->reindex_all || name.start < cutoff) &&
-             !store_index_days(&pruner->user, name.job_id, name.start, int_or(name.end, name.start)))
+             !store_index_days(&pruner->user, name.job_id, name.start,
+                               int_or(name.end, name.start)))
         pruner->failed = !message("%s: cannot index the run: %s", bucket->path, strerror(errno));
 }
 
-static void prune_markers(struct pruner *pruner, const struct place *bucket, const struct folder_entry *entry)
+static void prune_markers(struct pruner *pruner, const struct place *bucket,
+                          const struct folder_entry *entry)
 {
     const char *suffix = entry->name;
     maybe_int group_id = units_take_count(&suffix);
@@ -150,7 +161,8 @@ static void prune_markers(struct pruner *pruner, const struct place *bucket, con
         prune_members(pruner, bucket, entry->name, group_id.value);
 }
 
-static void prune_day(struct pruner *pruner, const struct place *day, const struct folder_entry *entry)
+static void prune_day(struct pruner *pruner, const struct place *day,
+                      const struct folder_entry *entry)
 {
     char path[64];
     const char *month_day = basename(day->path);
@@ -162,7 +174,8 @@ static void prune_day(struct pruner *pruner, const struct place *day, const stru
 
 /* Calls `each` for the entries that lie `depth` numbered folders down. */
 static void descend(struct pruner *pruner, const struct place *place, int depth,
-                    void (*each)(struct pruner *pruner, const struct place *place, const struct folder_entry *entry))
+                    void (*each)(struct pruner *pruner, const struct place *place,
+                                 const struct folder_entry *entry))
 {
     for (size_t i = 0; i < place->listing.count; i++) {
         const struct folder_entry *entry = &place->listing.entries[i];
@@ -177,7 +190,8 @@ static void descend(struct pruner *pruner, const struct place *place, int depth,
 }
 
 static void prune_tree(struct pruner *pruner, const struct place *root, const char *name,
-                       void (*each)(struct pruner *pruner, const struct place *place, const struct folder_entry *entry))
+                       void (*each)(struct pruner *pruner, const struct place *place,
+                                    const struct folder_entry *entry))
 {
     struct place top;
     if (enter(&top, root, basename(name))) {
@@ -190,7 +204,8 @@ bool prune_folder(struct pruning *pruning, int folder, const char *path)
 {
     struct stat status;
     struct place root;
-    if (fstat(folder, &status) < 0 || !enter(&root, &(struct place){.fd = folder, .path = path}, STORE_ROOT))
+    if (fstat(folder, &status) < 0 ||
+        !enter(&root, &(struct place){.fd = folder, .path = path}, STORE_ROOT))
         return true;
     struct pruner pruner = {
         .pruning = pruning,

@@ -38,7 +38,8 @@ static bool matches_pattern(const char *item, const char *text)
 }
 
 /* A list that was not given accepts anything. A name may itself hold a comma. */
-static bool any_item(const char *list, bool (*matches)(const char *item, const char *text), const char *text)
+static bool any_item(const char *list, bool (*matches)(const char *item, const char *text),
+                     const char *text)
 {
     struct list_item item;
     if (!list || matches(list, text))
@@ -57,13 +58,15 @@ static bool is_in_period(const struct query *query, const struct run *run)
     if (query->by_end)
         return last_seen >= period->since.value && last_seen < int_or(period->until, INT64_MAX);
     bool goes_on = run->phase == PHASE_RUNNING && run->cluster;
-    return start <= int_or(period->until, INT64_MAX) && (goes_on || last_seen >= period->since.value);
+    return start <= int_or(period->until, INT64_MAX) &&
+           (goes_on || last_seen >= period->since.value);
 }
 
 static bool is_of_user(const struct query *query, const struct run *run)
 {
     const char *users = query->invocation->options[QUERY_USER];
-    if (!query->invocation->operand_count || text_is(users, "all") || any_item(users, text_is, run->user))
+    if (!query->invocation->operand_count || text_is(users, "all") ||
+        any_item(users, text_is, run->user))
         return true;
     struct list_item item;
     while (list_next(&users, &item))
@@ -83,14 +86,17 @@ static void filter(void *context, const struct run *run, size_t order)
         query->visit(query->context, run, order);
 }
 
-enum exit_status query_parse(struct query *query, const struct invocation *invocation, int64_t default_days)
+enum exit_status query_parse(struct query *query, const struct invocation *invocation,
+                             int64_t default_days)
 {
     const char *const *options = invocation->options;
-    maybe_int *dates[] = {[QUERY_SINCE] = &query->period.since, [QUERY_UNTIL] = &query->period.until};
+    maybe_int *dates[] = {
+        [QUERY_SINCE] = &query->period.since, [QUERY_UNTIL] = &query->period.until};
     query->invocation = invocation;
     for (size_t i = 0; i < COUNT_OF(dates); i++)
         if (options[i] && !(*dates[i] = date_parse(options[i], time(NULL))).known)
-            return usage_error(invocation->command, "\"%s\" is no date; write " DATES_EXAMPLES, options[i]);
+            return usage_error(invocation->command, "\"%s\" is no date; write " DATES_EXAMPLES,
+                               options[i]);
     if (query->period.since.value > int_or(query->period.until, INT64_MAX))
         return usage_error(invocation->command, "--since is later than --until");
     if (!options[QUERY_SINCE] && !options[QUERY_UNTIL] && !invocation->operand_count)
@@ -99,11 +105,15 @@ enum exit_status query_parse(struct query *query, const struct invocation *invoc
     struct list_item item;
     for (const char *list = options[QUERY_STATE]; list_next(&list, &item);)
         if (!state_named(item.text))
-            return usage_error(invocation->command, "\"%s\" is no state; try COMPLETED, FAILED, "
-                               "CANCELLED, TIMEOUT, OUT_OF_MEMORY or RUNNING", item.text);
+            return usage_error(invocation->command,
+                               "\"%s\" is no state; try COMPLETED, FAILED, "
+                               "CANCELLED, TIMEOUT, OUT_OF_MEMORY or RUNNING",
+                               item.text);
     if (options[QUERY_JSON] && options[QUERY_CSV])
         return usage_error(invocation->command, "choose one of --json and --csv");
-    query->format = options[QUERY_JSON] ? FORMAT_JSON : options[QUERY_CSV] ? FORMAT_CSV : FORMAT_TEXT;
+    query->format = options[QUERY_JSON]  ? FORMAT_JSON
+                    : options[QUERY_CSV] ? FORMAT_CSV
+                                         : FORMAT_TEXT;
     return EXIT_OK;
 }
 

@@ -46,7 +46,8 @@ struct query {
 
 /* Fills `invocation`, `period` and `format`. Where no operand is given the store is read, from
  * `default_days` ago unless a date is. */
-enum exit_status query_parse(struct query *query, const struct invocation *invocation, int64_t default_days);
+enum exit_status query_parse(struct query *query, const struct invocation *invocation,
+                             int64_t default_days);
 
 /* Calls `visit` for each chosen run. False if something could not be read. */
 bool query_run(struct query *query);

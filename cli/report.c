@@ -10,7 +10,9 @@
 #define DEFAULT_DAYS 30
 #define KEY_COLUMNS 28
 
-enum { REPORT_BY = QUERY_OPTION_COUNT };
+enum {
+    REPORT_BY = QUERY_OPTION_COUNT
+};
 
 static const struct command_option options[] = {
     QUERY_OPTIONS,
@@ -57,7 +59,8 @@ static struct group *group_for(struct tally *tally, const char *key)
     struct group *group = must(arena_alloc(&tally->arena, 1, sizeof *group));
     group->key = key ? must(arena_copy(&tally->arena, key, strlen(key))) : NULL;
     must(tsearch(group, &tally->tree, by_key));
-    tally->groups = must(arena_grow(&tally->arena, tally->groups, tally->count, &tally->capacity, sizeof group));
+    tally->groups = must(
+        arena_grow(&tally->arena, tally->groups, tally->count, &tally->capacity, sizeof group));
     return tally->groups[tally->count++] = group;
 }
 
@@ -67,7 +70,8 @@ static void add_run(void *context, const struct run *run, size_t order)
     struct tally *tally = context;
     if (run->phase == PHASE_PENDING)
         return;
-    struct group *group = group_for(tally, *(const char *const *)((const char *)run + tally->grouping->offset));
+    struct group *group =
+        group_for(tally, *(const char *const *)((const char *)run + tally->grouping->offset));
     struct waste waste = waste_of(run);
     group->runs++;
     group->failed += run_has_failed(run);
@@ -76,7 +80,8 @@ static void add_run(void *context, const struct run *run, size_t order)
 
 static int worst_first(const void *left, const void *right)
 {
-    const struct group *a = *(const struct group *const *)left, *b = *(const struct group *const *)right;
+    const struct group *a = *(const struct group *const *)left,
+                       *b = *(const struct group *const *)right;
     double lost_a = waste_cost(&a->waste), lost_b = waste_cost(&b->waste);
     return lost_a != lost_b ? (lost_a > lost_b ? -1 : 1) : by_key(a, b);
 }
@@ -84,8 +89,9 @@ static int worst_first(const void *left, const void *right)
 static void add_row(struct table *table, const struct group *group)
 {
     const struct hours *hours[] = {&group->waste.cpu, &group->waste.gpu, &group->waste.mem};
-    struct cell cells[3 + 3 * COUNT_OF(hours)] = {
-        {.text = group->key}, {.whole = known_int(group->runs)}, {.whole = known_int(group->failed)}};
+    struct cell cells[3 + 3 * COUNT_OF(hours)] = {{.text = group->key},
+                                                  {.whole = known_int(group->runs)},
+                                                  {.whole = known_int(group->failed)}};
     for (size_t i = 0; i < COUNT_OF(hours); i++) {
         cells[3 + 3 * i].real = hours[i]->allocated;
         cells[4 + 3 * i].real = hours_efficiency(hours[i]);
@@ -111,7 +117,9 @@ static void print_groups(const struct tally *tally, enum format format)
         {"mem_efficiency", "USED", CELL_RATIO},
         {"gib_hours_wasted", "LOST", CELL_HOURS},
     };
-    struct table table = {.format = format, .headings = headings, .count = COUNT_OF(headings),
+    struct table table = {.format = format,
+                          .headings = headings,
+                          .count = COUNT_OF(headings),
                           .text_columns = KEY_COLUMNS};
     struct group total = {.key = "(total)"};
     table_begin(&table);
@@ -184,9 +192,10 @@ const struct command report_command = {
     .name = "report",
     .summary = "totals, efficiency and waste by user, account, partition or name",
     .operands = "[JOB|FILE|DIR|-]...",
-    .description = "Adds up the runs that you may read, of the last 30 days or in the files and\n"
-                   "folders given: the CPU-, GPU- and GiB-hours that they held, the share used, and\n"
-                   "the hours lost. A run counts, whole, in the period in which it ended.\n",
+    .description =
+        "Adds up the runs that you may read, of the last 30 days or in the files and\n"
+        "folders given: the CPU-, GPU- and GiB-hours that they held, the share used, and\n"
+        "the hours lost. A run counts, whole, in the period in which it ended.\n",
     .options = options,
     .option_count = COUNT_OF(options),
     .examples = "  sreceipt report --since 2025-06-01 --until 2025-07-01\n"

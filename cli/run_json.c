@@ -31,13 +31,13 @@ static void put_chars(json_t *object, const char *key, const char *text)
 }
 
 /* A run and a node name these figures alike. */
-#define PUT_USAGE(object, from)                                                          \
-    do {                                                                                 \
-        put_scaled(object, "cpu_s", (from)->cpu_us, 1e6);                                \
-        put_int(object, "oom_kills", (from)->oom_kills);                                 \
-        put_int(object, "mem_peak_bytes", (from)->mem_peak_bytes);                       \
-        put_int(object, "read_bytes", (from)->read_bytes);                               \
-        put_int(object, "write_bytes", (from)->write_bytes);                             \
+#define PUT_USAGE(object, from)                                    \
+    do {                                                           \
+        put_scaled(object, "cpu_s", (from)->cpu_us, 1e6);          \
+        put_int(object, "oom_kills", (from)->oom_kills);           \
+        put_int(object, "mem_peak_bytes", (from)->mem_peak_bytes); \
+        put_int(object, "read_bytes", (from)->read_bytes);         \
+        put_int(object, "write_bytes", (from)->write_bytes);       \
     } while (0)
 
 static json_t *step_json(const struct step_usage *step)
@@ -200,7 +200,8 @@ static void put_diagnosis(json_t *object, const struct run *run)
     notes_of(&notes, run, &site()->settings.policy);
     json_t *array = json_array();
     for (size_t i = 0; i < notes.count; i++)
-        json_push(array, json_pack("{s:s,s:s}", "id", notes.items[i].id, "text", notes.items[i].prose.text));
+        json_push(array, json_pack("{s:s,s:s}", "id", notes.items[i].id, "text",
+                                   notes.items[i].prose.text));
     put_text(object, "verdict", verdict_of(run).prose.text);
     json_put(object, "notes", array);
 }

@@ -34,8 +34,8 @@ void scan_complain(struct scan *scan, const char *name, size_t limit)
 
 void scan_parse(struct scan *scan, struct reader *reader, const char *name)
 {
-    if (!capture_parse(&reader->capture, &reader->arena, reader->buffer.bytes, reader->buffer.length,
-                       name, &complain_on_stderr))
+    if (!capture_parse(&reader->capture, &reader->arena, reader->buffer.bytes,
+                       reader->buffer.length, name, &complain_on_stderr))
         scan->failed = true;
 }
 

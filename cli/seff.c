@@ -30,18 +30,23 @@ static void print_cpu(const struct run *run)
         printf("CPU Utilized: unknown\nCPU Efficiency: unknown of %s core-walltime\n", held.text);
         return;
     }
-    printf("CPU Utilized: %s\n", units_slurm_duration((run->cpu_us.value + USEC_PER_SEC / 2) / USEC_PER_SEC).text);
-    printf("CPU Efficiency: %.2f%% of %s core-walltime\n", 100 * run->cpu_efficiency.value, held.text);
+    printf("CPU Utilized: %s\n",
+           units_slurm_duration((run->cpu_us.value + USEC_PER_SEC / 2) / USEC_PER_SEC).text);
+    printf("CPU Efficiency: %.2f%% of %s core-walltime\n", 100 * run->cpu_efficiency.value,
+           held.text);
 }
 
 static void print_memory(const struct run *run)
 {
-    struct short_text limit = run->mem_alloc_bytes.known ? size(run->mem_alloc_bytes.value) : (struct short_text){"unknown"};
-    printf("Memory Utilized: %s%s\n", run->mem_peak_bytes.known ? size(run->mem_peak_bytes.value).text : "unknown",
+    struct short_text limit = run->mem_alloc_bytes.known ? size(run->mem_alloc_bytes.value)
+                                                         : (struct short_text){"unknown"};
+    printf("Memory Utilized: %s%s\n",
+           run->mem_peak_bytes.known ? size(run->mem_peak_bytes.value).text : "unknown",
            run->approximate ? " (approximate)" : "");
     if (run->mem_peak_bytes.known && int_or(run->mem_alloc_bytes, 0) > 0) {
         double share = (double)run->mem_peak_bytes.value / (double)run->mem_alloc_bytes.value;
-        printf("Memory Efficiency: %.2f%% of %s\n", 100 * (run->approximate && share > 1 ? 1 : share), limit.text);
+        printf("Memory Efficiency: %.2f%% of %s\n",
+               100 * (run->approximate && share > 1 ? 1 : share), limit.text);
     } else {
         printf("Memory Efficiency: unknown of %s\n", limit.text);
     }
@@ -60,12 +65,14 @@ void seff_print(const struct run *run)
     if (int_or(run->cpus, 1) == 1 || !int_or(run->nodes, 0))
         printf("\nCores: %s\n", run->cpus.known ? human_count(run->cpus.value).text : "unknown");
     else
-        printf("\nNodes: %" PRId64 "\nCores per node: %" PRId64 "\n", run->nodes.value, run->cpus.value / run->nodes.value);
+        printf("\nNodes: %" PRId64 "\nCores per node: %" PRId64 "\n", run->nodes.value,
+               run->cpus.value / run->nodes.value);
     if (run->phase == PHASE_PENDING) {
         puts("Efficiency not available for jobs in the PENDING state.");
         return;
     }
     print_cpu(run);
-    printf("Job Wall-clock time: %s\n", run->elapsed_s.known ? units_slurm_duration(run->elapsed_s.value).text : "unknown");
+    printf("Job Wall-clock time: %s\n",
+           run->elapsed_s.known ? units_slurm_duration(run->elapsed_s.value).text : "unknown");
     print_memory(run);
 }

@@ -12,7 +12,13 @@
 #include "cli/terminal.h"
 #include "cli/users.h"
 
-enum { SHOW_JSON, SHOW_SEFF, SHOW_HTML, SHOW_ALL, SHOW_USER };
+enum {
+    SHOW_JSON,
+    SHOW_SEFF,
+    SHOW_HTML,
+    SHOW_ALL,
+    SHOW_USER
+};
 
 static const struct command_option options[] = {
     {"json", NULL, "print JSON", 0},
@@ -86,9 +92,11 @@ static void print_total(const struct run *const runs[], size_t count)
         cpu_us = maybe_add(cpu_us, runs[i]->cpu_us);
         all_measured &= runs[i]->cpu_us.known;
     }
-    printf("\nAll %zu runs of job %s: %s", count, run_label(runs[0]).text, human_duration(elapsed_s.value).text);
+    printf("\nAll %zu runs of job %s: %s", count, run_label(runs[0]).text,
+           human_duration(elapsed_s.value).text);
     if (cpu_us.known)
-        printf(", and %s%s of CPU time", all_measured ? "" : "at least ", human_cpu_time(least(cpu_us.value, UNITS_MAX)).text);
+        printf(", and %s%s of CPU time", all_measured ? "" : "at least ",
+               human_cpu_time(least(cpu_us.value, UNITS_MAX)).text);
     puts(".");
 }
 

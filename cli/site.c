@@ -16,9 +16,12 @@ static void read_slurm_line(void *unused, const struct conf_line *line)
         const char *key;
         const char **value;
     } wanted[] = {
-        {"PluginDir", &loaded.plugin_dir},     {"PrologFlags", &loaded.prolog_flags},
-        {"JobAcctGatherType", &loaded.gather}, {"ProctrackType", &loaded.proctrack},
-        {"TaskPlugin", &loaded.task_plugin},   {"SlurmctldParameters", &loaded.slurmctld_parameters},
+        {"PluginDir", &loaded.plugin_dir},
+        {"PrologFlags", &loaded.prolog_flags},
+        {"JobAcctGatherType", &loaded.gather},
+        {"ProctrackType", &loaded.proctrack},
+        {"TaskPlugin", &loaded.task_plugin},
+        {"SlurmctldParameters", &loaded.slurmctld_parameters},
     };
     (void)unused;
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
@@ -28,7 +31,8 @@ static void read_slurm_line(void *unused, const struct conf_line *line)
         }
     }
     if (conf_value(line, "PlugStackConfig"))
-        loaded.plugstack = conf_file_beside(loaded.slurm_conf.text, conf_value(line, "PlugStackConfig"));
+        loaded.plugstack =
+            conf_file_beside(loaded.slurm_conf.text, conf_value(line, "PlugStackConfig"));
 }
 
 static void read_plugstack_line(void *unused, const struct conf_line *line)
@@ -53,7 +57,8 @@ const struct site *site(void)
         conf_file_read(loaded.plugstack.text, read_plugstack_line, NULL);
     else
         *loaded.slurm_conf.text = '\0';
-    settings_parse(&loaded.settings, loaded.word_count ? loaded.word_count - 2 : 0, loaded.words + 2, NULL);
+    settings_parse(&loaded.settings, loaded.word_count ? loaded.word_count - 2 : 0,
+                   loaded.words + 2, NULL);
     return &loaded;
 }
 

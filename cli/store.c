@@ -22,7 +22,8 @@ const struct store *store_open(bool explain)
         message("cannot open the store %s: %s", store.path, strerror(errno));
     } else {
         message("no store of captures is configured here");
-        message_hint("On a cluster, \"sreceipt doctor\" says why. Elsewhere, name a file or folder of");
+        message_hint(
+            "On a cluster, \"sreceipt doctor\" says why. Elsewhere, name a file or folder of");
         message_hint("captures, or a store with --store DIR or SRECEIPT_STORE.");
     }
     return NULL;
@@ -58,7 +59,8 @@ int store_open_user(const struct store *store, uid_t uid)
     snprintf(name, sizeof name, "%u", uid);
     int folder = store_open_fresh(store->fd, name);
     struct stat status;
-    if (folder < 0 ? errno != ENOTDIR && errno != ELOOP : fstat(folder, &status) == 0 && status.st_uid == uid)
+    if (folder < 0 ? errno != ENOTDIR && errno != ELOOP
+                   : fstat(folder, &status) == 0 && status.st_uid == uid)
         return folder;
     if (folder >= 0)
         close(folder);
@@ -74,7 +76,8 @@ int store_open_fresh(int parent, const char *path)
         return folder;
     struct store_path above;
     const char *slash = strrchr(path, '/');
-    snprintf(above.text, sizeof above.text, "%.*s", slash ? (int)(slash - path) : 1, slash ? path : ".");
+    snprintf(above.text, sizeof above.text, "%.*s", slash ? (int)(slash - path) : 1,
+             slash ? path : ".");
     folder = store_open_fresh(parent, above.text);
     if (folder < 0) {
         errno = ENOENT;

@@ -44,7 +44,8 @@ struct search {
 
 static void add_number(struct numbers *numbers, struct arena *arena, int64_t number)
 {
-    numbers->items = must(arena_grow(arena, numbers->items, numbers->count, &numbers->capacity, sizeof number));
+    numbers->items =
+        must(arena_grow(arena, numbers->items, numbers->count, &numbers->capacity, sizeof number));
     numbers->items[numbers->count++] = number;
 }
 
@@ -68,7 +69,8 @@ static void add_listed(struct numbers *numbers, struct arena *arena, int parent,
     close(folder);
 }
 
-static void plan_job(struct numbers *buckets, struct arena *arena, int user, const struct selection *selection)
+static void plan_job(struct numbers *buckets, struct arena *arena, int user,
+                     const struct selection *selection)
 {
     char prefix[24] = "";
     if (selection->member_mark)
@@ -77,7 +79,8 @@ static void plan_job(struct numbers *buckets, struct arena *arena, int user, con
     add_listed(buckets, arena, user, store_members_path(selection->job_id.value).text, prefix);
 }
 
-static void plan_period(struct numbers *buckets, struct arena *arena, int user, const struct selection *selection)
+static void plan_period(struct numbers *buckets, struct arena *arena, int user,
+                        const struct selection *selection)
 {
     int64_t first = selection->since.value / SEC_PER_DAY;
     int64_t last = least(int_or(selection->until, INT64_MAX), time(NULL) + 3600) / SEC_PER_DAY;
@@ -90,7 +93,8 @@ static void plan_period(struct numbers *buckets, struct arena *arena, int user, 
     struct numbers shelves = {0};
     add_listed(&shelves, arena, user, STORE_JOBS, "");
     for (size_t i = 0; i < shelves.count; i++)
-        add_listed(buckets, arena, user, must(arena_printf(arena, STORE_JOBS "/%" PRId64, shelves.items[i])), "");
+        add_listed(buckets, arena, user,
+                   must(arena_printf(arena, STORE_JOBS "/%" PRId64, shelves.items[i])), "");
 }
 
 static int by_value(const void *left, const void *right)
@@ -110,7 +114,8 @@ static void plan_user(void *context, size_t index, size_t thread)
         if (errno == ENOENT || plan->closed)
             return;
         message("%s/%u: %s", search->store->path, uid,
-                errno == EPERM ? "this is not that user's own folder; see \"sreceipt doctor\"" : strerror(errno));
+                errno == EPERM ? "this is not that user's own folder; see \"sreceipt doctor\""
+                               : strerror(errno));
         search->scan->failed = true;
         return;
     }
@@ -133,8 +138,10 @@ static void list_tasks(struct search *search, struct arena *arena)
         for (size_t j = 0; j < buckets->count; j++) {
             if (j && buckets->items[j] == buckets->items[j - 1])
                 continue;
-            search->tasks = must(arena_grow(arena, search->tasks, search->task_count, &capacity, sizeof *search->tasks));
-            search->tasks[search->task_count++] = (struct task){search->users->items[i], buckets->items[j]};
+            search->tasks = must(arena_grow(arena, search->tasks, search->task_count, &capacity,
+                                            sizeof *search->tasks));
+            search->tasks[search->task_count++] =
+                (struct task){search->users->items[i], buckets->items[j]};
         }
     }
 }

@@ -34,7 +34,8 @@ int cell_compare(const struct cell *a, const struct cell *b)
         return is_known(a) - is_known(b);
     if (a->real.known)
         return a->real.value < b->real.value ? -1 : a->real.value > b->real.value;
-    return a->whole.known ? compare_numbers(a->whole.value, b->whole.value) : strverscmp(text_of(a), text_of(b));
+    return a->whole.known ? compare_numbers(a->whole.value, b->whole.value)
+                          : strverscmp(text_of(a), text_of(b));
 }
 
 static struct short_text for_people(enum cell_type type, const struct cell *cell)
@@ -96,7 +97,8 @@ static void add_html_row(const struct table *table, const struct cell cells[])
 {
     fputs("<tr>", stdout);
     for (size_t i = 0; i < table->count; i++) {
-        printf("<%s%s>", cells ? "td" : "th", table->headings[i].type > CELL_ID ? " class=\"n\"" : "");
+        printf("<%s%s>", cells ? "td" : "th",
+               table->headings[i].type > CELL_ID ? " class=\"n\"" : "");
         html_escape(cells ? shown(table, i, &cells[i]).text : table->headings[i].title);
         printf("</%s>", cells ? "td" : "th");
     }

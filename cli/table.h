@@ -15,7 +15,7 @@ enum format {
 enum cell_type {
     CELL_TEXT,
     CELL_STATE,
-    CELL_ID, /* text that sorts by its numbers, and that no user typed */
+    CELL_ID,     /* text that sorts by its numbers, and that no user typed */
     CELL_NUMBER, /* with no separators */
     CELL_COUNT,
     CELL_SECONDS,

@@ -26,7 +26,8 @@ bool terminal_utf8(void)
     static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (variable(names[i]))
-            return strcasestr(variable(names[i]), "UTF-8") || strcasestr(variable(names[i]), "utf8");
+            return strcasestr(variable(names[i]), "UTF-8") ||
+                   strcasestr(variable(names[i]), "utf8");
     return false;
 }
 

@@ -50,8 +50,9 @@ static struct sbatch_option count_option(const char *name, int64_t count)
 
 static void explain_no_witness(struct prose *reason, const struct need *need)
 {
-    prose_add(reason, need->most_used.known ? "no run was measured to a successful end, so nothing is lowered"
-                                            : "use was not measured");
+    prose_add(reason, need->most_used.known
+                          ? "no run was measured to a successful end, so nothing is lowered"
+                          : "use was not measured");
 }
 
 /* Rounding adds at most a sixteenth. */
@@ -89,9 +90,10 @@ static void advise_time(const struct adviser *adviser)
     } else {
         explain_no_witness(&suggestion->reason, need);
     }
-    suggestion->next = wanted == limit ? suggestion->now
-                                       : option("time", units_slurm_duration(
-                                                            60 * round_minutes(divide_up(wanted, 60))).text);
+    suggestion->next =
+        wanted == limit
+            ? suggestion->now
+            : option("time", units_slurm_duration(60 * round_minutes(divide_up(wanted, 60))).text);
 }
 
 /* A type is kept only if it cannot be more than a word. */
@@ -101,7 +103,8 @@ static struct sbatch_option gpu_option(const struct request *request, int64_t co
                                         [GPUS_PER_JOB] = "gpus=",
                                         [GPUS_PER_TASK] = "gpus-per-task=",
                                         [GPUS_PER_SOCKET] = "gpus-per-socket="};
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-+";
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-+";
     const char *type = request->gpu_type;
     bool typed = type && strlen(type) < 48 && !type[strspn(type, plain)];
     struct sbatch_option result = {""};
@@ -128,7 +131,8 @@ static void advise_gpus(struct adviser *adviser)
     if (used)
         prose_add(&suggestion->reason, "at most %" PRId64 " did any work on a node", used);
     else
-        prose_add(&suggestion->reason, "none did any work; if one should have, mend the program instead");
+        prose_add(&suggestion->reason,
+                  "none did any work; if one should have, mend the program instead");
     bool per_node = request->gpu_form == GPUS_PER_NODE ||
                     (request->gpu_form == GPUS_PER_JOB && int_or(model->nodes, 0) == 1);
     const struct policy *policy = adviser->policy;
@@ -150,10 +154,12 @@ struct cpu_form {
 static struct cpu_form cpu_form_of(const struct adviser *adviser)
 {
     const struct request *request = &adviser->model->request;
-    int64_t nodes = most(1, int_or(adviser->model->nodes, 1)), per_task = int_or(request->cpus_per_task, 1);
+    int64_t nodes = most(1, int_or(adviser->model->nodes, 1)),
+            per_task = int_or(request->cpus_per_task, 1);
     int64_t tasks = most(1, int_or(request->tasks_per_node, int_or(request->tasks, 1) / nodes));
     if (int_or(request->cpus_per_gpu, 0) > 0)
-        return (struct cpu_form){"cpus-per-gpu", request->cpus_per_gpu.value, adviser->gpus_now, false};
+        return (struct cpu_form){"cpus-per-gpu", request->cpus_per_gpu.value, adviser->gpus_now,
+                                 false};
     if (per_task > 1 || tasks == 1)
         return (struct cpu_form){"cpus-per-task", most(1, per_task), tasks, false};
     return (struct cpu_form){request->tasks_per_node.known ? "ntasks-per-node" : "ntasks",
@@ -177,7 +183,8 @@ static void advise_cpus(struct adviser *adviser)
         return;
     }
     int64_t busy = evidence->cpus.most_used.value, threads = trait_threads(model);
-    int64_t wanted = round_up(divide_up(most(1, divide_up(busy - 200, 1000)) * threads, form.times), threads);
+    int64_t wanted =
+        round_up(divide_up(most(1, divide_up(busy - 200, 1000)) * threads, form.times), threads);
     prose_add(&suggestion->reason, "at most %s kept busy on a node",
               human_amount((double)busy / 1000).text);
     if (evidence->starved && !form.sets_tasks && (!policy || trait_is_long(model, policy))) {
@@ -229,14 +236,19 @@ static void advise_memory(const struct adviser *adviser)
     enum mem_form form = request->mem_form;
     if (!request->mem_bytes.known ||
         (trait_has_whole_memory(adviser->model) && !adviser->advice->evidence.memory.fatal.known)) {
-        prose_add(&suggestion->reason, form == MEM_UNSTATED ? "the record does not say what was asked"
-                                                            : "the job has its nodes to itself");
+        prose_add(&suggestion->reason, form == MEM_UNSTATED
+                                           ? "the record does not say what was asked"
+                                           : "the job has its nodes to itself");
         return;
     }
     suggestion->next = suggestion->now =
         option(names[form], units_slurm_size(divide_up(request->mem_bytes.value, MIB)).text);
-    int64_t now = form == MEM_PER_CPU ? adviser->cpus_now : form == MEM_PER_GPU ? adviser->gpus_now : 1;
-    int64_t next = form == MEM_PER_CPU ? adviser->cpus_next : form == MEM_PER_GPU ? adviser->gpus_next : 1;
+    int64_t now = form == MEM_PER_CPU   ? adviser->cpus_now
+                  : form == MEM_PER_GPU ? adviser->gpus_now
+                                        : 1;
+    int64_t next = form == MEM_PER_CPU   ? adviser->cpus_next
+                   : form == MEM_PER_GPU ? adviser->gpus_next
+                                         : 1;
     int64_t has = least(request->mem_bytes.value, UNITS_MAX / now) * now;
     int64_t wanted = memory_wanted(adviser, has, &suggestion->reason);
     if (wanted == has && next == now)

@@ -248,7 +248,8 @@ static const char *read_row(const struct key keys[], size_t count, void *row, ch
 static void *add_row(struct arena *arena, const void *rows, size_t *count, size_t *capacity,
                      size_t size)
 {
-    char *larger = *count < MAX_ROWS ? arena_grow(arena, (void *)rows, *count, capacity, size) : NULL;
+    char *larger =
+        *count < MAX_ROWS ? arena_grow(arena, (void *)rows, *count, capacity, size) : NULL;
     if (larger)
         memset(larger + (*count)++ * size, 0, size);
     return larger;
@@ -262,8 +263,9 @@ const char *keys_read(struct key_reader *reader, const char *key, char *value)
         struct step_usage *steps = add_row(reader->arena, usage->steps, &usage->step_count,
                                            &reader->step_capacity, sizeof *steps);
         usage->steps = steps;
-        return steps ? read_row(step_keys, COUNT_OF(step_keys), &steps[usage->step_count - 1], value)
-                     : too_many;
+        return steps
+                   ? read_row(step_keys, COUNT_OF(step_keys), &steps[usage->step_count - 1], value)
+                   : too_many;
     }
     if (text_is(key, KEY_GPU)) {
         struct gpu_usage *gpus = add_row(reader->arena, usage->gpus, &usage->gpu_count,

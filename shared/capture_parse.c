@@ -79,8 +79,10 @@ static bool read_usage_block(struct parser *parser, struct snapshot *snapshot, s
         if (wrong)
             return problem_set(problem, "%s %s", key, wrong);
         if (block->format.known && block->format.value != CAPTURE_FORMAT)
-            return problem_set(problem, "this is capture format %s, and this sreceipt reads %d; "
-                                        "a later release may read it", value, CAPTURE_FORMAT);
+            return problem_set(problem,
+                               "this is capture format %s, and this sreceipt reads %d; "
+                               "a later release may read it",
+                               value, CAPTURE_FORMAT);
         lines_next(lines);
         lines_skip_blank(lines);
     }
@@ -141,8 +143,9 @@ static bool keep(struct parser *parser, struct snapshot *snapshot, struct proble
                              ? units_parse_count(record_get(&snapshot->record, "ArrayJobId"))
                              : own_id;
     if (own_id.known && snapshot->job_id.known && int_or(array_id, -1) != snapshot->job_id.value)
-        return problem_set(problem, "ambiguous: the heading is of job %" PRId64
-                           ", and the record of job %" PRId64, snapshot->job_id.value, own_id.value);
+        return problem_set(
+            problem, "ambiguous: the heading is of job %" PRId64 ", and the record of job %" PRId64,
+            snapshot->job_id.value, own_id.value);
     if (own_id.known)
         snapshot->job_id = own_id;
 
@@ -162,7 +165,7 @@ static void skip_damage(struct parser *parser, size_t start, bool to_heading)
 {
     struct lines *lines = &parser->lines;
     while (lines->text && (lines->number == start || !(heading_start(lines->text) ||
-                                                        (!to_heading && record_start(lines->text)))))
+                                                       (!to_heading && record_start(lines->text)))))
         lines_next(lines);
 }
 
@@ -250,7 +253,8 @@ bool capture_parse(struct capture *capture, struct arena *arena, const char *tex
     bool blank = !parser.lines.text;
     read_all(&parser);
     if (text_length < length)
-        fault(&parser, parser.lines.number + (parser.lines.unended ? 0 : 1), nature_of_binary(text));
+        fault(&parser, parser.lines.number + (parser.lines.unended ? 0 : 1),
+              nature_of_binary(text));
     else if (capture->count == count_before && !parser.fault_count)
         fault(&parser, 1,
               blank ? "the file is empty"

@@ -72,7 +72,8 @@ struct conf_path conf_file_beside(const char *other, const char *name)
 {
     struct conf_path path;
     const char *slash = *name == '/' ? NULL : strrchr(other, '/');
-    snprintf(path.text, sizeof path.text, "%.*s%s", slash ? (int)(slash - other) + 1 : 0, other, name);
+    snprintf(path.text, sizeof path.text, "%.*s%s", slash ? (int)(slash - other) + 1 : 0, other,
+             name);
     return path;
 }
 

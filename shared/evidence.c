@@ -58,9 +58,11 @@ static void note_run(struct evidence *evidence, const struct run *run)
     bool cpu_witness = whole && busiest.known && run->elapsed_s.value >= SHORTEST_CPU_WITNESS_S;
     if (cpu_witness) {
         evidence->serial = trait_is_serial(run) && (evidence->serial || !evidence->cpus.witnesses);
-        evidence->starved = trait_starves_gpus(run) && (evidence->starved || !evidence->cpus.witnesses);
+        evidence->starved =
+            trait_starves_gpus(run) && (evidence->starved || !evidence->cpus.witnesses);
     }
-    note_use(&evidence->cpus, (maybe_int){(int64_t)(busiest.value * 1000), busiest.known}, cpu_witness);
+    note_use(&evidence->cpus, (maybe_int){(int64_t)(busiest.value * 1000), busiest.known},
+             cpu_witness);
 
     struct gpu_census gpus = trait_gpus(run);
     if (gpus.most_used_on_a_node || gpus.watched)

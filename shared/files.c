@@ -29,10 +29,11 @@ static bool read_all(struct buffer *buffer, int fd, const struct stat *status, s
     while (expected <= limit && buffer->length <= limit) {
         size_t wanted = buffer->length < expected ? expected + 2 : buffer->length + 16 * KIB;
         if (wanted > buffer->capacity &&
-            !reserve(buffer, (size_t)least((int64_t)(wanted + buffer->length),
-                                           (int64_t)limit + 32 * KIB)))
+            !reserve(buffer,
+                     (size_t)least((int64_t)(wanted + buffer->length), (int64_t)limit + 32 * KIB)))
             return false;
-        ssize_t got = read(fd, buffer->bytes + buffer->length, buffer->capacity - buffer->length - 1);
+        ssize_t got =
+            read(fd, buffer->bytes + buffer->length, buffer->capacity - buffer->length - 1);
         if (got < 0 && errno != EINTR)
             return false;
         buffer->length += (size_t)most(got, 0);
@@ -88,7 +89,8 @@ int folder_open(int parent, const char *name)
 
 static int by_name(const void *left, const void *right)
 {
-    return strverscmp(((const struct folder_entry *)left)->name, ((const struct folder_entry *)right)->name);
+    return strverscmp(((const struct folder_entry *)left)->name,
+                      ((const struct folder_entry *)right)->name);
 }
 
 /* fdopendir would take over the descriptor, and cost three more calls. */

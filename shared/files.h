@@ -18,7 +18,8 @@ bool file_read(struct buffer *buffer, int fd, size_t limit);
 
 /* The same by name. Fails with EPERM unless it is a plain file of `owner`'s, and never blocks on
  * a FIFO or follows a link in the last part of the name. */
-bool file_read_owned(struct buffer *buffer, int folder, const char *name, uid_t owner, size_t limit);
+bool file_read_owned(struct buffer *buffer, int folder, const char *name, uid_t owner,
+                     size_t limit);
 
 bool file_write(int fd, const char *bytes, size_t length);
 

@@ -18,7 +18,8 @@ static void describe_time(struct gauge *gauge, const struct run *run)
 {
     struct short_text limit = human_duration(run->time_limit_s.value);
     if (run->phase == PHASE_PENDING || !run->elapsed_s.known) {
-        prose_add(&gauge->prose, "%s%s", run->time_limit_s.known ? limit.text : "no limit", unmeasured(run));
+        prose_add(&gauge->prose, "%s%s", run->time_limit_s.known ? limit.text : "no limit",
+                  unmeasured(run));
     } else if (int_or(run->time_limit_s, 0) > 0) {
         gauge->ratio = known_real((double)run->elapsed_s.value / (double)run->time_limit_s.value);
         prose_add(&gauge->prose, "%s of %s", human_duration(run->elapsed_s.value).text, limit.text);
@@ -35,7 +36,8 @@ static void describe_cpu(struct gauge *gauge, const struct run *run)
         prose_add(&gauge->prose, "%s of CPU time%s", human_cpu_time(run->cpu_us.value).text,
                   run->cpus.known ? " on " : "");
     if (run->cpus.known)
-        prose_add(&gauge->prose, "%" PRId64 " CPU%s", run->cpus.value, human_plural(run->cpus.value));
+        prose_add(&gauge->prose, "%" PRId64 " CPU%s", run->cpus.value,
+                  human_plural(run->cpus.value));
     if (!run->cpu_us.known)
         prose_add(&gauge->prose, "%s", run->cpus.known ? unmeasured(run) : "not measured");
     else if (trait_threads(run) > 1)
@@ -48,30 +50,36 @@ static void describe_memory(struct gauge *gauge, const struct run *run)
     struct prose *prose = &gauge->prose;
     struct short_text limit = human_size(run->mem_alloc_bytes.value);
     if (!run->mem_peak_bytes.known) {
-        prose_add(prose, "%s%s", run->mem_alloc_bytes.known ? limit.text : "no stated limit", unmeasured(run));
+        prose_add(prose, "%s%s", run->mem_alloc_bytes.known ? limit.text : "no stated limit",
+                  unmeasured(run));
         return;
     }
     gauge->ratio = run->mem_efficiency;
     if (run->approximate && gauge->ratio.value > 1) {
         gauge->ratio.value = 1;
-        prose_add(prose, "about %s, at its limit of %s", 
-                  human_size(run->mem_peak_bytes.value).text, limit.text);
+        prose_add(prose, "about %s, at its limit of %s", human_size(run->mem_peak_bytes.value).text,
+                  limit.text);
         return;
     }
     if (run->per_node_count > 1 && gauge->ratio.known) {
         const struct node_usage *node = &run->fullest->usage;
-        prose_add(prose, "%s of %s on %s, the fullest node; %s in all", human_size(node->mem_peak_bytes.value).text,
-                  human_size(run_node_limit(run, node).value).text, human_text(node->node, CHARSET_ASCII, 30).text,
+        prose_add(prose, "%s of %s on %s, the fullest node; %s in all",
+                  human_size(node->mem_peak_bytes.value).text,
+                  human_size(run_node_limit(run, node).value).text,
+                  human_text(node->node, CHARSET_ASCII, 30).text,
                   human_size(run->mem_peak_bytes.value).text);
     } else {
-        prose_add(prose, "%s%s", run->approximate ? "about " : "", human_size(run->mem_peak_bytes.value).text);
-        maybe_int held = run->fullest ? run_node_limit(run, &run->fullest->usage) : run->mem_alloc_bytes;
+        prose_add(prose, "%s%s", run->approximate ? "about " : "",
+                  human_size(run->mem_peak_bytes.value).text);
+        maybe_int held =
+            run->fullest ? run_node_limit(run, &run->fullest->usage) : run->mem_alloc_bytes;
         if (held.known)
             prose_add(prose, " of %s", human_size(held.value).text);
     }
     int64_t cache = run->mem_peak_with_cache_bytes.value - run->mem_peak_bytes.value;
     if (cache > most(16 * MIB, run->mem_peak_bytes.value / 10))
-        prose_add(prose, " (%s with file cache)", human_size(run->mem_peak_with_cache_bytes.value).text);
+        prose_add(prose, " (%s with file cache)",
+                  human_size(run->mem_peak_with_cache_bytes.value).text);
 }
 
 static void describe_gpus(struct gauge *gauge, const struct run *run)
@@ -88,7 +96,8 @@ static void describe_gpus(struct gauge *gauge, const struct run *run)
     int64_t count = int_or(run->gpus, 0);
     gauge->ratio = run->gpu_utilisation;
     if (model && count)
-        prose_add(&gauge->prose, "%" PRId64 " x %s", count, human_text(model, CHARSET_ASCII, 40).text);
+        prose_add(&gauge->prose, "%" PRId64 " x %s", count,
+                  human_text(model, CHARSET_ASCII, 40).text);
     else
         prose_add(&gauge->prose, "%" PRId64 " GPU%s", count, human_plural(count));
     if (peak.known)
@@ -120,6 +129,6 @@ void gauges_of(struct gauges *gauges, const struct run *run)
     else if (run->request.gpus.known)
         prose_add(&add(gauges, "GPU")->prose, "none requested");
     if (run->read_bytes.known && run->write_bytes.known)
-        prose_add(&add(gauges, "I/O")->prose, "read %s, wrote %s", human_size(run->read_bytes.value).text,
-                  human_size(run->write_bytes.value).text);
+        prose_add(&add(gauges, "I/O")->prose, "read %s, wrote %s",
+                  human_size(run->read_bytes.value).text, human_size(run->write_bytes.value).text);
 }

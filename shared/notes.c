@@ -39,7 +39,8 @@ static bool figures_stop_early(struct note *note, const struct subject *subject)
     for (size_t i = 0; run->ending == ENDING_CONTROLLER && i < run->per_node_count; i++) {
         const struct node_usage *node = &run->per_node[i].usage;
         if (!run->per_node[i].finished && usage_is_measured(node)) {
-            prose_add(&note->prose, "The figures of %s stop %s into the run: the job used at least this much.",
+            prose_add(&note->prose,
+                      "The figures of %s stop %s into the run: the job used at least this much.",
                       inert(node->node).text,
                       human_duration(most(0, node->measured_at.value - run->start_at.value)).text);
             return true;
@@ -55,11 +56,13 @@ static bool near_memory_limit(struct note *note, const struct subject *subject)
         return false;
     note->cost = 2 * URGENT;
     if (run->approximate)
-        prose_add(&note->prose, "Memory %s its limit, perhaps with file cache, which is harmless. "
-                                "This capture cannot tell the two apart.",
+        prose_add(&note->prose,
+                  "Memory %s its limit, perhaps with file cache, which is harmless. "
+                  "This capture cannot tell the two apart.",
                   run->mem_efficiency.value >= 0.98 ? "reached" : "came close to");
     else
-        prose_add(&note->prose, "Memory came to %s of its limit: a slightly larger run would be killed.",
+        prose_add(&note->prose,
+                  "Memory came to %s of its limit: a slightly larger run would be killed.",
                   human_percent(run->mem_efficiency.value).text);
     return run->approximate || run->mem_efficiency.value <= 1.02;
 }
@@ -77,7 +80,7 @@ static bool near_time_limit(struct note *note, const struct subject *subject)
 
 static bool looks_like_gpus(const char *name)
 {
-    static const char *const words[] = {"gpu",  "a100", "h100", "h200", "v100",
+    static const char *const words[] = {"gpu",  "a100", "h100", "h200",  "v100",
                                         "p100", "l40",  "rtx",  "mi250", "mi300"};
     for (size_t i = 0; name && i < COUNT_OF(words); i++)
         if (strcasestr(name, words[i]) && !strcasestr(name, "nogpu"))
@@ -112,7 +115,8 @@ static bool idle_gpus(struct note *note, const struct subject *subject)
     else
         prose_add(&note->prose, "%" PRId64 " of the %" PRId64 " GPUs %s never used", gpus.idle,
                   run->gpus.value, gpus.idle == 1 ? "was" : "were");
-    prose_add(&note->prose, ": %s GPU-hours wasted. Check that the program %s.", human_amount(hours).text,
+    prose_add(&note->prose, ": %s GPU-hours wasted. Check that the program %s.",
+              human_amount(hours).text,
               gpus.idle == run->gpus.value ? "was built for GPUs and finds them"
                                            : "can use more than one");
     return true;
@@ -137,7 +141,8 @@ static bool low_gpu_use(struct note *note, const struct subject *subject)
 {
     const struct run *run = subject->run;
     struct gpu_census gpus = trait_gpus(run);
-    if (!trait_is_long(run, subject->policy) || !gpus.watched || gpus.idle || trait_starves_gpus(run) ||
+    if (!trait_is_long(run, subject->policy) || !gpus.watched || gpus.idle ||
+        trait_starves_gpus(run) ||
         run->gpu_utilisation.value * 100 >= (double)subject->policy->gpu_low_percent)
         return false;
     note->cost = subject->waste.gpu.wasted.value * WASTE_GPU_WEIGHT;
@@ -179,7 +184,8 @@ static bool uneven_nodes(struct note *note, const struct subject *subject)
 {
     const struct run *run = subject->run;
     struct balance balance = balance_of(run);
-    if (!balance.busiest || !trait_is_long(run, subject->policy) || !subject->policy->cpu_low_percent)
+    if (!balance.busiest || !trait_is_long(run, subject->policy) ||
+        !subject->policy->cpu_low_percent)
         return false;
     note->cost = subject->waste.cpu.wasted.value;
     double full = (double)run->elapsed_s.value * (double)USEC_PER_SEC;
@@ -189,11 +195,14 @@ static bool uneven_nodes(struct note *note, const struct subject *subject)
                   "started with srun or mpirun reach the other nodes.",
                   balance.idle_count, run->per_node_count, balance.idle_count > 1 ? "such as " : "",
                   inert(balance.laziest->node).text, human_amount(note->cost).text);
-    else if (load_of(balance.busiest) > full / 4 && load_of(balance.laziest) < load_of(balance.busiest) / 2)
-        prose_add(&note->prose, "The work was uneven: %s was %s busy and %s only %s (%s CPU-hours wasted).",
-                  inert(balance.busiest->node).text, human_percent(load_of(balance.busiest) / full).text,
-                  inert(balance.laziest->node).text, human_percent(load_of(balance.laziest) / full).text,
-                  human_amount(note->cost).text);
+    else if (load_of(balance.busiest) > full / 4 &&
+             load_of(balance.laziest) < load_of(balance.busiest) / 2)
+        prose_add(
+            &note->prose,
+            "The work was uneven: %s was %s busy and %s only %s (%s CPU-hours wasted).",
+            inert(balance.busiest->node).text, human_percent(load_of(balance.busiest) / full).text,
+            inert(balance.laziest->node).text, human_percent(load_of(balance.laziest) / full).text,
+            human_amount(note->cost).text);
     return *note->prose.text;
 }
 
@@ -210,7 +219,8 @@ static bool low_cpu_use(struct note *note, const struct subject *subject)
                   "program is serial, or must be told how many threads to use.",
                   run->cpus.value, human_amount(note->cost).text);
     } else {
-        prose_add(&note->prose, "On average %s of its %" PRId64 " CPUs were busy: %s CPU-hours wasted.",
+        prose_add(&note->prose,
+                  "On average %s of its %" PRId64 " CPUs were busy: %s CPU-hours wasted.",
                   human_amount(run->cpu_efficiency.value * (double)run->cpus.value).text,
                   run->cpus.value, human_amount(note->cost).text);
     }
@@ -261,7 +271,8 @@ static bool spare_time(struct note *note, const struct subject *subject)
     const struct run *run = subject->run;
     if (!trait_wastes_time(run, subject->policy))
         return false;
-    prose_add(&note->prose, "It needed %s of its time limit. Jobs with shorter limits often start sooner.",
+    prose_add(&note->prose,
+              "It needed %s of its time limit. Jobs with shorter limits often start sooner.",
               human_percent((double)run->elapsed_s.value / (double)run->time_limit_s.value).text);
     return true;
 }

@@ -9,8 +9,8 @@
 #define NOTES_MAX 6
 
 struct note {
-    const char *id; /* stable, for scripts */
-    double cost;    /* in CPU-hours, or what is worth as much */
+    const char *id;     /* stable, for scripts */
+    double cost;        /* in CPU-hours, or what is worth as much */
     struct prose prose; /* ASCII, with users' text made inert */
 };
 

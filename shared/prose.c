@@ -20,8 +20,8 @@ void prose_write(FILE *out, const char *first, const char *rest, const char *tex
         if (length > room) {
             const char *space = memrchr(text, ' ', room + 1);
             /* A figure stays with its unit. */
-            if (space && space > text && space[-1] >= '0' && space[-1] <= '9' && space[1] >= 'A' && space[1] <= 'Z' &&
-                memrchr(text, ' ', (size_t)(space - text)))
+            if (space && space > text && space[-1] >= '0' && space[-1] <= '9' && space[1] >= 'A' &&
+                space[1] <= 'Z' && memrchr(text, ' ', (size_t)(space - text)))
                 space = memrchr(text, ' ', (size_t)(space - text));
             length = space ? (size_t)(space - text) : strcspn(text, " ");
         }

@@ -92,8 +92,8 @@ struct raw_reader {
 
 char *record_start(char *line)
 {
-    static const char *const followers[] = {" JobName=", " ArrayJobId=", " HetJobId=",
-                                            " PackJobId=", " Name="};
+    static const char *const followers[] = {
+        " JobName=", " ArrayJobId=", " HetJobId=", " PackJobId=", " Name="};
     char *start = strstr(line, "JobId=");
     const char *space = start ? strchr(start, ' ') : NULL;
     while (space && space[1] == ' ')
@@ -253,8 +253,8 @@ static void next_line(struct lines *lines, const struct margin *margin)
 static bool take_glued_line(struct raw_reader *reader, struct lines *lines)
 {
     char *heading = heading_start(lines->text), *banner = strstr(lines->text, "UCT HPC cluster");
-    char *end = banner && (banner < heading || !strchr(banner + sizeof "UCT HPC", ' ')) ? banner
-                                                                                        : heading;
+    char *end =
+        banner && (banner < heading || !strchr(banner + sizeof "UCT HPC", ' ')) ? banner : heading;
     size_t length = end ? (size_t)(end - lines->text) : lines->length;
     char *line = arena_copy(reader->arena, lines->text, length);
     lines_drop(lines, length);

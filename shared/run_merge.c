@@ -157,8 +157,9 @@ static bool place(struct merger *merger, const struct snapshot *snapshot,
         return true;
     if (merger->count - merger->job_start == MAX_RUNS_OF_A_JOB) {
         if (merger->clean)
-            complain(merger->complaints, "%s:%zu: a job has more than %d runs; the rest are skipped",
-                     snapshot->file, snapshot->line, MAX_RUNS_OF_A_JOB);
+            complain(merger->complaints,
+                     "%s:%zu: a job has more than %d runs; the rest are skipped", snapshot->file,
+                     snapshot->line, MAX_RUNS_OF_A_JOB);
         merger->clean = false;
         return true;
     }
@@ -220,9 +221,9 @@ static bool has_gone_silent(const struct run *run, const struct group *group,
         return false;
     if (next && next->first == group->first && !are_strangers(&group->identity, &next->identity))
         return true;
-    int64_t due = int_or(group->latest->next_due_at,
-                         least(start_of(group), UNITS_MAX) +
-                             int_or(run->time_limit_s, 30 * SEC_PER_DAY) + 3600);
+    int64_t due =
+        int_or(group->latest->next_due_at, least(start_of(group), UNITS_MAX) +
+                                               int_or(run->time_limit_s, 30 * SEC_PER_DAY) + 3600);
     return now > due + OVERDUE_S;
 }
 

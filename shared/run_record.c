@@ -221,8 +221,8 @@ static void read_request(struct request *request, struct reading *reading, const
         request->tasks_per_node = tasks_per_node;
     request->cpus = count_in(reading, "cpu", tres_get(asked, "cpu").text);
     const char *exclusive = raw(reading, "Exclusive");
-    request->whole_node = exclusive ? text_is(exclusive, "NODE")
-                                    : text_is(raw(reading, "OverSubscribe"), "NO");
+    request->whole_node =
+        exclusive ? text_is(exclusive, "NODE") : text_is(raw(reading, "OverSubscribe"), "NO");
     read_gpu_request(request, reading);
     read_memory_request(request, reading);
 }

@@ -110,7 +110,8 @@ static int64_t covered_s(const struct run *run, const struct run_node *node)
 {
     if (node->finished || !run->start_at.known || !node->usage.measured_at.known)
         return run->elapsed_s.value;
-    return most(0, least(run->elapsed_s.value, node->usage.measured_at.value - run->start_at.value));
+    return most(0,
+                least(run->elapsed_s.value, node->usage.measured_at.value - run->start_at.value));
 }
 
 static maybe_real cpu_efficiency(const struct run *run)
@@ -139,7 +140,8 @@ static void find_fullest(struct run *run)
     for (size_t i = 0; i < run->per_node_count; i++) {
         const struct run_node *node = &run->per_node[i];
         int64_t limit = int_or(run_node_limit(run, &node->usage), 0);
-        double fullness = (double)node->usage.mem_peak_bytes.value / (double)(limit ? limit : UNITS_MAX);
+        double fullness =
+            (double)node->usage.mem_peak_bytes.value / (double)(limit ? limit : UNITS_MAX);
         if (!node->usage.mem_peak_bytes.known || fullness <= highest)
             continue;
         highest = fullness;
@@ -182,7 +184,8 @@ bool run_read_usage(struct run *run, struct arena *arena, const struct snapshot 
         const struct node_usage *node = &run->per_node[i].usage;
         run->complete &= run->per_node[i].finished;
         run->threads_per_core = maybe_max(run->threads_per_core, node->threads_per_core);
-        if (node->measured_at.known && node->measured_at.value < int_or(run->measured_at, INT64_MAX))
+        if (node->measured_at.known &&
+            node->measured_at.value < int_or(run->measured_at, INT64_MAX))
             run->measured_at = node->measured_at;
     }
     run->cpu_us = SUM(run, cpu_us);

@@ -66,7 +66,8 @@ static int open_user_folder(int store)
     int fd = folder_open(store, name.text);
     struct stat status;
     if (fd < 0 && errno == ENOENT && fstat(store, &status) == 0 &&
-        (mkdirat(store, name.text, folder_mode(store_file_mode(status.st_mode))) == 0 || errno == EEXIST))
+        (mkdirat(store, name.text, folder_mode(store_file_mode(status.st_mode))) == 0 ||
+         errno == EEXIST))
         fd = folder_open(store, name.text);
     return fd;
 }

@@ -20,9 +20,10 @@ maybe_real trait_busiest_cpus(const struct run *run)
 {
     maybe_int busiest = UNKNOWN_INT;
     for (size_t i = 0; i < run->per_node_count; i++)
-        busiest =
-            maybe_max(busiest, timeline_points(&run->per_node[i].usage.timeline, SERIES_CPU).largest);
-    return busiest.known && run->cpu_us.known ? known_real((double)busiest.value / 1000) : UNKNOWN_REAL;
+        busiest = maybe_max(busiest,
+                            timeline_points(&run->per_node[i].usage.timeline, SERIES_CPU).largest);
+    return busiest.known && run->cpu_us.known ? known_real((double)busiest.value / 1000)
+                                              : UNKNOWN_REAL;
 }
 
 bool trait_is_serial(const struct run *run)
@@ -71,7 +72,8 @@ bool trait_has_whole_memory(const struct run *run)
         return true;
     const struct node_usage *node = run->fullest ? &run->fullest->usage : NULL;
     return node && node->node_mem_bytes.known &&
-           (double)int_or(run_node_limit(run, node), 0) >= NEAR_LIMIT * (double)node->node_mem_bytes.value;
+           (double)int_or(run_node_limit(run, node), 0) >=
+               NEAR_LIMIT * (double)node->node_mem_bytes.value;
 }
 
 static bool is_below(maybe_real ratio, int64_t percent)
@@ -86,8 +88,7 @@ bool trait_wastes_cpus(const struct run *run, const struct policy *policy)
     of_cores.value *= (double)trait_threads(run);
     int64_t cores = int_or(run->cpus, 0) / trait_threads(run);
     return trait_is_long(run, policy) && is_below(of_cores, policy->cpu_low_percent) &&
-           !run->missing_count && cores > int_or(run->nodes, 1) &&
-           cores > 4 * int_or(run->gpus, 0);
+           !run->missing_count && cores > int_or(run->nodes, 1) && cores > 4 * int_or(run->gpus, 0);
 }
 
 bool trait_wastes_memory(const struct run *run, const struct policy *policy)

@@ -8,7 +8,7 @@
 struct short_text tres_get(const char *list, const char *name);
 
 struct gpu_count {
-    maybe_int count; /* unknown if the list does not speak of GPUs */
+    maybe_int count;  /* unknown if the list does not speak of GPUs */
     const char *type; /* into the list; NULL unless it names exactly one */
     size_t type_length;
 };

@@ -85,7 +85,7 @@ struct node_usage {
     maybe_int first_seen; /* when the node first saw the run, by its own clock */
     maybe_int measured_at;
     maybe_int stops_early; /* 1 if the run went on after measured_at, as when the node died */
-    maybe_int cpus; /* allocated on this node, like mem_alloc_bytes */
+    maybe_int cpus;        /* allocated on this node, like mem_alloc_bytes */
     maybe_int mem_alloc_bytes;
     maybe_int threads_per_core; /* the CPUs that Slurm counts for each core */
     maybe_int node_mem_bytes;   /* all that the node has */

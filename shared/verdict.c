@@ -43,7 +43,8 @@ static const struct {
 } endings[] = {
     {"CANCELLED", TONE_NEUTRAL, "Cancelled after", "."},
     {"TIMEOUT", TONE_BAD, "Killed at its time limit, after", "."},
-    {"NODE_FAIL", TONE_BAD, "A node failed after", ". That is not the job's fault: submit it again."},
+    {"NODE_FAIL", TONE_BAD, "A node failed after",
+     ". That is not the job's fault: submit it again."},
     {"BOOT_FAIL", TONE_BAD, "A node did not boot, after", ". Submit the job again."},
     {"DEADLINE", TONE_BAD, "Stopped at its --deadline, after", "."},
     {"PREEMPTED", TONE_NEUTRAL, "Preempted by a job of higher priority after", "."},
@@ -103,7 +104,8 @@ static void explain_memory_kill(struct prose *prose, const struct run *run)
         prose_add(prose, "Part of this job was killed for running out of memory");
     for (size_t i = 0; where && i < where->step_count; i++) {
         if (int_or(where->steps[i].oom_kills, 0) > 0) {
-            prose_add(prose, ", in step %s", human_text(where->steps[i].id, CHARSET_ASCII, 16).text);
+            prose_add(prose, ", in step %s",
+                      human_text(where->steps[i].id, CHARSET_ASCII, 16).text);
             break;
         }
     }
@@ -126,8 +128,10 @@ static enum tone explain_progress(struct prose *prose, const struct run *run)
             prose_add(prose, " (%s)", human_text(run->reason, CHARSET_ASCII, 120).text);
         prose_add(prose, ".");
     } else if (run->phase == PHASE_SILENT) {
-        prose_add(prose, "No word since %s into the run, and no end was captured: its node or the "
-                         "store may have failed. Ask squeue or sacct.", elapsed(run).text);
+        prose_add(prose,
+                  "No word since %s into the run, and no end was captured: its node or the "
+                  "store may have failed. Ask squeue or sacct.",
+                  elapsed(run).text);
     } else if (run_is(run, "COMPLETING")) {
         prose_add(prose, "Captured while it was ending, after %s, so the outcome is not known.",
                   elapsed(run).text);
@@ -181,7 +185,8 @@ struct verdict verdict_of(const struct run *run)
     bool killed = run_was_killed_for_memory(run);
     if (killed)
         explain_memory_kill(&verdict.prose, run);
-    if (killed && (run_is(run, "OUT_OF_MEMORY") || run_is(run, "COMPLETED") || run_is(run, "FAILED")))
+    if (killed &&
+        (run_is(run, "OUT_OF_MEMORY") || run_is(run, "COMPLETED") || run_is(run, "FAILED")))
         return verdict;
     prose_add(&verdict.prose, "%s", killed ? " " : "");
     enum tone tone = run->phase == PHASE_ENDED ? explain_ending(&verdict.prose, run)

@@ -23,7 +23,8 @@ static const struct member {
     NUMBER(task_pid),    NUMBER(wait_status), NUMBER(array_job_id), NUMBER(array_task_id),
     TEXT(job_cores),     TEXT(step_cores),    NUMBER(step_cpus),    NUMBER(job_mem_mib),
     NUMBER(max_rss_kib), TEXT(report),        TEXT(log_path),       NUMBER(log_device),
-    NUMBER(log_inode),   TEXT(groups),        NUMBER(node_index),   TEXT(node_list), TEXT(gpu_uuids),
+    NUMBER(log_inode),   TEXT(groups),        NUMBER(node_index),   TEXT(node_list),
+    TEXT(gpu_uuids),
 };
 
 size_t event_encode(char *message, size_t size, const struct event *event)

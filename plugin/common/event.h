@@ -38,8 +38,8 @@ struct event {
     const char *cluster;
     const char *node_list; /* of the whole job, only if it has node_count names */
     maybe_int node_count;
-    maybe_int node_index; /* in the job; only the extern step knows it */
-    const char *gpus;     /* Slurm's indices: "0,2" */
+    maybe_int node_index;  /* in the job; only the extern step knows it */
+    const char *gpus;      /* Slurm's indices: "0,2" */
     const char *gpu_uuids; /* in the same order, where Slurm knows them */
     maybe_int gpus_shared;
 

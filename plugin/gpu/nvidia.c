@@ -103,7 +103,8 @@ static struct gpu_reading read_whole(const struct gpu_device *device)
 }
 
 /* A device that cannot be opened keeps its place, or all after it would be mistaken. */
-static void add(struct gpu_devices *devices, void *handle, maybe_int minor, enum gpu_sharing sharing)
+static void add(struct gpu_devices *devices, void *handle, maybe_int minor,
+                enum gpu_sharing sharing)
 {
     if (devices->count == GPU_MAX_DEVICES)
         return;

@@ -26,7 +26,8 @@ int gpu_probe_main(int argc, char *argv[])
     }
     struct settings settings;
     settings_parse(&settings, (size_t)argc - 2, argv + 2, NULL);
-    struct gpu_assignment all = {.allocation.indices = UINT64_MAX, .settings = &settings, .slot_fd = -1};
+    struct gpu_assignment all = {
+        .allocation.indices = UINT64_MAX, .settings = &settings, .slot_fd = -1};
     struct gpu_watch watch = {0};
     bool faulty = false;
     int64_t origin = now_ms(), end = origin + seconds.value * MS_PER_SEC + 300;

@@ -45,7 +45,8 @@ static const struct gpu_device *find_by_uuid(const struct gpu_devices *devices, 
 static struct target aim(const struct gpu_assignment *assignment, const struct gres_conf *conf,
                          const struct gpu_devices *devices, size_t index, size_t position)
 {
-    struct target target = {.device = find_by_uuid(devices, assignment->allocation.uuids, position)};
+    struct target target = {.device =
+                                find_by_uuid(devices, assignment->allocation.uuids, position)};
     bool certain = target.device != NULL;
     if (!certain)
         target.device = gres_conf_device(conf, devices, index);

@@ -16,8 +16,8 @@ struct gpu_assignment {
     struct gpu_allocation allocation;
     const struct settings *settings;
     const char *slurm_conf; /* its path, beside which gres.conf lies; may be empty */
-    const char *node; /* NULL outside Slurm: every device is watched, and no slot is needed */
-    int slot_fd;      /* held by the sampler for as long as it lives; with -1 none is started */
+    const char *node;       /* NULL outside Slurm: every device is watched, and no slot is needed */
+    int slot_fd; /* held by the sampler for as long as it lives; with -1 none is started */
 };
 
 /* What goes down the pipe, in one write. A round ends with its last device. */

@@ -24,7 +24,8 @@ void cgroup_locate(struct cgroup_place *place, char *membership, uint32_t job_id
 /* Moves this process out of each of the job's cgroups, to one of Slurm's above the jobs. */
 bool cgroup_leave(uint32_t job_id);
 
-void cgroup_each_member(const char *folder, void (*each)(void *context, int64_t pid), void *context);
+void cgroup_each_member(const char *folder, void (*each)(void *context, int64_t pid),
+                        void *context);
 
 struct memory_reading {
     maybe_int kernel_peak;

@@ -16,7 +16,8 @@ static struct memory_reading memory(const char *folder)
     sysfile_read(&file, "%s/memory.stat", folder);
     reading.working =
         maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_shmem"));
-    reading.total = maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_cache"));
+    reading.total =
+        maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_cache"));
     reading.total = maybe_max(reading.total, sysfile_number(folder, "memory.usage_in_bytes"));
     return reading;
 }

@@ -63,7 +63,8 @@ struct step *meter_step(struct meter *meter, const char *id, maybe_int stepd, ma
 static struct counters totals(const struct meter *meter)
 {
     const struct step_sums *ended = &meter->state.ended;
-    struct counters sum = {{ended->cpu_us.value, ended->read_bytes.value, ended->write_bytes.value}};
+    struct counters sum = {
+        {ended->cpu_us.value, ended->read_bytes.value, ended->write_bytes.value}};
     for (size_t i = 0; i < meter->step_count; i++) {
         const struct step_usage *usage = &meter->steps[i].state.usage;
         sum.of[COUNTER_CPU_US] += usage->cpu_us.value;
@@ -214,6 +215,7 @@ void meter_conclude(struct meter *meter, struct step *step, maybe_int max_rss_ki
 /* The extern step has no task to end; what was adopted into it is known to the last sample. */
 void meter_retire(struct meter *meter, struct step *step)
 {
-    meter->state.has_gap |= step->state.tasks_started && !step->state.final && !step_is_extern(step);
+    meter->state.has_gap |=
+        step->state.tasks_started && !step->state.final && !step_is_extern(step);
     retire(meter, step, elapsed_ms(meter));
 }

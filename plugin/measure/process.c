@@ -67,8 +67,9 @@ bool process_read(struct process *process, pid_t pid)
         .file_bytes = sysfile_value(&status, "RssFile:").value * KIB,
         .high_water_bytes = sysfile_value(&status, "VmHWM:").value * KIB,
     };
-    process->counters.of[COUNTER_CPU_US] = ticks_to_us(
-        stat[STAT_USER] + stat[STAT_SYSTEM] + stat[STAT_CHILDREN_USER] + stat[STAT_CHILDREN_SYSTEM]);
+    process->counters.of[COUNTER_CPU_US] =
+        ticks_to_us(stat[STAT_USER] + stat[STAT_SYSTEM] + stat[STAT_CHILDREN_USER] +
+                    stat[STAT_CHILDREN_SYSTEM]);
     process->has_io = add_io(&process->counters, folder_of(pid, "").text, 1);
     return true;
 }
@@ -86,7 +87,8 @@ bool process_read_reaped(struct counters *counters, pid_t pid)
     if (!read_stat(stat, pid))
         return false;
     *counters = (struct counters){0};
-    counters->of[COUNTER_CPU_US] = ticks_to_us(stat[STAT_CHILDREN_USER] + stat[STAT_CHILDREN_SYSTEM]);
+    counters->of[COUNTER_CPU_US] =
+        ticks_to_us(stat[STAT_CHILDREN_USER] + stat[STAT_CHILDREN_SYSTEM]);
     if (add_io(counters, folder_of(pid, "").text, 1))
         sysfile_each_folder(folder_of(pid, "/task").text, subtract_thread, counters);
     return true;

@@ -62,7 +62,8 @@ static void sweep(const struct node *node, const char *name)
         return;
     bool forgotten =
         fstatat(node->spool, name, &status, 0) == 0 && time(NULL) - status.st_mtime > FORGOTTEN_S;
-    bool loaded = text_is(strchr(name, '.') + 1, SUFFIX_STATE) && state_load(&job, node->spool, job_id);
+    bool loaded =
+        text_is(strchr(name, '.') + 1, SUFFIX_STATE) && state_load(&job, node->spool, job_id);
     bool late = faccessat(node->spool, job_file(job_id, SUFFIX_LATE).name, F_OK, 0) == 0;
     if (loaded && (forgotten || (late ? job_predates_boot(&job) : has_died(&job)))) {
         backlog_abandon(&job, node);

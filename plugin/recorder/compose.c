@@ -102,7 +102,8 @@ static bool was_requeued(const struct composer *composer, const struct snapshot 
         return true;
     if (restarts)
         return !text_is(restarts, record_get(&end->record, "Restarts"));
-    return composer->job->meter.state.steps_run && !text_is(record_get(&end->record, "Restarts"), "0") &&
+    return composer->job->meter.state.steps_run &&
+           !text_is(record_get(&end->record, "Restarts"), "0") &&
            end->start_at.value > composer->job->facts.first_seen + 5;
 }
 
@@ -170,7 +171,8 @@ static void write_snapshots(struct composer *composer, FILE *out)
     last.kind = moment->kind;
     last.captured_at = known_int(moment->now);
     /* A node that first hears of a job in its epilog did not see it start. */
-    if (job->facts.is_head && (answered || job->meter.state.steps_run || moment->kind != SNAPSHOT_END))
+    if (job->facts.is_head &&
+        (answered || job->meter.state.steps_run || moment->kind != SNAPSHOT_END))
         write_snapshot(composer, out, &start);
     if (moment->kind != SNAPSHOT_START)
         write_snapshot(composer, out, &last);

@@ -1,8 +1,8 @@
 #include "plugin/recorder/controller.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -57,7 +57,8 @@ static enum batch_host batch_host_in(const char *answer, const struct node *node
         const char *host = record_get(record, "BatchHost");
         const char *offset = record_get(record, "HetJobOffset");
         if (host && !text_is(record_get(record, "BatchFlag"), "0") &&
-            !text_is(record_get(record, "JobState"), "PENDING") && (!offset || text_is(offset, "0")))
+            !text_is(record_get(record, "JobState"), "PENDING") &&
+            (!offset || text_is(offset, "0")))
             place = text_is(host, node->name) ? BATCH_HERE : BATCH_ELSEWHERE;
     }
     arena_free(&arena);

@@ -74,7 +74,8 @@ static void note_allocation(struct job_facts *facts, const struct event *event)
     KEEP_TEXT(facts->log.groups, event->groups);
     int64_t step_cores = int_or(ranges_count(event->step_cores), 0);
     if (step_cores && event->step_cpus.known && !text_is(event->step, "extern"))
-        facts->threads_per_core = most(facts->threads_per_core, event->step_cpus.value / step_cores);
+        facts->threads_per_core =
+            most(facts->threads_per_core, event->step_cpus.value / step_cores);
     facts->mem_mib = maybe_max(facts->mem_mib, event->job_mem_mib);
     if (event->array_task_id.known) {
         facts->array_job_id = event->array_job_id;
@@ -96,8 +97,8 @@ static void follow_step(struct job *job, const struct event *event)
 {
     enum event_kind kind = (enum event_kind)event->kind.value;
     bool begins = kind == EVENT_STEP_BEGIN || kind == EVENT_TASK_START;
-    struct step *step = meter_step(&job->meter, event->step,
-                                   begins ? event->stepd_pid : UNKNOWN_INT, event->tasks);
+    struct step *step =
+        meter_step(&job->meter, event->step, begins ? event->stepd_pid : UNKNOWN_INT, event->tasks);
     if (!step) {
         job->meter.state.has_gap |= kind == EVENT_TASK_EXIT;
     } else if (kind == EVENT_TASK_START) {

@@ -79,8 +79,10 @@ static void hand_in(struct recorder *recorder, struct closing *closing)
     closing->text = compose(&recorder->job, node, &closing->moment);
     outbox_release(&closing->parcel, node->spool, false);
     if (closing->text && !outbox_put(&closing->parcel, node->spool, facts, closing->text))
-        journal(TOPIC_SPOOL, "cannot write in the spool %s (%s); the capture goes straight to the "
-                             "store", node->settings.spool, strerror(errno));
+        journal(TOPIC_SPOOL,
+                "cannot write in the spool %s (%s); the capture goes straight to the "
+                "store",
+                node->settings.spool, strerror(errno));
     if (recorder->lock >= 0) {
         state_remove(node->spool, facts->id);
         close(recorder->listener);
@@ -96,7 +98,8 @@ static void write_receipt(struct recorder *recorder, const struct closing *closi
     const struct job_facts *facts = &recorder->job.facts;
     if (!closing->text || !job_log_wants_receipt(facts))
         return;
-    char *captures = gather_parts(facts, &recorder->node, closing->text, part_of_the_way(deadline, 70));
+    char *captures =
+        gather_parts(facts, &recorder->node, closing->text, part_of_the_way(deadline, 70));
     job_log_start(writer, facts, &recorder->node, captures);
     free(captures);
     if (!child_wait(writer, deadline) || !writer->succeeded)
@@ -122,14 +125,16 @@ static void linger(struct recorder *recorder, struct closing *closing, struct ch
 {
     int64_t deadline = now_ms() + LINGER_MS;
     bool published = await_publisher(recorder, closing, deadline);
-    if (recorder->query.pid && child_wait(&recorder->query, deadline) && recorder->query.succeeded) {
+    if (recorder->query.pid && child_wait(&recorder->query, deadline) &&
+        recorder->query.succeeded) {
         take_end_reply(recorder, closing);
         hand_in(recorder, closing);
         published = await_publisher(recorder, closing, now_ms() + LINGER_MS);
     }
     outbox_release(&closing->parcel, recorder->node.spool, false);
     child_wait(writer, deadline);
-    if (!child_wait(&recorder->backlog, published ? now_ms() + BACKLOG_MS : 0) || recorder->publisher.pid)
+    if (!child_wait(&recorder->backlog, published ? now_ms() + BACKLOG_MS : 0) ||
+        recorder->publisher.pid)
         return;
     backlog_start(&recorder->backlog, &recorder->node);
     child_wait(&recorder->backlog, now_ms() + BACKLOG_MS);

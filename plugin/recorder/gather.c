@@ -1,8 +1,8 @@
 #include "plugin/recorder/gather.h"
 
 #include <poll.h>
-#include <stdio.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

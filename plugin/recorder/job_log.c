@@ -1,8 +1,8 @@
 #include "plugin/recorder/job_log.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,7 +40,8 @@ static bool become_user(const struct job_facts *facts)
 
 static bool is_the_log(const struct job_log *log, const struct stat *status)
 {
-    return S_ISREG(status->st_mode) && status->st_dev == log->device && status->st_ino == log->inode;
+    return S_ISREG(status->st_mode) && status->st_dev == log->device &&
+           status->st_ino == log->inode;
 }
 
 /* Fails with ENOENT where something else has taken the place of the file that is meant. */

@@ -1,8 +1,8 @@
 #include "plugin/recorder/journal.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <syslog.h>
 
@@ -41,7 +41,8 @@ const struct complaints *journal_complaints(enum topic topic)
 
 void journal_reply(int socket, bool waiting)
 {
-    if (send(socket, reply, waiting ? strlen(reply) : 1, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 && waiting)
+    if (send(socket, reply, waiting ? strlen(reply) : 1, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
+        waiting)
         reply[1] = '\0';
 }
 

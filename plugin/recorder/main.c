@@ -3,11 +3,11 @@
  * sreceipt-recorder gpus SECONDS [SETTING...]
  *     samples the GPUs without Slurm. */
 #include <errno.h>
-#include <stdio.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -22,7 +22,12 @@
 #include "plugin/recorder/recorder.h"
 #include "plugin/recorder/state.h"
 
-enum { ARG_NODE = 2, ARG_OUTSIDE_PID, ARG_SLURM_CONF, ARG_SETTINGS };
+enum {
+    ARG_NODE = 2,
+    ARG_OUTSIDE_PID,
+    ARG_SLURM_CONF,
+    ARG_SETTINGS
+};
 
 #define SUCCESSION_MS 10000
 
@@ -31,7 +36,8 @@ static void leave_mount_namespace(const char *outside_pid)
     char path[64];
     snprintf(path, sizeof path, "/proc/%s/ns/mnt", outside_pid);
     struct stat own, outside;
-    if (stat("/proc/self/ns/mnt", &own) < 0 || stat(path, &outside) < 0 || own.st_ino == outside.st_ino)
+    if (stat("/proc/self/ns/mnt", &own) < 0 || stat(path, &outside) < 0 ||
+        own.st_ino == outside.st_ino)
         return;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 || setns(fd, CLONE_NEWNS) < 0)
@@ -43,8 +49,8 @@ static void leave_mount_namespace(const char *outside_pid)
 /* slurmstepd may already carry limits that the user's shell set. */
 static void shed_inheritance(void)
 {
-    static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS, RLIMIT_NOFILE,
-                                 RLIMIT_NPROC};
+    static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE,  RLIMIT_DATA,
+                                 RLIMIT_AS,  RLIMIT_NOFILE, RLIMIT_NPROC};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         struct rlimit limit;
         if (setrlimit(limits[i], &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) < 0 &&
@@ -125,14 +131,16 @@ static int record_job(int argc, char *argv[])
     shed_inheritance();
 
     struct node *node = &recorder.node;
-    *node = (struct node){.name = argv[ARG_NODE], .program = argv[0], .slurm_conf = argv[ARG_SLURM_CONF]};
+    *node = (struct node){
+        .name = argv[ARG_NODE], .program = argv[0], .slurm_conf = argv[ARG_SLURM_CONF]};
     settings_parse(&node->settings, (size_t)argc - ARG_SETTINGS, argv + ARG_SETTINGS,
                    journal_complaints(TOPIC_SETTINGS));
     node->spool = rendezvous_open(node->settings.spool, node->name);
     recorder.listener = -1;
     recorder.lock = node->spool < 0 ? -1 : take_lock(node, &event);
     if (recorder.lock < 0 && errno == EAGAIN)
-        return send(socket, &(char){REPLY_AGAIN}, 1, MSG_NOSIGNAL) == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+        return send(socket, &(char){REPLY_AGAIN}, 1, MSG_NOSIGNAL) == 1 ? EXIT_SUCCESS
+                                                                        : EXIT_FAILURE;
     if (recorder.lock < 0 && event.kind.value != EVENT_JOB_END) {
         journal_reply(socket, false);
         return EXIT_FAILURE;

@@ -1,9 +1,9 @@
 #include "plugin/recorder/outbox.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>

@@ -24,7 +24,8 @@ bool own_record(struct record *record, struct arena *arena, const struct job_fac
     return add(record, arena, "JobId", number(arena, facts->id), true) &&
            (!facts->array_task_id.known ||
             (add(record, arena, "ArrayJobId", number(arena, facts->array_job_id.value), false) &&
-             add(record, arena, "ArrayTaskId", number(arena, facts->array_task_id.value), false))) &&
+             add(record, arena, "ArrayTaskId", number(arena, facts->array_task_id.value),
+                 false))) &&
            add(record, arena, "UserId", arena_printf(arena, "(%u)", facts->uid), true) &&
            add(record, arena, "Nodes", node, true) && add(record, arena, "CPU_IDs", "", false) &&
            add(record, arena, "Mem", "", false) && add(record, arena, "GRES", "", false);
@@ -56,8 +57,9 @@ static const char *gres_text(struct arena *arena, uint64_t indices)
     for (int index = 0; list && index < GPU_MAX_DEVICES; index++)
         if (indices >> index & 1)
             list = arena_printf(arena, "%s%s%d", list, *list ? "," : "", index);
-    return list && indices ? arena_printf(arena, "gpu:%d(IDX:%s)", __builtin_popcountll(indices), list)
-                           : list;
+    return list && indices
+               ? arena_printf(arena, "gpu:%d(IDX:%s)", __builtin_popcountll(indices), list)
+               : list;
 }
 
 static bool set(struct record *record, struct arena *arena, const char *key, const char *value)
@@ -69,7 +71,8 @@ bool own_share(struct snapshot *snapshot, struct arena *arena, const struct job_
 {
     struct node_usage *usage = &snapshot->usage;
     struct record *record = &snapshot->record;
-    int64_t cores = int_or(ranges_count(facts->cores), 0), threads = most(1, facts->threads_per_core);
+    int64_t cores = int_or(ranges_count(facts->cores), 0),
+            threads = most(1, facts->threads_per_core);
     if (cores)
         usage->cpus = known_int(cores * threads);
     if (facts->mem_mib.known)
@@ -90,6 +93,7 @@ bool own_share(struct snapshot *snapshot, struct arena *arena, const struct job_
     const char *gres = record_get(record, "GRES");
     return set(record, arena, "CPU_IDs", cpu_ids(arena, facts->cores, threads)) &&
            set(record, arena, "Mem",
-               usage->mem_alloc_bytes.known ? number(arena, usage->mem_alloc_bytes.value / MIB) : "") &&
+               usage->mem_alloc_bytes.known ? number(arena, usage->mem_alloc_bytes.value / MIB)
+                                            : "") &&
            ((gres && *gres) || set(record, arena, "GRES", gres_text(arena, facts->gpus.indices)));
 }

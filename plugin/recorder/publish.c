@@ -21,7 +21,8 @@ bool publish_enter(struct user_folder *folder, const struct node *node, uid_t ui
     struct problem problem;
     if (!store) {
         problem_set(&problem, "no store= is set");
-    } else if (lock_slot(node->spool, SLOT_STORE, uid, now_ms() + LINGER_MS) < 0 && errno == EAGAIN) {
+    } else if (lock_slot(node->spool, SLOT_STORE, uid, now_ms() + LINGER_MS) < 0 &&
+               errno == EAGAIN) {
         problem_set(&problem, "too many writers are stuck in it");
     } else {
         close(node->spool);

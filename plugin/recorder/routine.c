@@ -103,7 +103,8 @@ static void publish_progress(struct recorder *recorder)
 {
     struct job *job = &recorder->job;
     bool announcing = job->facts.is_head && !recorder->announced && !is_over(recorder);
-    struct moment moment = {.kind = announcing ? SNAPSHOT_START : SNAPSHOT_CHECKPOINT, .now = time(NULL)};
+    struct moment moment = {.kind = announcing ? SNAPSHOT_START : SNAPSHOT_CHECKPOINT,
+                            .now = time(NULL)};
     recorder->announced = job->facts.is_head;
     recorder->publish_at = is_over(recorder) ? NEVER : next_checkpoint(recorder);
     if (recorder->publish_at != NEVER)

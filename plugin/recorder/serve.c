@@ -22,7 +22,13 @@
 #define DORMANT_AFTER_SCRIPT_MS (600 * MS_PER_SEC)
 #define DORMANT_AFTER_MS (SEC_PER_DAY * MS_PER_SEC)
 
-enum { WATCH_LISTENER, WATCH_QUERY, WATCH_PUBLISHER, WATCH_BACKLOG, FIRST_CONNECTION };
+enum {
+    WATCH_LISTENER,
+    WATCH_QUERY,
+    WATCH_PUBLISHER,
+    WATCH_BACKLOG,
+    FIRST_CONNECTION
+};
 
 struct server {
     struct recorder *recorder;
@@ -166,7 +172,8 @@ void recorder_serve(struct recorder *recorder, const struct event *first, int so
         int wait_ms = ms_until(least(recorder_tick(recorder), dormant_at(recorder)));
         alarm((unsigned)(wait_ms / MS_PER_SEC + WATCHDOG_S));
         bool has_room = server.count < COUNT_OF(server.watched);
-        server.watched[WATCH_LISTENER] = (struct pollfd){has_room ? recorder->listener : -1, POLLIN, 0};
+        server.watched[WATCH_LISTENER] =
+            (struct pollfd){has_room ? recorder->listener : -1, POLLIN, 0};
         server.watched[WATCH_QUERY] = watch_child(&recorder->query);
         server.watched[WATCH_PUBLISHER] = watch_child(&recorder->publisher);
         server.watched[WATCH_BACKLOG] = watch_child(&recorder->backlog);

@@ -14,7 +14,7 @@
 #define SLOT_BYTES ((size_t)8 << 20)
 /* Raise this when a saved struct changes without changing its size. */
 #define STATE_VERSION 1
-#define LAYOUT                                                                     \
+#define LAYOUT                                                                          \
     (STATE_VERSION ^ sizeof(struct job_facts) << 8 ^ sizeof(struct meter_state) << 24 ^ \
      sizeof(struct step_state) << 40 ^ sizeof(struct gpu_account) << 52)
 
@@ -121,7 +121,8 @@ bool state_load(struct job *job, int spool, uint32_t job_id)
     if (fd < 0)
         return false;
     struct header *first = read_slot(fd, 0), *second = read_slot(fd, 1);
-    const struct header *latest = !first || (second && second->saves > first->saves) ? second : first;
+    const struct header *latest =
+        !first || (second && second->saves > first->saves) ? second : first;
     bool loaded = latest != NULL;
     if (loaded)
         restore(job, latest);

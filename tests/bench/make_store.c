@@ -59,31 +59,45 @@ static struct record head_record(const struct job *job, bool ended)
 {
     struct record record = {0};
     struct short_text start = units_slurm_time(job->end - job->elapsed_s);
-    const char *tres = TEXT("cpu=%" PRId64 ",mem=%" PRId64 "M,node=%" PRId64 ",billing=8", job->cpus * job->nodes,
-                            job->mem_mib * job->nodes, job->nodes);
-    const char *array = job->array_id ? TEXT(" ArrayJobId=%" PRId64 " ArrayTaskId=%" PRId64, job->array_id, job->task) : "";
+    const char *tres = TEXT("cpu=%" PRId64 ",mem=%" PRId64 "M,node=%" PRId64 ",billing=8",
+                            job->cpus * job->nodes, job->mem_mib * job->nodes, job->nodes);
+    const char *array = job->array_id ? TEXT(" ArrayJobId=%" PRId64 " ArrayTaskId=%" PRId64,
+                                             job->array_id, job->task)
+                                      : "";
     const char *user = getpwuid(geteuid()) ? getpwuid(geteuid())->pw_name : "user";
-    add_fields(&record, TEXT(
-        "JobId=%" PRId64 "%s JobName=work%" PRId64 "\nUserId=%s(%u) GroupId=users(100) MCS_label=N/A\n"
-        "Priority=7061 Nice=0 Account=group%" PRId64 " QOS=normal\nJobState=%s Reason=None Dependency=(null)\n"
-        "Requeue=1 Restarts=0 BatchFlag=1 Reboot=0 ExitCode=%d:0\nDerivedExitCode=0:0\nRunTime=%s TimeLimit=%s TimeMin=N/A\n"
-        "SubmitTime=%s EligibleTime=%s\nAccrueTime=%s\nStartTime=%s EndTime=%s Deadline=N/A\n"
-        "SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=Main",
-        job->id, array, job->kind, user, geteuid(), job->kind % 5, ended ? job->state : "RUNNING",
-        ended && text_is(job->state, "FAILED"), units_slurm_duration(ended ? job->elapsed_s : 0).text,
-        units_slurm_duration(job->limit_s).text, start.text, start.text, start.text, start.text,
-        units_slurm_time(job->end).text, start.text));
-    add_fields(&record, TEXT(
-        "Partition=part%" PRId64 " AllocNode:Sid=login1:3777543\nReqNodeList=(null) ExcNodeList=(null)\n"
-        "NodeList=node[1-%" PRId64 "]\nBatchHost=node1\n"
-        "NumNodes=%" PRId64 " NumCPUs=%" PRId64 " NumTasks=%" PRId64 " CPUs/Task=%" PRId64 " ReqB:S:C:T=0:0:*:*\n"
-        "ReqTRES=%s\nAllocTRES=%s\nSocks/Node=* NtasksPerN:B:S:C=0:0:*:* CoreSpec=*\nJOB_GRES=(null)\n"
-        "Nodes=node1 CPU_IDs=0-%" PRId64 " Mem=%" PRId64 " GRES=\nMinCPUsNode=1 MinMemoryNode=%" PRId64 "M MinTmpDiskNode=0\n"
-        "Features=(null) DelayBoot=00:00:00\nOverSubscribe=OK Contiguous=0 Licenses=(null) Network=(null)\n"
-        "Command=/scratch/project/run.sh\nWorkDir=/scratch/project\nStdErr=/scratch/project/slurm-%" PRId64 ".out\n"
-        "StdIn=/dev/null\nStdOut=/scratch/project/slurm-%" PRId64 ".out\nPower=",
-        job->kind % 3, job->nodes, job->nodes, job->cpus * job->nodes, job->nodes, job->cpus, tres, tres, job->cpus - 1,
-        job->mem_mib, job->mem_mib, job->id, job->id));
+    add_fields(
+        &record,
+        TEXT("JobId=%" PRId64 "%s JobName=work%" PRId64
+             "\nUserId=%s(%u) GroupId=users(100) MCS_label=N/A\n"
+             "Priority=7061 Nice=0 Account=group%" PRId64
+             " QOS=normal\nJobState=%s Reason=None Dependency=(null)\n"
+             "Requeue=1 Restarts=0 BatchFlag=1 Reboot=0 "
+             "ExitCode=%d:0\nDerivedExitCode=0:0\nRunTime=%s TimeLimit=%s TimeMin=N/A\n"
+             "SubmitTime=%s EligibleTime=%s\nAccrueTime=%s\nStartTime=%s EndTime=%s Deadline=N/A\n"
+             "SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=Main",
+             job->id, array, job->kind, user, geteuid(), job->kind % 5,
+             ended ? job->state : "RUNNING", ended && text_is(job->state, "FAILED"),
+             units_slurm_duration(ended ? job->elapsed_s : 0).text,
+             units_slurm_duration(job->limit_s).text, start.text, start.text, start.text,
+             start.text, units_slurm_time(job->end).text, start.text));
+    add_fields(&record,
+               TEXT("Partition=part%" PRId64
+                    " AllocNode:Sid=login1:3777543\nReqNodeList=(null) ExcNodeList=(null)\n"
+                    "NodeList=node[1-%" PRId64 "]\nBatchHost=node1\n"
+                    "NumNodes=%" PRId64 " NumCPUs=%" PRId64 " NumTasks=%" PRId64
+                    " CPUs/Task=%" PRId64 " ReqB:S:C:T=0:0:*:*\n"
+                    "ReqTRES=%s\nAllocTRES=%s\nSocks/Node=* NtasksPerN:B:S:C=0:0:*:* "
+                    "CoreSpec=*\nJOB_GRES=(null)\n"
+                    "Nodes=node1 CPU_IDs=0-%" PRId64 " Mem=%" PRId64
+                    " GRES=\nMinCPUsNode=1 MinMemoryNode=%" PRId64 "M MinTmpDiskNode=0\n"
+                    "Features=(null) DelayBoot=00:00:00\nOverSubscribe=OK Contiguous=0 "
+                    "Licenses=(null) Network=(null)\n"
+                    "Command=/scratch/project/run.sh\nWorkDir=/scratch/project\nStdErr=/scratch/"
+                    "project/slurm-%" PRId64 ".out\n"
+                    "StdIn=/dev/null\nStdOut=/scratch/project/slurm-%" PRId64 ".out\nPower=",
+                    job->kind % 3, job->nodes, job->nodes, job->cpus * job->nodes, job->nodes,
+                    job->cpus, tres, tres, job->cpus - 1, job->mem_mib, job->mem_mib, job->id,
+                    job->id));
     return record;
 }
 
@@ -105,22 +119,26 @@ static void invent_usage(struct node_usage *usage, const struct job *job)
     usage->cpu_source = usage->mem_source = SOURCE_CGROUP_V2;
     usage->io_source = SOURCE_PROC;
     usage->cpu_us = known_int(busy * job->elapsed_s * 1000);
-    usage->mem_peak_bytes = usage->mem_peak_with_cache_bytes = known_int(job->mem_mib * MIB / 1000 * (1 + below(900)));
+    usage->mem_peak_bytes = usage->mem_peak_with_cache_bytes =
+        known_int(job->mem_mib * MIB / 1000 * (1 + below(900)));
     usage->oom_kills = known_int(0);
     usage->read_bytes = known_int(below(GIB) * 8);
     usage->write_bytes = known_int(below(GIB));
     usage->cpu_stall_us = usage->mem_stall_us = usage->io_stall_us = known_int(below(100000));
-    usage->timeline = (struct timeline){
-        known_int(step_s),
-        {series(points, busy), series(points, busy), series(points, usage->mem_peak_bytes.value),
-         series(points, usage->read_bytes.value / points), series(points, usage->write_bytes.value / points)}};
+    usage->timeline = (struct timeline){known_int(step_s),
+                                        {series(points, busy), series(points, busy),
+                                         series(points, usage->mem_peak_bytes.value),
+                                         series(points, usage->read_bytes.value / points),
+                                         series(points, usage->write_bytes.value / points)}};
     usage->step_count = 1 + (size_t)below(3);
     usage->steps_run = known_int((int64_t)usage->step_count);
     struct step_usage *steps = arena_alloc(&arena, usage->step_count, sizeof *steps);
     for (size_t i = 0; i < usage->step_count; i++) {
-        steps[i] = (struct step_usage){"batch", known_int(0), known_int(job->elapsed_s), known_int(1), usage->cpu_us,
-                                       usage->mem_peak_bytes, usage->read_bytes, usage->write_bytes, known_int(0),
-                                       known_int(0), known_int(0)};
+        steps[i] =
+            (struct step_usage){"batch",           known_int(0),       known_int(job->elapsed_s),
+                                known_int(1),      usage->cpu_us,      usage->mem_peak_bytes,
+                                usage->read_bytes, usage->write_bytes, known_int(0),
+                                known_int(0),      known_int(0)};
         if (i)
             snprintf(steps[i].id, sizeof steps[i].id, "%d", (int)i - 1);
     }
@@ -136,15 +154,19 @@ static void publish(const struct job *job, int64_t node)
         .cluster = "bench",
         .job_id = known_int(job->id),
         .captured_at = known_int(start),
-        .usage = {.node = TEXT("node%" PRId64, node), .first_seen = known_int(start), .cpus = known_int(job->cpus),
-                  .mem_alloc_bytes = known_int(job->mem_mib * MIB), .threads_per_core = known_int(1),
+        .usage = {.node = TEXT("node%" PRId64, node),
+                  .first_seen = known_int(start),
+                  .cpus = known_int(job->cpus),
+                  .mem_alloc_bytes = known_int(job->mem_mib * MIB),
+                  .threads_per_core = known_int(1),
                   .node_mem_bytes = known_int(512 * GIB)},
     };
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
     if (node > 1) {
-        add_fields(&snapshot.record, TEXT("JobId=%" PRId64 "\nUserId=(%u)\nNodes=node%" PRId64 " CPU_IDs=0 Mem=1 GRES=",
+        add_fields(&snapshot.record, TEXT("JobId=%" PRId64 "\nUserId=(%u)\nNodes=node%" PRId64
+                                          " CPU_IDs=0 Mem=1 GRES=",
                                           job->id, geteuid(), node));
     } else {
         snapshot.submit_at = known_int(start - below(600));
@@ -179,7 +201,8 @@ int main(int argc, char *argv[])
         errx(2, "usage: make_store STORE runs|array|wide NUMBER NUMBER");
     if (!store_enter(&folder, argv[1], store_prepare(argv[1], geteuid()), &problem))
         errx(1, "%s", problem.text);
-    int64_t first = units_parse_count(argv[3]).value, second = units_parse_count(argv[4]).value, now = time(NULL) - 60;
+    int64_t first = units_parse_count(argv[3]).value, second = units_parse_count(argv[4]).value,
+            now = time(NULL) - 60;
     if (text_is(argv[2], "runs")) {
         for (int64_t i = 0; i < first; i++) {
             struct job job = invent(int_or(units_parse_count(argv[5]), 1000) + i,

@@ -11,13 +11,27 @@
 
 #include "shared/base.h"
 
-#define EXPORT(name, ...)    \
+#define EXPORT(name, ...)  \
     int name(__VA_ARGS__); \
     int name(__VA_ARGS__)
 
-enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9 };
-enum { MINOR, BUSY_PERCENT, USED_MIB, WATTS, MIG_SLICES };
-enum { MAX_DEVICES = 8, MAX_SLICES = 7 };
+enum {
+    SUCCESS = 0,
+    NOT_SUPPORTED = 3,
+    NOT_FOUND = 6,
+    DRIVER_NOT_LOADED = 9
+};
+enum {
+    MINOR,
+    BUSY_PERCENT,
+    USED_MIB,
+    WATTS,
+    MIG_SLICES
+};
+enum {
+    MAX_DEVICES = 8,
+    MAX_SLICES = 7
+};
 
 static struct handle {
     unsigned index;
@@ -29,7 +43,8 @@ static bool read_line(char line[64], const char *name, unsigned number)
     char path[PATH_MAX];
     Dl_info self;
     dladdr(handles, &self);
-    snprintf(path, sizeof path, "%.*s%s", (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname, name);
+    snprintf(path, sizeof path, "%.*s%s", (int)(basename(self.dli_fname) - self.dli_fname),
+             self.dli_fname, name);
     FILE *file = fopen(path, "re");
     bool found = file != NULL;
     for (unsigned i = 0; found && i <= number; i++)
@@ -77,7 +92,8 @@ EXPORT(nvmlDeviceGetHandleByIndex_v2, unsigned index, struct handle **device)
 
 EXPORT(nvmlDeviceGetUUID, const struct handle *device, char *text, unsigned size)
 {
-    snprintf(text, size, device->slice ? "MIG-%llu-%u" : "GPU-%llu", figure(device, MINOR), device->slice);
+    snprintf(text, size, device->slice ? "MIG-%llu-%u" : "GPU-%llu", figure(device, MINOR),
+             device->slice);
     return SUCCESS;
 }
 
@@ -115,7 +131,8 @@ EXPORT(nvmlDeviceGetTotalEnergyConsumption, const struct handle *device, unsigne
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    *energy = figure(device, WATTS) * (unsigned long long)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+    *energy =
+        figure(device, WATTS) * (unsigned long long)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
     return SUCCESS;
 }
 
@@ -132,7 +149,8 @@ EXPORT(nvmlDeviceGetMaxMigDeviceCount, const struct handle *device, unsigned *co
     return SUCCESS;
 }
 
-EXPORT(nvmlDeviceGetMigDeviceHandleByIndex, const struct handle *device, unsigned index, struct handle **slice)
+EXPORT(nvmlDeviceGetMigDeviceHandleByIndex, const struct handle *device, unsigned index,
+       struct handle **slice)
 {
     *slice = &handles[device->index][index + 1];
     **slice = (struct handle){device->index, index + 1};

@@ -18,8 +18,10 @@ int main(int argc, char *argv[])
         errx(2, "usage: stuck_fs FOLDER");
     char options[96];
     int fuse = open("/dev/fuse", O_RDWR);
-    snprintf(options, sizeof options, "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", fuse);
-    if (fuse < 0 || mount("stuck", argv[1], "fuse", 0, options) < 0 || read(fuse, &request, sizeof request) < 0)
+    snprintf(options, sizeof options, "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other",
+             fuse);
+    if (fuse < 0 || mount("stuck", argv[1], "fuse", 0, options) < 0 ||
+        read(fuse, &request, sizeof request) < 0)
         err(1, "%s", argv[1]);
 
     /* Without parallel lookups, all but the first would wait for a lock, not for us. */
@@ -27,7 +29,10 @@ int main(int argc, char *argv[])
         struct fuse_out_header header;
         struct fuse_init_out init;
     } reply = {{.len = sizeof reply, .unique = request.header.unique},
-               {.major = FUSE_KERNEL_VERSION, .minor = 26, .flags = FUSE_PARALLEL_DIROPS, .max_write = 4096}};
+               {.major = FUSE_KERNEL_VERSION,
+                .minor = 26,
+                .flags = FUSE_PARALLEL_DIROPS,
+                .max_write = 4096}};
     pid_t child = write(fuse, &reply, sizeof reply) < 0 ? -1 : fork();
     if (child < 0)
         err(1, "cannot start");

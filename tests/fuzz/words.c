@@ -14,7 +14,8 @@ static void check_hosts(const char *text)
     struct arena arena = {0};
     struct hostlist hosts, again;
     if (hostlist_expand(&hosts, &arena, text) && hosts.count < 1000 &&
-        (!hostlist_expand(&again, &arena, hostlist_fold(&hosts, &arena)) || again.count != hosts.count))
+        (!hostlist_expand(&again, &arena, hostlist_fold(&hosts, &arena)) ||
+         again.count != hosts.count))
         abort();
     arena_free(&arena);
 }
@@ -37,7 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     timeline_points(&(struct timeline){.series = {text}}, SERIES_CPU);
     settings_parse(&settings, 1, &text, NULL);
     outbox_name_parse(&parcel, text);
-    if (store_name_parse(&name, text) && !store_name_parse(&name, basename(store_file_path(&name).text)))
+    if (store_name_parse(&name, text) &&
+        !store_name_parse(&name, basename(store_file_path(&name).text)))
         abort();
     free(text);
     return 0;

@@ -8,27 +8,28 @@
 
 struct arena test_arena;
 
-const char plain_record[] = "JobId=42 JobName=train\n"
-                            "   UserId=user1(1001) GroupId=users(100) MCS_label=N/A\n"
-                            "   Priority=1 Nice=0 Account=lab QOS=normal\n"
-                            "   JobState=COMPLETED Reason=None Dependency=(null)\n"
-                            "   Requeue=1 Restarts=0 BatchFlag=1 Reboot=0 ExitCode=0:0\n"
-                            "   RunTime=01:00:00 TimeLimit=02:00:00 TimeMin=N/A\n"
-                            "   SubmitTime=2025-06-01T09:58:00 EligibleTime=2025-06-01T09:58:00\n"
-                            "   StartTime=2025-06-01T10:00:00 EndTime=2025-06-01T11:00:00 Deadline=N/A\n"
-                            "   Partition=main AllocNode:Sid=login:1\n"
-                            "   NodeList=n1\n"
-                            "   NumNodes=1 NumCPUs=8 NumTasks=1 CPUs/Task=8 ReqB:S:C:T=0:0:*:*\n"
-                            "   ReqTRES=cpu=8,mem=16G,node=1\n"
-                            "   AllocTRES=cpu=8,mem=16G,node=1\n"
-                            "   Socks/Node=* NtasksPerN:B:S:C=0:0:*:* CoreSpec=*\n"
-                            "   MinCPUsNode=8 MinMemoryCPU=2G MinTmpDiskNode=0\n"
-                            "   OverSubscribe=OK Contiguous=0 Licenses=(null) Network=(null)\n"
-                            "   Command=/home/user1/train.sh\n"
-                            "   WorkDir=/home/user1\n"
-                            "   StdErr=/home/user1/slurm-42.out\n"
-                            "   StdIn=/dev/null\n"
-                            "   StdOut=/home/user1/slurm-42.out\n";
+const char plain_record[] =
+    "JobId=42 JobName=train\n"
+    "   UserId=user1(1001) GroupId=users(100) MCS_label=N/A\n"
+    "   Priority=1 Nice=0 Account=lab QOS=normal\n"
+    "   JobState=COMPLETED Reason=None Dependency=(null)\n"
+    "   Requeue=1 Restarts=0 BatchFlag=1 Reboot=0 ExitCode=0:0\n"
+    "   RunTime=01:00:00 TimeLimit=02:00:00 TimeMin=N/A\n"
+    "   SubmitTime=2025-06-01T09:58:00 EligibleTime=2025-06-01T09:58:00\n"
+    "   StartTime=2025-06-01T10:00:00 EndTime=2025-06-01T11:00:00 Deadline=N/A\n"
+    "   Partition=main AllocNode:Sid=login:1\n"
+    "   NodeList=n1\n"
+    "   NumNodes=1 NumCPUs=8 NumTasks=1 CPUs/Task=8 ReqB:S:C:T=0:0:*:*\n"
+    "   ReqTRES=cpu=8,mem=16G,node=1\n"
+    "   AllocTRES=cpu=8,mem=16G,node=1\n"
+    "   Socks/Node=* NtasksPerN:B:S:C=0:0:*:* CoreSpec=*\n"
+    "   MinCPUsNode=8 MinMemoryCPU=2G MinTmpDiskNode=0\n"
+    "   OverSubscribe=OK Contiguous=0 Licenses=(null) Network=(null)\n"
+    "   Command=/home/user1/train.sh\n"
+    "   WorkDir=/home/user1\n"
+    "   StdErr=/home/user1/slurm-42.out\n"
+    "   StdIn=/dev/null\n"
+    "   StdOut=/home/user1/slurm-42.out\n";
 
 void assert_contains_at(const char *text, const char *part, const char *file, int line)
 {
@@ -79,7 +80,8 @@ const char *written(const struct snapshot *snapshot)
 static void note_complaint(void *reading, const char *message)
 {
     char *all = ((struct reading *)reading)->complaints;
-    snprintf(all + strlen(all), sizeof((struct reading *)reading)->complaints - strlen(all), "%s\n", message);
+    snprintf(all + strlen(all), sizeof((struct reading *)reading)->complaints - strlen(all), "%s\n",
+             message);
 }
 
 const struct reading *read_bytes(const char *bytes, size_t length)
@@ -87,7 +89,8 @@ const struct reading *read_bytes(const char *bytes, size_t length)
     struct reading *reading = arena_alloc(&test_arena, 1, sizeof *reading);
     struct complaints complaints = {note_complaint, reading};
     reading->clean = capture_parse(&reading->capture, &test_arena, bytes, length, "f", &complaints);
-    reading->clean &= runs_summarise(&reading->runs, &test_arena, &reading->capture, TEST_NOW, &complaints);
+    reading->clean &=
+        runs_summarise(&reading->runs, &test_arena, &reading->capture, TEST_NOW, &complaints);
     assert_int_equal(reading->clean, !*reading->complaints);
     return reading;
 }
@@ -119,8 +122,11 @@ struct snapshot sample_snapshot(enum snapshot_kind kind, const char *node, int64
         .captured_at = known_int(kind == SNAPSHOT_START ? start : start + 3600),
         .submit_at = known_int(start - 120),
         .start_at = known_int(start),
-        .usage = {.node = node, .first_seen = known_int(start), .cpus = known_int(8),
-                  .mem_alloc_bytes = known_int(16 * GIB), .threads_per_core = known_int(1)},
+        .usage = {.node = node,
+                  .first_seen = known_int(start),
+                  .cpus = known_int(8),
+                  .mem_alloc_bytes = known_int(16 * GIB),
+                  .threads_per_core = known_int(1)},
         .record = read_capture(plain_record)->capture.snapshots[0].record,
     };
     if (kind == SNAPSHOT_END) {

@@ -26,7 +26,8 @@ static struct snapshot with_gpus(int64_t first_permille, int64_t second_permille
     struct gpu_usage *gpus = arena_alloc(&test_arena, 2, sizeof *gpus);
     for (int i = 0; i < 2; i++) {
         int64_t permille = i ? second_permille : first_permille;
-        gpus[i] = (struct gpu_usage){.watched_s = known_int(3600), .util_permille = known_int(permille),
+        gpus[i] = (struct gpu_usage){.watched_s = known_int(3600),
+                                     .util_permille = known_int(permille),
                                      .idle_s = known_int(permille ? 0 : 3600)};
     }
     job.usage.gpus = gpus;
@@ -54,7 +55,8 @@ static const char *changes_for(const struct run *const runs[], size_t count)
     const char *lines = "";
     for (const struct suggestion *one = advice.of; one < advice.of + RESOURCE_COUNT; one++)
         if (suggestion_is_change(one))
-            lines = TEXT("%s%s%s", lines, *lines ? " " : "", *one->next.text ? one->next.text : "(removed)");
+            lines = TEXT("%s%s%s", lines, *lines ? " " : "",
+                         *one->next.text ? one->next.text : "(removed)");
     return lines;
 }
 
@@ -66,7 +68,8 @@ static const char *changes(struct snapshot job)
 
 static const char *verdict_for(const char *ending, const char *exit_code)
 {
-    const char *record = replaced(replaced(plain_record, "COMPLETED", ending), "ExitCode=0:0", TEXT("ExitCode=%s", exit_code));
+    const char *record = replaced(replaced(plain_record, "COMPLETED", ending), "ExitCode=0:0",
+                                  TEXT("ExitCode=%s", exit_code));
     return TEXT("%s", verdict_of(only_run(record)).prose.text);
 }
 
@@ -76,8 +79,10 @@ TEST(the_verdict_explains_exit_codes_and_signals)
     assert_contains(verdict_for("FAILED", "137:0"), "means signal 9 (SIGKILL");
     assert_contains(verdict_for("FAILED", "0:11"), "segmentation fault");
     assert_contains(verdict_for("NODE_FAIL", "0:0"), "not the job's fault");
-    assert_contains(verdict_for("COMPLETED", "0:0 DerivedExitCode=0:125"), "killed for running out of memory");
-    assert_contains(verdict_for("COMPLETED", "0:0 DerivedExitCode=2:0"), "a step failed (exit code 2)");
+    assert_contains(verdict_for("COMPLETED", "0:0 DerivedExitCode=0:125"),
+                    "killed for running out of memory");
+    assert_contains(verdict_for("COMPLETED", "0:0 DerivedExitCode=2:0"),
+                    "a step failed (exit code 2)");
 }
 
 TEST(a_healthy_run_gets_no_note_and_no_change)
@@ -143,7 +148,8 @@ TEST(nobody_is_scolded_for_what_they_could_not_help_or_we_do_not_know)
 
 TEST(fewer_cpus_bring_more_memory_for_each)
 {
-    assert_string_equal(changes(with_cpus_busy("1000,2000", 1)), "--mem-per-cpu=7424M --time=01:45:00 --cpus-per-task=2");
+    assert_string_equal(changes(with_cpus_busy("1000,2000", 1)),
+                        "--mem-per-cpu=7424M --time=01:45:00 --cpus-per-task=2");
     struct snapshot job = with_cpus_busy("1000,1000", 1);
     job.usage.mem_peak_bytes = UNKNOWN_INT;
     assert_string_equal(changes(job), "--mem-per-cpu=16G --time=01:45:00 --cpus-per-task=1");
@@ -172,7 +178,8 @@ TEST(unused_gpus_go_and_memory_that_hung_on_them_stays)
 
 TEST(the_limit_that_killed_a_run_is_raised_until_a_run_shows_the_need)
 {
-    struct snapshot killed = with_cpus_busy("1000,1000", 1), later = sample_snapshot(SNAPSHOT_END, "n1", 1760000000);
+    struct snapshot killed = with_cpus_busy("1000,1000", 1),
+                    later = sample_snapshot(SNAPSHOT_END, "n1", 1760000000);
     set_key(&killed, "JobState", "TIMEOUT");
     set_key(&killed, "RunTime", "02:00:10");
     killed.usage.mem_peak_bytes = known_int(GIB);
@@ -190,13 +197,15 @@ TEST(the_limit_that_killed_a_run_is_raised_until_a_run_shows_the_need)
 TEST(advised_memory_always_covers_the_peak_and_is_never_far_above_it)
 {
     for (int round = 0; round < 400; round++) {
-        int64_t busy = 1 + random_below(8), peak = 1 + random_below(INT64_C(14) * GIB >> random_below(10));
+        int64_t busy = 1 + random_below(8),
+                peak = 1 + random_below(INT64_C(14) * GIB >> random_below(10));
         struct snapshot job = with_cpus_busy(TEXT("%d000", (int)busy), busy);
         job.usage.mem_peak_bytes = known_int(peak);
         const struct run *run = only_run(written(&job));
         struct advice advice;
         advice_for(&advice, run, &run, 1, NULL);
-        int64_t each = units_parse_size(strchr(advice.of[RESOURCE_MEMORY].next.text, '=') + 1, 1).value;
+        int64_t each =
+            units_parse_size(strchr(advice.of[RESOURCE_MEMORY].next.text, '=') + 1, 1).value;
         assert_known(units_parse_count(strchr(advice.of[RESOURCE_CPUS].next.text, '=') + 1), busy);
         assert_in_range(each * busy, peak + peak / 10, peak + peak * 3 / 10 + 48 * MIB);
     }

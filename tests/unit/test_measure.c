@@ -19,10 +19,13 @@ static struct cgroup_place located(const char *membership)
 
 TEST(a_steps_cgroups_are_found_under_every_naming)
 {
-    struct cgroup_place place = located("0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_1\n");
+    struct cgroup_place place =
+        located("0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_1\n");
     assert_string_equal(place.cpu, CGROUP_MOUNT "/system.slice/slurmstepd.scope/job_7/step_0/user");
-    assert_string_equal(located("0::/s.scope/s8FK2B/step_batch/user/task_0\n").job_memory, CGROUP_MOUNT "/s.scope/s8FK2B");
-    place = located("4:memory:/slurm/uid_1/job_7/step_0\n3:cpu,cpuacct:/slurm/uid_1/job_7/step_0/task_0\n0::/init.scope\n");
+    assert_string_equal(located("0::/s.scope/s8FK2B/step_batch/user/task_0\n").job_memory,
+                        CGROUP_MOUNT "/s.scope/s8FK2B");
+    place = located("4:memory:/slurm/uid_1/job_7/step_0\n3:cpu,cpuacct:/slurm/uid_1/job_7/step_0/"
+                    "task_0\n0::/init.scope\n");
     assert_int_equal(place.version, SOURCE_CGROUP_V1);
     assert_string_equal(place.cpu, CGROUP_MOUNT "/cpuacct/slurm/uid_1/job_7/step_0");
     assert_string_equal(place.members, place.memory);
@@ -31,7 +34,8 @@ TEST(a_steps_cgroups_are_found_under_every_naming)
 
 static struct memory_reading reading(int64_t peak, int64_t working, int64_t total)
 {
-    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB), known_int(total * MIB)};
+    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB),
+                                   known_int(total * MIB)};
 }
 
 static int64_t peak_after(struct memory_reading second, int64_t io_mib)
@@ -59,14 +63,18 @@ static void scan(struct ledger *ledger, int64_t parent_gain, bool child_gone)
 }
 
 /* A child of `parent` has read 100 bytes. It goes, and its parent then gains as given. */
-static int64_t total_after(pid_t parent, int64_t first_gain, int64_t second_gain, int64_t third_gain)
+static int64_t total_after(pid_t parent, int64_t first_gain, int64_t second_gain,
+                           int64_t third_gain)
 {
     struct ledger ledger;
     ledger_open(&ledger, 10, &(struct counters){{0}});
     ledger_add(&ledger, 11);
     ledger_add(&ledger, 12);
-    ledger.accounts[1] = (struct account){.pid = 12, .seen = true, .last = {.parent = parent, .counters.of[COUNTER_READ] = 100},
-                                          .gain.of[COUNTER_READ] = 100};
+    ledger.accounts[1] =
+        (struct account){.pid = 12,
+                         .seen = true,
+                         .last = {.parent = parent, .counters.of[COUNTER_READ] = 100},
+                         .gain.of[COUNTER_READ] = 100};
     scan(&ledger, 0, false);
     scan(&ledger, first_gain, true);
     scan(&ledger, second_gain, false);
@@ -115,18 +123,41 @@ TEST(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib)
     maybe_int large = known_int(900 * KIB * GIB), seconds = known_int(month_ms / 1000);
     for (enum series series = 0; series < SERIES_COUNT; series++)
         history_add(&meter.state.history, series, (struct span){0, month_ms},
-                    series == SERIES_CPU_PEAK ? 256000 : series == SERIES_GPU ? 1000 * month_ms : large.value);
+                    series == SERIES_CPU_PEAK ? 256000
+                    : series == SERIES_GPU    ? 1000 * month_ms
+                                              : large.value);
     for (int i = 0; i < 3000; i++) {
-        struct step step = {.state = {.final = true, .cpu_source = SOURCE_CGROUP_V2, .memory.working_peak = large}};
-        step.state.usage = (struct step_usage){"2999", seconds, seconds, known_int(256), known_int(i == 5 ? 0 : month_ms * 1000),
-                                               large, known_int(KIB * GIB), known_int(KIB * GIB), known_int(i == 5), known_int(0), known_int(0)};
+        struct step step = {
+            .state = {.final = true, .cpu_source = SOURCE_CGROUP_V2, .memory.working_peak = large}};
+        step.state.usage = (struct step_usage){"2999",
+                                               seconds,
+                                               seconds,
+                                               known_int(256),
+                                               known_int(i == 5 ? 0 : month_ms * 1000),
+                                               large,
+                                               known_int(KIB * GIB),
+                                               known_int(KIB * GIB),
+                                               known_int(i == 5),
+                                               known_int(0),
+                                               known_int(0)};
         step_sums_add(&meter.state.ended, &step, month_ms);
     }
     for (size_t i = 0; i < COUNT_OF(gpus); i++)
-        gpus[i] = (struct gpu_usage){known_int(7), "GPU-01234567-89ab-cdef-0123-456789abcdef", "NVIDIA H100 80GB HBM3", "nvml",
-                                     GPU_WHOLE, seconds, known_int(999), seconds, known_int(80 * GIB), known_int(80 * GIB), large};
-    struct snapshot start = sample_snapshot(SNAPSHOT_START, "n1", 1750000000), end = sample_snapshot(SNAPSHOT_END, "n1", 1750000000);
-    start.record = end.record = read_capture(read_text("tests/data/site/job-152938.txt"))->capture.snapshots[0].record;
+        gpus[i] = (struct gpu_usage){known_int(7),
+                                     "GPU-01234567-89ab-cdef-0123-456789abcdef",
+                                     "NVIDIA H100 80GB HBM3",
+                                     "nvml",
+                                     GPU_WHOLE,
+                                     seconds,
+                                     known_int(999),
+                                     seconds,
+                                     known_int(80 * GIB),
+                                     known_int(80 * GIB),
+                                     large};
+    struct snapshot start = sample_snapshot(SNAPSHOT_START, "n1", 1750000000),
+                    end = sample_snapshot(SNAPSHOT_END, "n1", 1750000000);
+    start.record = end.record =
+        read_capture(read_text("tests/data/site/job-152938.txt"))->capture.snapshots[0].record;
     meter_report(&meter, &end.usage, &test_arena);
     end.usage.gpus = gpus;
     end.usage.gpu_count = COUNT_OF(gpus);
@@ -136,7 +167,8 @@ TEST(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib)
 
 static const char *device_for(const char *gres_conf, size_t index)
 {
-    static const struct gpu_devices devices = {3, {{.files = {"nvidia2"}}, {.files = {"nvidia0"}}, {.files = {"nvidia1"}}}};
+    static const struct gpu_devices devices = {
+        3, {{.files = {"nvidia2"}}, {.files = {"nvidia0"}}, {.files = {"nvidia1"}}}};
     char path[] = "/tmp/gres.conf.XXXXXX";
     int fd = mkstemp(path);
     assert_true(file_write(fd, gres_conf, strlen(gres_conf)));
@@ -152,9 +184,13 @@ TEST(slurms_gpu_index_follows_gres_conf)
 {
     assert_string_equal(device_for("Name=gpu File=/dev/nvidia[1-2]\n", 0), "nvidia1");
     assert_string_equal(device_for("Name=gpu File=/dev/nvidia[1-2]\n", 2), "none");
-    assert_string_equal(device_for("NodeName=n1 Name=gpu File=/dev/nvidia0\nnodename=n[2-3] \\\n name=gpu file=/dev/nvidia1 # x\n", 0), "nvidia1");
+    assert_string_equal(device_for("NodeName=n1 Name=gpu File=/dev/nvidia0\nnodename=n[2-3] \\\n "
+                                   "name=gpu file=/dev/nvidia1 # x\n",
+                                   0),
+                        "nvidia1");
     assert_string_equal(device_for("AutoDetect=nvml\n", 0), "nvidia2");
-    assert_string_equal(device_for("AutoDetect=nvml\nName=gpu File=/dev/nvidia[1-2]\n", 1), "nvidia1");
+    assert_string_equal(device_for("AutoDetect=nvml\nName=gpu File=/dev/nvidia[1-2]\n", 1),
+                        "nvidia1");
     assert_string_equal(device_for("Name=gpu File=/dev/accel0\n", 0), "none");
 }
 

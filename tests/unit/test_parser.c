@@ -8,10 +8,11 @@
 
 static const char *figures(const struct run *run)
 {
-    return TEXT("%s|%s|%s|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64,
-                run_label(run).text, run->name ? run->name : "", run_state(run), int_or(run->elapsed_s, -1),
-                int_or(run->cpus, -1), int_or(run->gpus, -1), int_or(run->mem_alloc_bytes, -1),
-                int_or(run->mem_peak_bytes, -1), int_or(run->write_bytes, -1), int_or(run->cpu_us, -1));
+    return TEXT(
+        "%s|%s|%s|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64,
+        run_label(run).text, run->name ? run->name : "", run_state(run), int_or(run->elapsed_s, -1),
+        int_or(run->cpus, -1), int_or(run->gpus, -1), int_or(run->mem_alloc_bytes, -1),
+        int_or(run->mem_peak_bytes, -1), int_or(run->write_bytes, -1), int_or(run->cpu_us, -1));
 }
 
 static const char *our_capture(void)
@@ -29,7 +30,9 @@ static const char *one_line(const char *record)
 TEST(a_site_capture_has_usage_from_one_snapshot_and_the_ending_from_another)
 {
     const struct run *run = only_run(read_text(SITE));
-    assert_string_equal(figures(run), "152938|asr_train|CANCELLED|65974|4|1|38344327168|18468359373|88422528841|-1");
+    assert_string_equal(
+        figures(run),
+        "152938|asr_train|CANCELLED|65974|4|1|38344327168|18468359373|88422528841|-1");
     assert_true(run->approximate);
     assert_known(run->exit_signal, 15);
 }
@@ -61,24 +64,29 @@ TEST(site_files_that_are_joined_without_a_newline_are_all_read)
 TEST(however_a_file_was_saved_or_pasted_it_reads_the_same)
 {
     const char *texts[] = {plain_record, one_line(plain_record), read_text(SITE), our_capture()};
-    const char *endings[] = {"\r\n", "\r", "  \n", "\n\n", "\n\t", "\n        ", "\n\xc2\xa0\xc2\xa0"};
+    const char *endings[] = {
+        "\r\n", "\r", "  \n", "\n\n", "\n\t", "\n        ", "\n\xc2\xa0\xc2\xa0"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         const char *wanted = figures(only_run(texts[i]));
         for (size_t j = 0; j < COUNT_OF(endings); j++)
             assert_string_equal(figures(only_run(replaced(texts[i], "\n", endings[j]))), wanted);
         assert_string_equal(figures(only_run(TEXT("\xef\xbb\xbf%s", texts[i]))), wanted);
-        assert_string_equal(figures(only_run(TEXT("epoch 1\nJobId=3 started\n%s\nLOSS=0.1\ndone", texts[i]))), wanted);
+        assert_string_equal(
+            figures(only_run(TEXT("epoch 1\nJobId=3 started\n%s\nLOSS=0.1\ndone", texts[i]))),
+            wanted);
     }
     const char *wanted = figures(only_run(plain_record));
     assert_string_equal(figures(only_run(replaced(plain_record, "\n   ", "\n"))), wanted);
-    assert_string_equal(figures(only_run(TEXT("0: %s", replaced(plain_record, "\n", "\n0: ")))), wanted);
+    assert_string_equal(figures(only_run(TEXT("0: %s", replaced(plain_record, "\n", "\n0: ")))),
+                        wanted);
     assert_string_equal(figures(only_run(TEXT("no newline%s", plain_record))), wanted);
 }
 
 TEST(free_text_is_taken_whole)
 {
     const char *name = "my job a=b | x=1 Mode=fast";
-    const char *record = replaced(replaced(plain_record, "=train\n", TEXT("=%s\n", name)), "train.sh", "x.sh JobState=FAILED");
+    const char *record = replaced(replaced(plain_record, "=train\n", TEXT("=%s\n", name)),
+                                  "train.sh", "x.sh JobState=FAILED");
     assert_string_equal(only_run(record)->name, name);
     assert_string_equal(figures(only_run(one_line(record))), figures(only_run(record)));
     assert_string_equal(only_run(replaced(plain_record, "=train\n", "=a\\x41\n"))->name, "a\\x41");
@@ -86,13 +94,18 @@ TEST(free_text_is_taken_whole)
 
 TEST(a_script_with_newlines_in_the_record_does_not_hide_the_keys_after_it)
 {
-    const char *record = replaced(plain_record, "   WorkDir=", "   SubmitLine=sbatch --wrap set -e\n\nN=4\nrun $N\n   WorkDir=");
-    assert_known(only_run(TEXT("%s   Power=\n   TresPerJob=gres/gpu:2\n   NtasksPerTRES:0\n", record))->gpus, 2);
+    const char *record =
+        replaced(plain_record,
+                 "   WorkDir=", "   SubmitLine=sbatch --wrap set -e\n\nN=4\nrun $N\n   WorkDir=");
+    assert_known(
+        only_run(TEXT("%s   Power=\n   TresPerJob=gres/gpu:2\n   NtasksPerTRES:0\n", record))->gpus,
+        2);
 }
 
 TEST(what_was_allocated_beats_what_was_asked)
 {
-    const char *record = replaced(plain_record, "AllocTRES=cpu=8,mem=16G", "AllocTRES=cpu=16,mem=937.50G");
+    const char *record =
+        replaced(plain_record, "AllocTRES=cpu=8,mem=16G", "AllocTRES=cpu=16,mem=937.50G");
     assert_known(only_run(record)->cpus, 16);
     assert_known(only_run(record)->mem_alloc_bytes, 960000 * MIB);
     assert_known(only_run(replaced(record, "cpu=16,mem=937.50G,node=1", "(null)"))->cpus, 8);
@@ -100,10 +113,12 @@ TEST(what_was_allocated_beats_what_was_asked)
 
 TEST(gpus_that_a_site_does_not_account_for_come_from_the_request)
 {
-    const char *record = replaced(replaced(plain_record, "node=1", "node=3"), "NumTasks=1", "NumTasks=6");
+    const char *record =
+        replaced(replaced(plain_record, "node=1", "node=3"), "NumTasks=1", "NumTasks=6");
     assert_known(only_run(TEXT("%s   TresPerNode=gres:gpu:a100:2\n", record))->gpus, 6);
     assert_known(only_run(TEXT("%s   TresPerTask=cpu=8,gres/gpu=2\n", record))->gpus, 12);
-    assert_known(only_run(TEXT("%s   JOB_GRES=gpu:5\n   TresPerNode=gres/gpu:1\n", record))->gpus, 5);
+    assert_known(only_run(TEXT("%s   JOB_GRES=gpu:5\n   TresPerNode=gres/gpu:1\n", record))->gpus,
+                 5);
     assert_unknown(only_run(TEXT("%s   TresPerSocket=gres/gpu:1\n", record))->gpus);
 }
 
@@ -128,16 +143,21 @@ TEST(damage_is_named_with_its_line)
     } rows[] = {
         {" \n", "f:1: the file is empty"},
         {"hello\n", "f:1: no capture here"},
-        {replaced(plain_record, "train\n", "x\n   JobState=FAILED\n"), "f:5: ambiguous: JobState appears twice"},
-        {one_line(replaced(plain_record, "=train\n", "=x UserId=root(0)\n")), "f:1: ambiguous: UserId"},
-        {replaced(plain_record, "AllocTRES=cpu=8,mem=1", "AllocTRES=cpu=8,mem=1\n"), "f:14: cut short"},
+        {replaced(plain_record, "train\n", "x\n   JobState=FAILED\n"),
+         "f:5: ambiguous: JobState appears twice"},
+        {one_line(replaced(plain_record, "=train\n", "=x UserId=root(0)\n")),
+         "f:1: ambiguous: UserId"},
+        {replaced(plain_record, "AllocTRES=cpu=8,mem=1", "AllocTRES=cpu=8,mem=1\n"),
+         "f:14: cut short"},
         {strstr(plain_record, "   UserId"), "f:3: cut short: this record has lost its start"},
         {replaced(plain_record, "RunTime=01:00:00", "RunTime=1h"), "RunTime=1h makes no sense"},
         {replaced(read_text(SITE), "17.2G", "17,2G"), "MaxRAM holds no possible size"},
-        {replaced(our_capture(), "CaptureFormat=1", "CaptureFormat=2"), "f:12: this is capture format 2"},
+        {replaced(our_capture(), "CaptureFormat=1", "CaptureFormat=2"),
+         "f:12: this is capture format 2"},
         {replaced(our_capture(), "CpuUs=", "CpuUs=-"), "CpuUs holds no possible number"},
         {replaced(our_capture(), "OomKills=0", "OomKills=0\nOomKills=1"), "OomKills appears twice"},
-        {replaced(our_capture(), "JobId=42", "JobId=43"), "heading is of job 42, and the record of job 43"},
+        {replaced(our_capture(), "JobId=42", "JobId=43"),
+         "heading is of job 42, and the record of job 43"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         assert_contains(read_capture(rows[i].text)->complaints, rows[i].complaint);
@@ -149,7 +169,8 @@ TEST(damage_is_named_with_its_line)
 
 TEST(a_file_cut_anywhere_gives_a_complaint_or_only_true_figures)
 {
-    const char *texts[] = {plain_record, our_capture(), read_text("tests/data/site/job-404341.txt")};
+    const char *texts[] = {plain_record, our_capture(),
+                           read_text("tests/data/site/job-404341.txt")};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         const struct run *whole = only_run(texts[i]);
         size_t unnoticed = 0, length = strlen(texts[i]);
@@ -157,11 +178,13 @@ TEST(a_file_cut_anywhere_gives_a_complaint_or_only_true_figures)
             const struct reading *reading = read_bytes(texts[i], cut);
             unnoticed += reading->clean;
             assert_true(!reading->clean || reading->runs.count == 1);
-            for (const struct run *run = reading->runs.items; run && run < reading->runs.items + reading->runs.count; run++) {
+            for (const struct run *run = reading->runs.items;
+                 run && run < reading->runs.items + reading->runs.count; run++) {
                 assert_known(run->job_id, whole->job_id.value);
                 assert_known(run->mem_alloc_bytes, whole->mem_alloc_bytes.value);
                 assert_known(run->gpus, whole->gpus.value);
-                assert_true(!run->write_bytes.known || run->write_bytes.value == whole->write_bytes.value);
+                assert_true(!run->write_bytes.known ||
+                            run->write_bytes.value == whole->write_bytes.value);
             }
         }
         assert_in_range(unnoticed, 0, length / 20);
@@ -170,8 +193,23 @@ TEST(a_file_cut_anywhere_gives_a_complaint_or_only_true_figures)
 
 static const char *hostile_text(void)
 {
-    static const char *const pieces[] = {" ", "\n", "\r", "\t", "\\", "\\x41", "=", ",", ":", " JobState=FAILED", "\n\nJobId=9 JobName=x",
-                                         "JOB DETAILS FOR JOB 9", "UCT HPC cluster", "\xc2\xa0", "\xef\xbb\xbf", "(null)", "cpu=1"};
+    static const char *const pieces[] = {" ",
+                                         "\n",
+                                         "\r",
+                                         "\t",
+                                         "\\",
+                                         "\\x41",
+                                         "=",
+                                         ",",
+                                         ":",
+                                         " JobState=FAILED",
+                                         "\n\nJobId=9 JobName=x",
+                                         "JOB DETAILS FOR JOB 9",
+                                         "UCT HPC cluster",
+                                         "\xc2\xa0",
+                                         "\xef\xbb\xbf",
+                                         "(null)",
+                                         "cpu=1"};
     const char *text = "";
     for (int64_t count = random_below(5); count > 0; count--)
         text = random_below(3) ? TEXT("%s%s", text, pieces[random_below(COUNT_OF(pieces))])
@@ -183,7 +221,8 @@ TEST(writing_then_parsing_returns_any_bytes_exactly)
 {
     const char *keys[] = {"JobName", "Account", "Comment", "WorkDir", "StdOut", "TresBind"};
     for (int round = 0; round < 1500; round++) {
-        struct snapshot snapshot = sample_snapshot(SNAPSHOT_END, TEXT("n%s", hostile_text()), START);
+        struct snapshot snapshot =
+            sample_snapshot(SNAPSHOT_END, TEXT("n%s", hostile_text()), START);
         struct gpu_usage gpu = {.energy_mj = known_int(random_below(UNITS_MAX))};
         snprintf(gpu.model, sizeof gpu.model, "%s", hostile_text());
         snapshot.usage.gpus = &gpu;
@@ -206,7 +245,8 @@ TEST(writing_then_parsing_returns_any_bytes_exactly)
 
 TEST(keys_and_words_of_a_later_release_are_skipped)
 {
-    const char *later = replaced(replaced(our_capture(), "Role=", "NewKey=a=b\nRole="), "=cgroup-v2", "=cgroup-v3");
+    const char *later =
+        replaced(replaced(our_capture(), "Role=", "NewKey=a=b\nRole="), "=cgroup-v2", "=cgroup-v3");
     assert_string_equal(figures(only_run(later)), figures(only_run(our_capture())));
 }
 

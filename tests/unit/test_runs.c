@@ -35,8 +35,9 @@ static const char *together(const struct snapshot *snapshots)
 
 TEST(totals_are_sums_and_the_fullest_node_gives_the_share)
 {
-    const struct run *run = only_run(TOGETHER(part("n3", START + 9, GIB), head_of_three(SNAPSHOT_END, START),
-                                              part("n2", START - 1, 15 * GIB)));
+    const struct run *run =
+        only_run(TOGETHER(part("n3", START + 9, GIB), head_of_three(SNAPSHOT_END, START),
+                          part("n2", START - 1, 15 * GIB)));
     assert_true(run->complete);
     assert_known(run->mem_peak_bytes, 28 * GIB);
     assert_string_equal(run->fullest->usage.node, "n2");
@@ -64,8 +65,9 @@ TEST(a_figure_that_one_node_lacks_is_unknown_for_the_job)
 
 TEST(parts_join_the_run_that_they_are_nearest_to_and_runs_come_oldest_first)
 {
-    const struct reading *reading = read_capture(TOGETHER(head_of_three(SNAPSHOT_END, START + 3610), head_of_three(SNAPSHOT_END, START),
-                                                          part("n2", START + 3609, 2), part("n2", START + 3601, 1)));
+    const struct reading *reading = read_capture(
+        TOGETHER(head_of_three(SNAPSHOT_END, START + 3610), head_of_three(SNAPSHOT_END, START),
+                 part("n2", START + 3609, 2), part("n2", START + 3601, 1)));
     assert_int_equal(reading->runs.count, 2);
     for (int i = 0; i < 2; i++)
         assert_known(reading->runs.items[i].per_node[1].usage.mem_peak_bytes, i + 1);
@@ -74,10 +76,13 @@ TEST(parts_join_the_run_that_they_are_nearest_to_and_runs_come_oldest_first)
 TEST(a_repeated_epilog_and_a_stale_checkpoint_change_nothing)
 {
     struct snapshot again = sample_snapshot(SNAPSHOT_END, "n1", START);
-    again.usage = (struct node_usage){.node = "n1", .first_seen = known_int(START + 3700), .measured_at = known_int(START + 3700)};
+    again.usage = (struct node_usage){.node = "n1",
+                                      .first_seen = known_int(START + 3700),
+                                      .measured_at = known_int(START + 3700)};
     struct snapshot stale = sample_snapshot(SNAPSHOT_CHECKPOINT, "n1", START);
     stale.usage.cpu_us = known_int(1);
-    const struct run *run = only_run(TOGETHER(sample_snapshot(SNAPSHOT_END, "n1", START), again, stale));
+    const struct run *run =
+        only_run(TOGETHER(sample_snapshot(SNAPSHOT_END, "n1", START), again, stale));
     assert_string_equal(run->state, "COMPLETED");
     assert_known(run->cpu_us, 7 * 3600 * USEC_PER_SEC);
 }
@@ -95,9 +100,11 @@ TEST(a_run_whose_checkpoint_is_long_overdue_is_not_called_running)
 
 TEST(scontrol_before_and_after_the_start_is_one_run_and_a_rerun_is_another)
 {
-    const char *pending = replaced(replaced(plain_record, "COMPLETED", "PENDING"), "T10:00", "T15:00");
+    const char *pending =
+        replaced(replaced(plain_record, "COMPLETED", "PENDING"), "T10:00", "T15:00");
     assert_string_equal(only_run(TEXT("%s\n%s", pending, plain_record))->state, "COMPLETED");
-    const char *rerun = replaced(replaced(plain_record, "Restarts=0", "Restarts=1"), "06-01", "06-02");
+    const char *rerun =
+        replaced(replaced(plain_record, "Restarts=0", "Restarts=1"), "06-01", "06-02");
     assert_int_equal(read_capture(TEXT("%s\n%s", rerun, plain_record))->runs.count, 2);
 }
 

@@ -65,7 +65,8 @@ TEST(host_lists_expand_and_fold)
     assert_true(hostlist_expand(&hosts, &test_arena, "gpu[08-10,12],r[1-2]n[1-2],login"));
     assert_int_equal(hosts.count, 9);
     assert_string_equal(hosts.names[1], "gpu09");
-    assert_string_equal(hostlist_fold(&hosts, &test_arena), "gpu[08-10,12],r1n[1-2],r2n[1-2],login");
+    assert_string_equal(hostlist_fold(&hosts, &test_arena),
+                        "gpu[08-10,12],r1n[1-2],r2n[1-2],login");
     const char *wrong[] = {"n[1-", "n]", "n[2-1]", "n[]", "n[1-999999999999]", "a,,b"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_false(hostlist_expand(&hosts, &test_arena, wrong[i]));
@@ -78,7 +79,8 @@ TEST(people_never_see_a_rounded_zero_or_hundred)
     assert_string_equal(human_amount(0.001).text, "<0.01");
     assert_string_equal(human_size(1024 * MIB - 1).text, "1 GiB");
     assert_string_equal(human_duration(11365).text, "3h 09m");
-    assert_string_equal(human_text("a\033[1m\xe2\x80\xae", CHARSET_ASCII, 40).text, "a\\x1b[1m\\xe2\\x80\\xae");
+    assert_string_equal(human_text("a\033[1m\xe2\x80\xae", CHARSET_ASCII, 40).text,
+                        "a\\x1b[1m\\xe2\\x80\\xae");
     assert_string_equal(human_text("abcdefghij", CHARSET_ASCII, 7).text, "abcd...");
 }
 
@@ -121,7 +123,8 @@ TEST(a_wrong_setting_keeps_its_default)
     assert_true(settings_parse(&settings, COUNT_OF(good), good, NULL));
     assert_int_equal(settings.checkpoint_s, 300);
     assert_int_equal(settings.spool_max_bytes, GIB);
-    char *const wrong[] = {"deadline=0", "deadline=1h", "deadline", "deadline=", "dead=1", "store=relative"};
+    char *const wrong[] = {"deadline=0", "deadline=1h", "deadline",
+                           "deadline=",  "dead=1",      "store=relative"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {
         assert_false(settings_parse(&settings, 2, (char *const[]){"store=/s", wrong[i]}, NULL));
         assert_int_equal(settings.deadline_s, 5);
@@ -132,8 +135,12 @@ TEST(a_wrong_setting_keeps_its_default)
 TEST(an_event_from_a_later_release_is_understood)
 {
     char message[256] = "new_key=1";
-    struct event sent = {.kind = known_int(EVENT_BATCH_LOG), .job_id = known_int(7), .uid = known_int(0),
-                         .gid = known_int(0), .log_path = "/a=b\n"}, got;
+    struct event sent = {.kind = known_int(EVENT_BATCH_LOG),
+                         .job_id = known_int(7),
+                         .uid = known_int(0),
+                         .gid = known_int(0),
+                         .log_path = "/a=b\n"},
+                 got;
     size_t length = sizeof "new_key=1";
     length += event_encode(message + length, sizeof message - length, &sent);
     assert_true(event_decode(&got, message, length));
