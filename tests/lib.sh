@@ -223,7 +223,8 @@ expect_near() {
 }
 
 json_value() {
-    jq -cr "$1" <<<"$json"
+    # From jq 1.7, 0.0 stays 0.0 unless it is computed with.
+    jq -cr "($1)"' | walk(if type == "number" then . + 0 else . end)' <<<"$json"
 }
 
 expect_json() { expect_equal "$(json_value "$1")" "$2" "$1"; }

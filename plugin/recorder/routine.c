@@ -15,6 +15,8 @@
 
 /* A job that is over by then is written once, not twice. */
 #define ANNOUNCE_AFTER_MS 250
+/* Only a step can tell which CPUs the job has, so the start waits a little for the first. */
+#define AWAIT_STEP_MS 2000
 #define FIRST_CHECKPOINT_MS 10000
 #define CHECKPOINT_BACKOFF 3
 #define SAVE_EVERY_MS 30000
@@ -69,9 +71,11 @@ void recorder_react(struct recorder *recorder, const struct event *event)
         recorder->announced = job->start_reply != NULL;
         if (!job->start_reply)
             controller_ask(&recorder->query, &recorder->node, job->facts.id);
-        recorder->publish_at = now + ANNOUNCE_AFTER_MS;
+        recorder->publish_at = now + AWAIT_STEP_MS;
         recorder->checkpoint_gap_ms = 0;
     }
+    if (job->facts.is_head && !recorder->announced && event->kind.value == EVENT_STEP_BEGIN)
+        recorder->publish_at = least(recorder->publish_at, now + ANNOUNCE_AFTER_MS);
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
     if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
         recorder->publish_at = now + recorder->node.settings.deadline_s * MS_PER_SEC;

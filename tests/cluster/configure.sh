@@ -145,5 +145,5 @@ END
     [[ ${ACCOUNTING:-no} == no ]] || configure_accounting
     [[ ${PLUGIN:-yes} == no ]] ||
         echo "optional $dir/plugin/sreceipt.so store=$dir/store spool=$dir/spool" \
-            "nvml=$dir/gpu/libnvidia-ml.so sysfs=$dir/gpu/sys ${SETTINGS:-}" >"$dir/etc/plugstack.conf"
+            "nvml=$dir/gpu/libnvidia-ml.so sysfs=$dir/gpu/sys deadline=$((5 * ${SLOWDOWN:-1})) ${SETTINGS:-}" >"$dir/etc/plugstack.conf"
 }

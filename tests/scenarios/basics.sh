@@ -97,6 +97,8 @@ test_the_record_has_the_keys_and_values_of_scontrol() {
     submit -J 'two words' -n 1 -c 2 --mem-per-cpu=150M -t 90 --comment 'a comment' --mail-type=END,FAIL \
         --nice=5 "${gres[@]}" "workload await=$flag"
     eventually 60 says 'length == 1'
+    has_cpu_ids() { capture_of_job | grep -q 'CPU_IDs=[0-9]'; }
+    eventually 30 has_cpu_ids
     ours=$(capture_of_job | sed -n '/^JobId=/,/^$/{p;/^$/q}' | keys_of | grep -v ^RunTime=)
     theirs=$(as root scontrol show job -d "$job" | keys_of | grep -v ^RunTime=)
     touch "$flag"
