@@ -114,7 +114,8 @@ static bool read_snapshot(struct parser *parser, struct snapshot *snapshot, char
                           struct problem *problem)
 {
     struct lines *lines = &parser->lines;
-    snapshot->job_id = units_parse_count(heading + sizeof HEADING);
+    const char *digits = heading + sizeof HEADING;
+    snapshot->job_id = units_take_count(&digits);
     *heading = '\0';
     snapshot->banner = heading > lines->text ? lines->text : parser->banner;
     lines_next(lines);

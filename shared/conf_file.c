@@ -80,7 +80,8 @@ struct conf_path conf_file_beside(const char *other, const char *name)
 /* The last is where slurmd and sackd put the files of a configless cluster. */
 struct conf_path conf_find_slurm(void)
 {
-    static const char *const places[] = {SLURM_SYSCONFDIR "/slurm.conf", "/etc/slurm/slurm.conf",
+    static const char configured[] = SLURM_SYSCONFDIR "/slurm.conf";
+    static const char *const places[] = {configured, "/etc/slurm/slurm.conf",
                                          "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf",
                                          "/run/slurm/conf/slurm.conf"};
     const char *chosen = getenv("SLURM_CONF");

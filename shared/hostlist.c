@@ -70,7 +70,8 @@ bool hostlist_expand(struct hostlist *hosts, struct arena *arena, const char *te
     struct expansion expansion = {.hosts = hosts, .arena = arena};
     while (text && *text) {
         text = expand(&expansion, 0, text);
-        text += text && *text == ',';
+        if (text && *text == ',')
+            text++;
     }
     if (!text)
         *hosts = (struct hostlist){0};

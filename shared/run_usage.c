@@ -92,9 +92,9 @@ static bool find_missing(struct run *run, struct arena *arena)
     return !kept || (run->missing_nodes = hostlist_fold(&hosts, arena));
 }
 
-#define SUM(run, member) sum(run, offsetof(struct node_usage, member))
+#define SUM(run, member) sum_at(run, offsetof(struct node_usage, member))
 
-static maybe_int sum(const struct run *run, size_t offset)
+static maybe_int sum_at(const struct run *run, size_t offset)
 {
     int64_t total = 0;
     for (size_t i = 0; i < run->per_node_count; i++) {

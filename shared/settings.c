@@ -72,7 +72,7 @@ bool report_mode_parse(enum report_mode *mode, const char *text)
 static bool assign(struct settings *settings, const struct setting *setting, const char *value)
 {
     void *member = (char *)settings + setting->offset;
-    maybe_int number = UNKNOWN_INT;
+    maybe_int number = {0};
     switch (setting->kind) {
     case KIND_PATH:
     case KIND_TEXT:

@@ -52,7 +52,7 @@ int store_prepare(const char *store, uid_t uid)
 /* Without the set-group-id bit, files get the user's own group, which other users may share. */
 mode_t store_file_mode(mode_t of_folder)
 {
-    return of_folder & S_ISGID ? 0640 : 0600;
+    return (of_folder & S_ISGID) ? 0640 : 0600;
 }
 
 static mode_t folder_mode(mode_t file_mode)

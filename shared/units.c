@@ -29,8 +29,9 @@ maybe_int units_parse_size(const char *text, int64_t bare_unit)
     maybe_int whole = text ? units_take_count(&text) : UNKNOWN_INT;
     if (!whole.known)
         return UNKNOWN_INT;
-    double fraction = 0, place = 1;
+    double fraction = 0;
     if (*text == '.') {
+        double place = 1;
         for (text++; *text >= '0' && *text <= '9'; text++)
             fraction += (*text - '0') * (place /= 10);
     }

@@ -4,7 +4,8 @@
 . tests/lib.sh
 
 release=$(packaging/slurm-release.sh)
-export MAKEFLAGS="-s -j$(nproc)"
+MAKEFLAGS="-s -j$(nproc)"
+export MAKEFLAGS
 
 test_the_debs_install_into_a_clean_root_run_a_job_and_leave_its_capture() {
     ((EUID == 0)) || skip 'needs root, to build a root filesystem'
@@ -14,7 +15,6 @@ test_the_debs_install_into_a_clean_root_run_a_job_and_leave_its_capture() {
     expect_contains "$(dpkg-deb -f "$scratch"/packages/sreceipt-plugin_*+slurm"$release"_*.deb Breaks)" "slurmd (<< $release~)"
     expect_lacks "$(dpkg-deb -f "$scratch"/packages/sreceipt_*.deb Depends)" slurm
 
-    # shellcheck disable=SC2016 # apt expands it
     mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $(codename)" | sed -n 1p)
     debootstrap --variant=minbase "$(codename)" "$root" ${mirror:+"$mirror"} >/dev/null
     cp /etc/hosts "$root/etc/"

@@ -98,7 +98,8 @@ lint:
 	clang-format --dry-run -Werror $(SOURCES)
 	$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)
 	cppcheck -q -j$(JOBS) --error-exitcode=1 --enable=warning,style,performance,portability --std=c11 \
-		--inline-suppr --library=posix,gnu $(filter -I% -D%,$(PROJECT_CPPFLAGS)) $(filter %.c,$(SOURCES))
+		--suppressions-list=.cppcheck --inline-suppr --library=posix,gnu '-DSPANK_PLUGIN(name,version)=' \
+		$(filter -I% -D%,$(PROJECT_CPPFLAGS)) $(filter %.c,$(SOURCES))
 	echo $(filter %.c,$(SOURCES)) | tr ' ' '\n' | xargs -P$(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics
 	shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)

@@ -30,7 +30,8 @@ static const char *last_of(const char *path, const char *part)
  * test cluster runs. */
 static bool find_job(struct membership *found, char *line, uint32_t job_id)
 {
-    strsep(&line, ":");
+    line += strspn(line, "0123456789");
+    line += *line == ':';
     found->controllers = strsep(&line, ":");
     found->path = line;
     const char *step = last_of(line, "/step_");

@@ -38,7 +38,7 @@ void controller_ask(struct child *query, const struct node *node, uint32_t job_i
 char *controller_answer(struct child *query)
 {
     char *answer = query->succeeded && query->output ? strdup(query->output) : NULL;
-    const char *reason = query->length ? query->output : "the query failed";
+    const char *reason = query->output && query->length ? query->output : "the query failed";
     if (!answer)
         journal(TOPIC_CONTROLLER, "no record from the controller (%.*s); usage is still recorded",
                 (int)strcspn(reason, "\n"), reason);

@@ -110,6 +110,7 @@ static bool is_allowed(const struct event *event, struct msghdr *header)
     const struct cmsghdr *control = CMSG_FIRSTHDR(header);
     struct ucred sender = {.uid = (uid_t)-1};
     if (control && control->cmsg_type == SCM_CREDENTIALS)
+        /* cppcheck-suppress nullPointer ; it has no definition of CMSG_DATA */
         memcpy(&sender, CMSG_DATA(control), sizeof sender);
     return sender.uid == geteuid() || event->kind.value == EVENT_BATCH_LOG;
 }

@@ -13,7 +13,6 @@ test_the_reference_files_give_their_expected_values() {
     [[ -e $reference/expected.json ]] || skip 'the reference files are not beside the checkout'
     for file in $(jq -r 'keys[]' $reference/expected.json); do
         run_json sreceipt show --json "$reference/$file"
-        # shellcheck disable=SC2016 # they are jq's variables
         expect_equal "$(jq -c --arg file "$file" --argjson got "$json" '.[$file] |
             [(length - ($got | length) | select(. != 0)), (to_entries[] | .key as $run | .value | to_entries[] |
              select(.value != $got[$run][.key] and
@@ -111,7 +110,7 @@ test_oversized_input_is_refused_under_a_memory_cap() {
     run sreceipt "$scratch/huge.txt" /dev/zero
     expect_status 1
     expect_equal "$(grep -c 'larger than the limit of 256 MiB' <<<"$stderr")" 2
-    { echo 'JobId=1 JobName=x' && yes ' A=1 B=2 C=3' | head -c 20M || :; } >"$scratch/keys.txt"
+    cat <(echo 'JobId=1 JobName=x') <(yes ' A=1 B=2 C=3' | head -c 20M) >"$scratch/keys.txt"
     run sreceipt "$scratch/keys.txt"
     expect_match "$status $stderr" '^1 .*more than 262144 keys'
 }

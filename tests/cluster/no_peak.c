@@ -8,7 +8,7 @@ int open(const char *file, int oflag, ...)
 {
     va_list arguments;
     va_start(arguments, oflag);
-    int mode = oflag & O_CREAT ? va_arg(arguments, int) : 0;
+    int mode = (oflag & O_CREAT) ? va_arg(arguments, int) : 0;
     va_end(arguments);
     if (!strstr(file, "memory.peak") && !strstr(file, "memory.max_usage"))
         return openat(AT_FDCWD, file, oflag, mode);

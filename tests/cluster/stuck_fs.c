@@ -18,10 +18,13 @@ int main(int argc, char *argv[])
         errx(2, "usage: stuck_fs FOLDER");
     char options[96];
     int fuse = open("/dev/fuse", O_RDWR);
+    if (fuse < 0) {
+        warn("/dev/fuse");
+        return 1;
+    }
     snprintf(options, sizeof options, "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other",
              fuse);
-    if (fuse < 0 || mount("stuck", argv[1], "fuse", 0, options) < 0 ||
-        read(fuse, &request, sizeof request) < 0)
+    if (mount("stuck", argv[1], "fuse", 0, options) < 0 || read(fuse, &request, sizeof request) < 0)
         err(1, "%s", argv[1]);
 
     /* Without parallel lookups, all but the first would wait for a lock, not for us. */

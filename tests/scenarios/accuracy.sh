@@ -129,7 +129,7 @@ a_step_killed_for_memory_in_a_job_that_completes() {
 steps_in_sequence_with_gaps_on_two_nodes() {
     begin_truth
     finish -N 2 --mem=400M "for held in 100 200 50; do
-        srun workload truth=$truth hold=\$held cpu=0.5 write=20; sleep 1.2; done; times >$truth/shell"
+        srun timed $truth hold=\$held cpu=0.5 write=20; sleep 1.2; done; times >$truth/shell"
     check_cpu
     expect_json '[.per_node[].steps_run]' '[4,3]'
     expect_json_near .write_bytes $((120 * MIB)) 1
@@ -139,7 +139,7 @@ steps_in_sequence_with_gaps_on_two_nodes() {
 steps_at_once_on_the_second_node() {
     begin_truth
     finish -N 2 --ntasks-per-node=2 --mem=400M "for step in 1 2; do
-        srun -N 1 -n 1 -r 1 --exact --mem=200M workload truth=$truth hold=100 cpu=1 write=20 touch=$truth.\$step \
+        srun -N 1 -n 1 -r 1 --exact --mem=200M timed $truth hold=100 cpu=1 write=20 touch=$truth.\$step \
             await=$truth.1 await=$truth.2 sleep=2 & done; wait; times >$truth/shell"
     check_cpu
     expect_json_near '.per_node[1].write_bytes' $((40 * MIB)) 1
@@ -175,6 +175,7 @@ known_answer() {
     local title=${1//_/ } truth big=${BIG_MIB:-1024}
     [[ $1 != *steps* && $needs_exact_cpu != *" $1 "* ]] || need_root
     [[ $needs_cgroups != *" $1 "* ]] || need_cgroups
+    defer logged
     "$1"
 }
 
@@ -193,6 +194,8 @@ on_site() {
     local site=$1 name
     [[ $site =~ ${SITES:-} ]] || return 0
     cluster_start
+    # Giving memory back takes CPU time that a process cannot see, and its shell can.
+    install /dev/stdin "$dir/bin/timed" <<<$'#!/bin/bash\nworkload "${@:2}"\ntimes >"$1/$SLURM_STEP_ID.$SLURM_PROCID"'
     [[ $site != *peak* ]] || hide_kernel_peak
     for name in "${@:2}"; do
         AT_ONCE=${AT_ONCE:-5} start_case "$site: ${name//_/ }" known_answer "$name"

@@ -44,6 +44,9 @@ TEST(a_site_capture_that_has_lost_its_first_keys_still_has_id_and_user)
     assert_string_equal(run->user, "user002");
     assert_null(run->name);
     assert_known(run->gpus, 0);
+    const char *coloured =
+        replaced(read_text("tests/data/site/job-404341.txt"), "JOB 404341", "JOB 404341\033[0m");
+    assert_known(only_run(coloured)->job_id, 404341);
 }
 
 TEST(site_files_that_are_joined_without_a_newline_are_all_read)

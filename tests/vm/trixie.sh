@@ -10,7 +10,6 @@ packages=(slurmd slurmctld slurm-client libslurm-dev munge gcc libc6-dev make li
 
 # The mirror that apt has for Debian. Other distributions have none, and get debootstrap's default.
 mirror() {
-    # shellcheck disable=SC2016 # apt expands it
     apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
 }
 
