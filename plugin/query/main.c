@@ -3,6 +3,7 @@
  * takes more memory than all the rest of the recorder. */
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "plugin/query/describe_job.h"
 #include "shared/capture.h"
@@ -47,7 +48,7 @@ static bool print_job(job_info_t *job, const char *node)
     else
         puts("out of memory");
     arena_free(&arena);
-    return described && fflush(stdout) == 0;
+    return fflush(stdout) == 0 && described;
 }
 
 int main(int argc, char *argv[])
@@ -63,10 +64,11 @@ int main(int argc, char *argv[])
         puts(slurm_strerror(errno));
         return EXIT_FAILURE;
     }
-    /* The id of an array or a heterogeneous job brings all its members. */
+    /* The id of an array or a heterogeneous job brings all its members. The job is waiting, so
+     * libslurm's exit handlers are skipped. */
     for (uint32_t i = 0; i < reply->record_count; i++)
         if (reply->job_array[i].job_id == job_id.value)
-            return print_job(&reply->job_array[i], argv[2]) ? EXIT_SUCCESS : EXIT_FAILURE;
+            _exit(print_job(&reply->job_array[i], argv[2]) ? EXIT_SUCCESS : EXIT_FAILURE);
     puts("the controller's reply lacks the job");
     return EXIT_FAILURE;
 }

@@ -68,36 +68,50 @@ node_cpu_ms() {
 trivial_jobs() {
     local before
     before=$(node_cpu_ms)
-    submit -w n1 -a 1-40%1 true
-    sleep 20
+    submit -w n1 -a 1-64 true
+    sleep 9
     await_end
-    eventually 10 no_recorders_in_spool
-    jq -n "($(node_cpu_ms) - $before) / 40"
+    sleep 1
+    jq -n "($(node_cpu_ms) - $before) / 64"
 }
-no_recorders_in_spool() { [[ ! -d $dir/spool ]] || spool_is_empty; }
 
 many_steps() {
     submit -w n1 'a=$(date +%s%N); for i in $(seq 200); do srun true; done; echo $((($(date +%s%N) - a) / 1000000))'
-    sleep 5
+    sleep 10
     await_end
     head -n 1 "$log"
 }
 
 middle() { sort -g | sed -n 2p; }
 
+# For any plugin that has these two hooks, slurmd starts a slurmstepd before and after each job.
+use_empty_plugin() {
+    cc -shared -fPIC -x c -o "$dir/plugin/empty.so" - <<'END'
+#include <slurm/spank.h>
+SPANK_PLUGIN(empty, 1)
+int slurm_spank_job_prolog(spank_t spank, int count, char **words) { return 0; }
+int slurm_spank_job_epilog(spank_t spank, int count, char **words) { return 0; }
+END
+    mv "$dir/plugin/empty.so" "$dir/plugin/sreceipt.so"
+}
+
 bench_node() {
-    local with without round dir
+    local with without empty round dir
     cluster_start
     with=$dir
     PLUGIN=no cluster_start
     without=$dir
+    cluster_start
+    empty=$dir
+    use_empty_plugin
     for round in 1 2 3; do
-        for dir in "$with" "$without"; do
+        for dir in "$with" "$without" "$empty"; do
             trivial_jobs >>"$dir/cpu"
-            many_steps >>"$dir/steps"
+            [[ $dir == "$empty" ]] || many_steps >>"$dir/steps"
         done
     done
     row 'Node CPU for a trivial job' "$(middle <"$with/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
+    row 'The same, if its hooks did nothing' "$(middle <"$empty/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
     row '200 steps in one job' "$(middle <"$with/steps")" 'no plugin' "$(middle <"$without/steps")" ms 1.1
 }
 
