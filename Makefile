@@ -16,11 +16,10 @@ SLURM_LIBDIR ?= $(dir $(firstword $(wildcard $(addsuffix /libslurm.so,$(SLURM_PR
 SLURM_CFLAGS ?= -isystem $(SLURM_PREFIX)/include
 SLURM_LDFLAGS ?= -L$(SLURM_LIBDIR) -Wl,-rpath,$(SLURM_LIBDIR)
 endif
-HAVE_SLURM = $(shell $(CC) $(SLURM_CFLAGS) -E -include slurm/spank.h - </dev/null >/dev/null 2>&1 && echo yes)
+HAVE_SLURM := $(shell $(CC) $(SLURM_CFLAGS) -E -include slurm/spank.h - </dev/null >/dev/null 2>&1 && echo yes)
 
 PROJECT_CPPFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. $(SLURM_CFLAGS) \
-	-DSRECEIPT_VERSION='"$(VERSION)"' -DSRECEIPT_PLUGINDIR='"$(PLUGINDIR)"' \
-	-DSLURM_SYSCONFDIR='"$(SLURM_SYSCONFDIR)"'
+	-DSRECEIPT_VERSION='"$(VERSION)"' -DSLURM_SYSCONFDIR='"$(SLURM_SYSCONFDIR)"'
 PROJECT_CFLAGS = $(PROJECT_CPPFLAGS) -fPIC -fno-semantic-interposition -pthread \
 	-ffunction-sections -fdata-sections -fstack-protector-strong \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -37,7 +36,12 @@ all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)
 cli: $(BUILD)/sreceipt
 plugin: $(PLUGIN_FILES)
 
-$(BUILD)/obj/%.o: %.c
+# Everything is built again when another Slurm is chosen.
+SLURM_CHOICE := $(BUILD)/slurm-$(firstword $(shell echo '$(SLURM_CFLAGS) $(SLURM_SYSCONFDIR)' | cksum))
+$(SLURM_CHOICE):
+	@mkdir -p $(@D) && $(RM) $(BUILD)/slurm-* && touch $@
+
+$(BUILD)/obj/%.o: %.c $(SLURM_CHOICE)
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
@@ -80,5 +84,5 @@ clean:
 
 -include tests/tests.mk packaging/packages.mk
 
-.SECONDARY:
+.PRECIOUS: $(BUILD)/obj/%.o
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

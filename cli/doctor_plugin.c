@@ -106,6 +106,21 @@ static struct conf_path locate(const char *name)
     return path;
 }
 
+static void note_plugin(void *path, const struct conf_line *line)
+{
+    *(struct conf_path *)path = conf_file_beside("", line->words[line->count > 1]);
+}
+
+/* `make install` leaves a sample line that says where it put the plugin. */
+static struct conf_path installed_plugin(void)
+{
+    struct conf_path self = {""}, plugin = {"/path/to/sreceipt.so"};
+    if (readlink("/proc/self/exe", self.text, sizeof self.text - 1) > 0)
+        conf_file_read(conf_file_beside(self.text, "../share/sreceipt/plugstack.conf").text,
+                       note_plugin, &plugin);
+    return plugin;
+}
+
 static void say_wrong_setting(void *unused, const char *message)
 {
     (void)unused;
@@ -155,8 +170,8 @@ struct conf_path doctor_check_plugin(void)
     if (!found->line_count) {
         doctor_say(FINDING_FAULT, "%s has no line for sreceipt.so", found->plugstack.text);
         doctor_say(FINDING_FIX,
-                   "echo 'optional " SRECEIPT_PLUGINDIR "/sreceipt.so store=/shared/sreceipt' >>%s",
-                   found->plugstack.text);
+                   "echo 'optional %s store=/shared/sreceipt' >>%s  # then restart slurmd",
+                   installed_plugin().text, found->plugstack.text);
         return (struct conf_path){""};
     }
     check_line();

@@ -74,19 +74,24 @@ static void advise_time(const struct adviser *adviser)
     const struct need *need = &adviser->advice->evidence.time;
     struct suggestion *suggestion = &adviser->advice->of[RESOURCE_TIME];
     int64_t limit = int_or(adviser->model->time_limit_s, INT64_MAX / 100), wanted = limit;
-    int64_t longest = need->most_used.value, roomy = longest + longest / 2 + TIME_FLOOR_S;
+    /* Bursts that no longer fit the advised CPUs can at worst double the time. */
+    bool slower = adviser->cpus_next < adviser->cpus_now &&
+                  adviser->advice->evidence.cpu_burst > adviser->cpus_next * 1200;
+    int64_t longest = need->most_used.value, roomy = longest * (slower ? 5 : 3) / 2 + TIME_FLOOR_S;
+    bool tight = longest * (slower ? 20 : 10) >= limit * 9;
     if (adviser->model->time_limit_s.known)
         suggestion->now = option("time", units_slurm_duration(limit).text);
     if (need->fatal.known && !need->outgrown) {
         wanted = most(most(2 * need->fatal.value, roomy), int_or(adviser->model->time_limit_s, 0));
         prose_add(&suggestion->reason, "a run was killed at %s, and how long it needs is not known",
                   human_duration(need->fatal.value).text);
-    } else if (need->witnesses || longest * 10 >= limit * 9) {
+    } else if (need->witnesses || tight) {
         bool may_lower = !adviser->policy || trait_wastes_time(adviser->model, adviser->policy);
         roomy = most(roomy, need->fatal.value + need->fatal.value / 2);
-        if (longest * 10 >= limit * 9 || (may_lower && roomy * 100 < limit * 80))
+        if (tight || (may_lower && roomy * 100 < limit * 80))
             wanted = roomy;
-        prose_add(&suggestion->reason, "the longest run took %s", human_duration(longest).text);
+        prose_add(&suggestion->reason, "the longest run took %s%s", human_duration(longest).text,
+                  slower ? ", and its bursts will be slower on fewer CPUs" : "");
     } else {
         explain_no_witness(&suggestion->reason, need);
     }
@@ -282,8 +287,8 @@ void advice_for(struct advice *advice, const struct run *model, const struct run
     adviser.cpus_next = adviser.cpus_now = least_cpus_on_a_node(model);
     adviser.gpus_next = adviser.gpus_now =
         most(1, int_or(model->gpus, 0) / most(1, int_or(model->nodes, 1)));
-    advise_time(&adviser);
     advise_gpus(&adviser);
     advise_cpus(&adviser);
+    advise_time(&adviser);
     advise_memory(&adviser);
 }

@@ -18,9 +18,10 @@ struct evidence {
     bool approximate;
     struct need memory; /* bytes on one node */
     struct need time;
-    struct need cpus; /* thousandths of a CPU on one node */
-    struct need gpus; /* on one node */
-    bool serial;      /* in every witness */
+    struct need cpus;  /* thousandths of a CPU on one node */
+    struct need gpus;  /* on one node */
+    int64_t cpu_burst; /* the same for the busiest second */
+    bool serial;       /* in every witness */
     bool starved;
 };
 

@@ -215,7 +215,7 @@ static bool low_cpu_use(struct note *note, const struct subject *subject)
     if (trait_is_serial(run)) {
         note->id = "serial";
         prose_add(&note->prose,
-                  "It never used more than one of its %" PRId64 " CPUs: %s CPU-hours wasted. The "
+                  "It ran on about one of its %" PRId64 " CPUs: %s CPU-hours wasted. The "
                   "program is serial, or must be told how many threads to use.",
                   run->cpus.value, human_amount(note->cost).text);
     } else {

@@ -159,8 +159,10 @@ static void sum_gpus(struct run *run)
 {
     double permille = 0, watched = 0;
     bool energy_known = true;
+    int64_t devices = 0;
     for (size_t i = 0; i < run->per_node_count; i++) {
         const struct node_usage *node = &run->per_node[i].usage;
+        devices += (int64_t)node->gpu_count;
         for (size_t j = 0; j < node->gpu_count; j++) {
             permille += (double)int_or(node->gpus[j].util_permille, 0);
             watched += node->gpus[j].util_permille.known;
@@ -170,7 +172,7 @@ static void sum_gpus(struct run *run)
     }
     if (watched > 0)
         run->gpu_utilisation = known_real(permille / watched / 1000);
-    if (!energy_known)
+    if (!energy_known || (devices < run->gpus.value && !run->missing_count))
         run->gpu_energy_mj = UNKNOWN_INT;
 }
 

@@ -8,7 +8,6 @@
 #include "plugin/common/clock.h"
 #include "plugin/common/rendezvous.h"
 #include "plugin/recorder/compose.h"
-#include "plugin/recorder/locks.h"
 #include "plugin/recorder/outbox.h"
 #include "plugin/recorder/publish.h"
 #include "plugin/recorder/state.h"
@@ -18,6 +17,7 @@
 /* A job may hold a node for long without running anything on it. */
 #define FORGOTTEN_S (60 * SEC_PER_DAY)
 #define HANDOVER_MS 1000
+#define MAX_REFUSALS 3
 
 void backlog_abandon(struct job *job, const struct node *node)
 {
@@ -99,22 +99,23 @@ static enum result deliver_parcel(const struct node *node, struct parcel *parcel
     return result;
 }
 
-/* A user's names sort together. After a few refusals, as from a full quota, the rest of that
- * user's can wait. */
+/* A user's names sort together. After a few refusals, as from a full quota, or one hang, the rest
+ * of that user's can wait. When a second user's hangs too, it is the store that does. */
 static void deliver_all(const struct node *node, const struct listing *listing)
 {
-    uid_t refused_uid = 0;
-    int refusals = 0;
-    for (size_t i = 0; i < listing->count; i++) {
+    uid_t uid = 0;
+    int refusals = 0, hangs = 0;
+    for (size_t i = 0; i < listing->count && hangs < 2; i++) {
         struct parcel parcel;
-        if (!outbox_name_parse(&parcel, listing->entries[i].name) ||
-            (parcel.uid == refused_uid && refusals == 3))
+        if (!outbox_name_parse(&parcel, listing->entries[i].name))
+            continue;
+        refusals = parcel.uid == uid ? refusals : 0;
+        uid = parcel.uid;
+        if (refusals >= MAX_REFUSALS)
             continue;
         enum result result = deliver_parcel(node, &parcel);
-        if (result == RESULT_HUNG)
-            return;
-        refusals = result == RESULT_DONE ? 0 : parcel.uid == refused_uid ? refusals + 1 : 1;
-        refused_uid = parcel.uid;
+        hangs += result == RESULT_HUNG;
+        refusals = result == RESULT_DONE ? 0 : result == RESULT_HUNG ? MAX_REFUSALS : refusals + 1;
     }
 }
 

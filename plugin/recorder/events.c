@@ -59,10 +59,10 @@ static void add_gpu(void *indices, int64_t index)
  * has overwritten it. */
 static void note_gpus(struct job_facts *facts, const struct event *event)
 {
+    facts->gpus.shared |= event->gpus_shared.value != 0;
     if (!event->gpus || facts->gpus_from_prolog)
         return;
     ranges_each(event->gpus, add_gpu, &facts->gpus.indices);
-    facts->gpus.shared |= event->gpus_shared.value != 0;
     facts->gpus_from_prolog = event->kind.value == EVENT_PROLOG;
     KEEP_TEXT(facts->gpus.uuids, event->gpu_uuids);
 }

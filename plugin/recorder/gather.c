@@ -61,7 +61,8 @@ static bool run_errand(const void *argument)
     const struct errand *errand = argument;
     struct user_folder folder;
     struct haul haul = {0};
-    if (!publish_enter(&folder, errand->node, errand->facts->uid, errand->facts->gid))
+    if (!publish_enter(&folder, errand->node, SLOT_USERS_GATHERING, errand->facts->uid,
+                       errand->facts->gid))
         return false;
     for (int pause_ms = 5; ms_until(errand->deadline) > 0; pause_ms += pause_ms / 2) {
         take_new_parts(&haul, errand, folder.fd);

@@ -97,7 +97,7 @@ static bool write_receipt(const void *argument)
 {
     const struct order *order = argument;
     const struct job_facts *facts = order->facts;
-    if (lock_slot(order->node->spool, SLOT_LOG, facts->uid, now_ms() + SLOT_WAIT_MS) < 0 &&
+    if (lock_slot(order->node->spool, SLOT_USERS_LOG, facts->uid, now_ms() + SLOT_WAIT_MS) < 0 &&
         errno == EAGAIN) {
         fputs("too many of this user's receipts are stuck", stdout);
         return false;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 #include "plugin/common/clock.h"
@@ -10,8 +11,14 @@
 
 #define RETRY_PAUSE_MS 10
 
-static const int slot_counts[] = {
-    [SLOT_STORE] = 16, [SLOT_LOG] = 8, [SLOT_GPU] = 64, [SLOT_BACKLOG] = 1, [SLOT_TRIM] = 1,
+static const struct {
+    int count;
+    bool for_each_user;
+} slots[] = {
+    [SLOT_STORE] = {32, false},         [SLOT_USERS_STORE] = {8, true},
+    [SLOT_USERS_GATHERING] = {8, true}, [SLOT_USERS_LOG] = {8, true},
+    [SLOT_GPU] = {64, false},           [SLOT_BACKLOG] = {1, false},
+    [SLOT_TRIM] = {1, false},
 };
 
 static int lock_one_of(int spool, off_t first, int count, int64_t deadline)
@@ -40,7 +47,7 @@ int lock_job(int spool, uint32_t job_id)
 int lock_slot(int spool, enum slot slot, uid_t uid, int64_t deadline)
 {
     off_t first = (off_t)(slot + 1) << 48;
-    if (slot == SLOT_LOG)
-        first += (off_t)uid * slot_counts[slot];
-    return lock_one_of(spool, first, slot_counts[slot], deadline);
+    if (slots[slot].for_each_user)
+        first += (off_t)uid * slots[slot].count;
+    return lock_one_of(spool, first, slots[slot].count, deadline);
 }

@@ -7,9 +7,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Some are counted for each user, so that a user's own hung filesystem holds up nobody else. */
 enum slot {
     SLOT_STORE,
-    SLOT_LOG, /* for each user: their own hung filesystem costs nobody else a receipt */
+    SLOT_USERS_STORE,
+    SLOT_USERS_GATHERING,
+    SLOT_USERS_LOG,
     SLOT_GPU,
     SLOT_BACKLOG,
     SLOT_TRIM,

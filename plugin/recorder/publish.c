@@ -6,7 +6,6 @@
 
 #include "plugin/common/clock.h"
 #include "plugin/recorder/journal.h"
-#include "plugin/recorder/locks.h"
 
 struct order {
     const struct node *node;
@@ -15,14 +14,20 @@ struct order {
     const char *text;
 };
 
-bool publish_enter(struct user_folder *folder, const struct node *node, uid_t uid, gid_t gid)
+/* Without a spool there are no slots, and no limit. */
+static bool take_slot(const struct node *node, enum slot slot, uid_t uid)
+{
+    return lock_slot(node->spool, slot, uid, now_ms() + LINGER_MS) >= 0 || errno != EAGAIN;
+}
+
+bool publish_enter(struct user_folder *folder, const struct node *node, enum slot slot, uid_t uid,
+                   gid_t gid)
 {
     const char *store = node->settings.store;
     struct problem problem;
     if (!store) {
         problem_set(&problem, "no store= is set");
-    } else if (lock_slot(node->spool, SLOT_STORE, uid, now_ms() + LINGER_MS) < 0 &&
-               errno == EAGAIN) {
+    } else if (!take_slot(node, slot, uid) || !take_slot(node, SLOT_STORE, uid)) {
         problem_set(&problem, "too many writers are stuck in it");
     } else {
         close(node->spool);
@@ -41,7 +46,7 @@ static bool deliver_order(const void *argument)
     const struct order *order = argument;
     struct user_folder folder;
     struct problem problem;
-    if (!publish_enter(&folder, order->node, order->uid, order->gid))
+    if (!publish_enter(&folder, order->node, SLOT_USERS_STORE, order->uid, order->gid))
         return false;
     if (store_publish(&folder, order->text, strlen(order->text), &problem))
         return true;

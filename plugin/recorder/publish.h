@@ -4,6 +4,7 @@
 
 #include "plugin/recorder/child.h"
 #include "plugin/recorder/job.h"
+#include "plugin/recorder/locks.h"
 #include "shared/store_write.h"
 
 /* How long a recorder goes on waiting for a slow store, log or controller once no hook waits. */
@@ -15,7 +16,9 @@ void publish_start(struct child *child, const struct node *node, uid_t uid, gid_
 /* Says in the journal why a publisher has failed or not yet ended. */
 void publish_complain(const struct child *child, const char *consequence);
 
-/* In a child: takes a slot, becomes the user and opens their folder. Prints why if it fails. */
-bool publish_enter(struct user_folder *folder, const struct node *node, uid_t uid, gid_t gid);
+/* In a child: takes one of the user's slots and one of the node's, becomes the user and opens their
+ * folder. Prints why if it fails. */
+bool publish_enter(struct user_folder *folder, const struct node *node, enum slot slot, uid_t uid,
+                   gid_t gid);
 
 #endif

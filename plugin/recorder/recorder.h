@@ -16,6 +16,7 @@ struct recorder {
     struct child backlog;
     struct gpu_watch gpu_watch;
     uint64_t watched_gpus;
+    bool watched_as_shared;
 
     /* Instants of clock.h. */
     int64_t heard_at;

@@ -40,6 +40,7 @@ static void watch_gpus(struct recorder *recorder)
         .slot_fd = lock_slot(node->spool, SLOT_GPU, 0, 0),
     };
     recorder->watched_gpus = assignment.allocation.indices;
+    recorder->watched_as_shared = assignment.allocation.shared;
     gpu_watch_start(&recorder->gpu_watch, &recorder->job.gpu_tally, &assignment);
     if (assignment.slot_fd >= 0)
         close(assignment.slot_fd);
@@ -79,7 +80,8 @@ void recorder_react(struct recorder *recorder, const struct event *event)
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
     if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
         recorder->publish_at = now + recorder->node.settings.deadline_s * MS_PER_SEC;
-    if (job->facts.gpus.indices != recorder->watched_gpus)
+    if (job->facts.gpus.indices != recorder->watched_gpus ||
+        (recorder->watched_gpus && job->facts.gpus.shared != recorder->watched_as_shared))
         watch_gpus(recorder);
     if (recorder->sample_at < now)
         recorder->sample_at = now + recorder->node.settings.interval_s * MS_PER_SEC;

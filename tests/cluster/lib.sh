@@ -77,6 +77,18 @@ hurry() {
     as root scontrol update JobId="$job" StartTime=now
 }
 
+# Slurm reads its configuration again, and forgets its jobs and their ids.
+restart_afresh() {
+    local controller node
+    controller=$(<"$dir/run/slurmctld.pid")
+    as root kill "$controller"
+    eventually 30 as root test ! -e "/proc/$controller"
+    for node in n1 n2; do cluster kill "$node"; done
+    rm -rf "$dir"/state/* "$dir"/slurmd/n?/*
+    as root slurmctld
+    for node in n1 n2; do cluster boot "$node"; done
+}
+
 # The lines that the plugin wrote in slurmd's logs about the job.
 logged() { grep -h "sreceipt: job $job: " "$dir"/log/slurmd-*.log || :; }
 

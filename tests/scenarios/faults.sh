@@ -163,12 +163,24 @@ test_writers_that_are_stuck_in_the_store_are_capped() {
     submit -w n1 -a 1-24 true
     await_end
     expect_healthy_nodes
-    only_the_stuck_are_left() { (($(recorders_on n1 | wc -l) <= 16)); }
+    only_the_stuck_are_left() { (($(recorders_on n1 | wc -l) <= 8)); }
     eventually 90 only_the_stuck_are_left
-    expect_equal "$(on n1 ps -eo stat,comm | grep -c '^D.*sreceipt')" 16 'stuck writers'
+    expect_equal "$(on n1 ps -eo stat,comm | grep -c '^D.*sreceipt')" 8 'stuck writers'
     unstick
     user1 srun -Q -w n1 true
     eventually 60 says 'length == 24 and all(.complete)'
+}
+
+test_a_user_whose_own_folder_hangs_holds_up_nobody_else() {
+    SETTINGS=deadline=1 cluster_start
+    finish true
+    user1 sh -c "mkdir trap && rm -r $dir/store/17001/v1 && ln -s \$PWD/trap $dir/store/17001/v1"
+    mount_stuck "$dir/home/user1/trap"
+    submit -w n1 -a 1-40 true
+    await_end
+    SUBMITTER=user2 finish -w n1 true
+    expect_json .state COMPLETED
+    as root kill "$stuck_fs"
 }
 
 test_a_log_on_a_filesystem_that_hangs() {

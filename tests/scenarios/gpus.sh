@@ -87,6 +87,17 @@ test_amd_devices_are_read_from_sysfs() {
     expect_json_near "$GPU | .energy_j / .watched_s" 300 25
 }
 
+test_a_shard_of_a_gpu_is_not_given_its_neighbours_work() {
+    cluster_start
+    nvidia '0 90 100 200' '1 90 100 200'
+    sed -i 's/Gres=gpu:fake:2/&,shard:4/; s/GresTypes=gpu/&,shard/' "$dir/etc/slurm.conf"
+    echo 'Name=shard Count=4' >>"$dir/etc/gres.conf"
+    restart_afresh
+    finish --gres=shard:1 'sleep 2.5'
+    expect_json '[.state, .gpu_utilisation, .gpu_energy_j, (.per_node[0].gpu_devices | all(.sharing == "shared"))]' \
+        '["COMPLETED",null,null,true]'
+}
+
 test_a_mig_slice_that_cannot_be_identified_gets_no_figures() {
     cluster_start
     nvidia '0 90 100 200 2'

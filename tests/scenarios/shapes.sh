@@ -131,19 +131,9 @@ test_time_suspended_does_not_count_and_a_changed_limit_does() {
 test_a_reused_id_gives_each_user_their_own_runs() {
     cluster_start
     finish -J old true
-    local controller
     for SUBMITTER in user2 user1; do
         sleep 1
-        controller=$(<"$dir/run/slurmctld.pid")
-        as root kill "$controller"
-        eventually 30 as root test ! -e "/proc/$controller"
-        rm -rf "$dir"/state/*
-        as root slurmctld
-        cluster kill n1
-        cluster kill n2
-        rm -rf "$dir"/slurmd/n?/*
-        cluster boot n1
-        cluster boot n2
+        restart_afresh
         finish -J "new of $SUBMITTER" true
     done
     read_runs 1

@@ -155,6 +155,13 @@ TEST(fewer_cpus_bring_more_memory_for_each)
     assert_string_equal(changes(job), "--mem-per-cpu=16G --time=01:45:00 --cpus-per-task=1");
 }
 
+TEST(fewer_cpus_than_the_bursts_used_bring_more_time)
+{
+    struct snapshot job = with_cpus_busy("1000,1000", 1);
+    job.usage.timeline.series[SERIES_CPU_PEAK] = "8000,8000";
+    assert_contains(changes(job), "--time=02:45:00 --cpus-per-task=1");
+}
+
 TEST(tasks_are_taken_away_only_from_serial_code)
 {
     for (int parallel = 0; parallel < 2; parallel++) {
@@ -226,6 +233,7 @@ int main(void)
         CASE(a_slow_gpu_is_called_starved_only_if_the_cpus_were_flat_out),
         CASE(nobody_is_scolded_for_what_they_could_not_help_or_we_do_not_know),
         CASE(fewer_cpus_bring_more_memory_for_each),
+        CASE(fewer_cpus_than_the_bursts_used_bring_more_time),
         CASE(tasks_are_taken_away_only_from_serial_code),
         CASE(unused_gpus_go_and_memory_that_hung_on_them_stays),
         CASE(the_limit_that_killed_a_run_is_raised_until_a_run_shows_the_need),
