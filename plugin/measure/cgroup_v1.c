@@ -3,22 +3,23 @@
 
 static maybe_int cpu_us(const char *folder)
 {
-    maybe_int nanoseconds = sysfile_number(folder, "cpuacct.usage");
+    maybe_int nanoseconds = sysfile_sample_number(folder, "cpuacct.usage");
     return nanoseconds.known ? known_int(nanoseconds.value / 1000) : UNKNOWN_INT;
 }
 
 static struct memory_reading memory(const char *folder)
 {
     struct memory_reading reading = {
-        .kernel_peak = sysfile_number(folder, "memory.max_usage_in_bytes"),
+        .kernel_peak = sysfile_sample_number(folder, "memory.max_usage_in_bytes"),
     };
     struct sysfile file;
-    sysfile_read(&file, "%s/memory.stat", folder);
+    sysfile_sample(&file, folder, "memory.stat");
     reading.working =
         maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_shmem"));
     reading.total =
         maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_cache"));
-    reading.total = maybe_max(reading.total, sysfile_number(folder, "memory.usage_in_bytes"));
+    reading.total =
+        maybe_max(reading.total, sysfile_sample_number(folder, "memory.usage_in_bytes"));
     return reading;
 }
 

@@ -5,7 +5,7 @@
 static maybe_int value_in(const char *folder, const char *name, const char *key)
 {
     struct sysfile file;
-    sysfile_read(&file, "%s/%s", folder, name);
+    sysfile_sample(&file, folder, name);
     return sysfile_value(&file, key);
 }
 
@@ -16,11 +16,11 @@ static maybe_int cpu_us(const char *folder)
 
 static struct memory_reading memory(const char *folder)
 {
-    struct memory_reading reading = {.kernel_peak = sysfile_number(folder, "memory.peak")};
+    struct memory_reading reading = {.kernel_peak = sysfile_sample_number(folder, "memory.peak")};
     struct sysfile file;
-    sysfile_read(&file, "%s/memory.stat", folder);
+    sysfile_sample(&file, folder, "memory.stat");
     reading.working = maybe_add(sysfile_value(&file, "anon"), sysfile_value(&file, "shmem"));
-    reading.total = sysfile_number(folder, "memory.current");
+    reading.total = sysfile_sample_number(folder, "memory.current");
     return reading;
 }
 

@@ -23,6 +23,50 @@ bool sysfile_read(struct sysfile *file, const char *path, ...)
     return length >= 0;
 }
 
+static bool read_from_start(struct sysfile *file, int fd)
+{
+    ssize_t length = pread(fd, file->text, sizeof file->text - 1, 0);
+    file->text[most(length, 0)] = '\0';
+    return length >= 0;
+}
+
+/* A file of a cgroup that has been removed fails to read, even if another has taken its name. */
+bool sysfile_sample(struct sysfile *file, const char *folder, const char *name)
+{
+    static struct open_file {
+        char path[320];
+        int fd;
+    } kept[12];
+    static size_t next;
+    char path[sizeof kept->path];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    struct open_file *slot = kept;
+    while (slot < kept + COUNT_OF(kept) && strcmp(slot->path, path) != 0)
+        slot++;
+    if (slot == kept + COUNT_OF(kept))
+        slot = &kept[next++ % COUNT_OF(kept)];
+    else if (read_from_start(file, slot->fd))
+        return true;
+    if (*slot->path && slot->fd >= 0)
+        close(slot->fd);
+    memcpy(slot->path, path, sizeof path);
+    slot->fd = open(path, O_RDONLY | O_CLOEXEC);
+    return read_from_start(file, slot->fd);
+}
+
+static maybe_int first_number(const struct sysfile *file)
+{
+    const char *text = file->text;
+    return units_take_count(&text);
+}
+
+maybe_int sysfile_sample_number(const char *folder, const char *name)
+{
+    struct sysfile file;
+    sysfile_sample(&file, folder, name);
+    return first_number(&file);
+}
+
 maybe_int sysfile_value(const struct sysfile *file, const char *key)
 {
     for (const char *line = file->text; line; line = strchr(line, '\n')) {
@@ -40,8 +84,7 @@ maybe_int sysfile_number(const char *folder, const char *name)
 {
     struct sysfile file;
     sysfile_read(&file, "%s/%s", folder, name);
-    const char *text = file.text;
-    return units_take_count(&text);
+    return first_number(&file);
 }
 
 bool sysfile_each_number(const char *folder, const char *name,

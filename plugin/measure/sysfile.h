@@ -12,6 +12,11 @@ struct sysfile {
 /* The path is a format. On failure the text is empty. */
 bool sysfile_read(struct sysfile *file, const char *path, ...) PRINTF_LIKE(2, 3);
 
+/* The same for a cgroup's file that is read at every sample. Opening costs more than reading, so
+ * the latest few stay open. */
+bool sysfile_sample(struct sysfile *file, const char *folder, const char *name);
+maybe_int sysfile_sample_number(const char *folder, const char *name);
+
 /* The number on the line that starts with the word `key`, such as "anon" or "VmHWM:". */
 maybe_int sysfile_value(const struct sysfile *file, const char *key);
 
