@@ -20,7 +20,7 @@ set -euo pipefail
 
 self=$(realpath "$0") verb=$1 dir=$2
 shift 2
-export PATH=$dir/bin:/usr/local/sbin:/usr/sbin:/sbin:$PATH SLURM_CONF=$dir/etc/slurm.conf
+export PATH=$dir/bin:/usr/sbin:/usr/bin:/sbin:/bin SLURM_CONF=$dir/etc/slurm.conf
 # shellcheck source=tests/cluster/configure.sh
 . "${self%/*}/configure.sh"
 
