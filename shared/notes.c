@@ -122,36 +122,25 @@ static bool idle_gpus(struct note *note, const struct subject *subject)
     return true;
 }
 
-static bool starved_gpus(struct note *note, const struct subject *subject)
-{
-    const struct run *run = subject->run;
-    if (!trait_is_long(run, subject->policy) || !trait_starves_gpus(run) || trait_gpus(run).idle ||
-        !subject->policy->gpu_low_percent)
-        return false;
-    note->cost = subject->waste.gpu.wasted.value * WASTE_GPU_WEIGHT;
-    prose_add(&note->prose,
-              "The GPU was busy only %s of the time while the CPUs were flat out (%s GPU-hours "
-              "wasted). It is probably waiting for them: try more CPUs and data-loading workers.",
-              human_percent(run->gpu_utilisation.value).text,
-              human_amount(subject->waste.gpu.wasted.value).text);
-    return true;
-}
-
-static bool low_gpu_use(struct note *note, const struct subject *subject)
+static bool slow_gpus(struct note *note, const struct subject *subject)
 {
     const struct run *run = subject->run;
     struct gpu_census gpus = trait_gpus(run);
-    if (!trait_is_long(run, subject->policy) || !gpus.watched || gpus.idle ||
-        trait_starves_gpus(run) ||
-        run->gpu_utilisation.value * 100 >= (double)subject->policy->gpu_low_percent)
+    int64_t low_percent = subject->policy->gpu_low_percent;
+    if (!trait_is_long(run, subject->policy) || !gpus.watched || gpus.idle || !low_percent)
         return false;
     note->cost = subject->waste.gpu.wasted.value * WASTE_GPU_WEIGHT;
-    prose_add(&note->prose,
-              "The GPU was busy only %s of the time: %s GPU-hours wasted. Larger batches or faster "
-              "input may help.",
-              human_percent(run->gpu_utilisation.value).text,
+    prose_add(&note->prose, "The GPU%s busy only %s of the time: %s GPU-hours wasted. ",
+              gpus.watched > 1 ? "s were" : " was", human_percent(run->gpu_utilisation.value).text,
               human_amount(subject->waste.gpu.wasted.value).text);
-    return true;
+    if (trait_starves_gpus(run)) {
+        note->id = "starved-gpu";
+        prose_add(&note->prose, "The CPUs were flat out, and probably could not keep up: try more "
+                                "CPUs and data-loading workers.");
+        return true;
+    }
+    prose_add(&note->prose, "Larger batches or faster input may help.");
+    return run->gpu_utilisation.value * 100 < (double)low_percent;
 }
 
 struct balance {
@@ -287,8 +276,7 @@ static const struct rule {
     {"near-time-limit", near_time_limit},
     {"no-gpu-requested", no_gpu_requested},
     {"idle-gpu", idle_gpus},
-    {"starved-gpu", starved_gpus},
-    {"low-gpu", low_gpu_use},
+    {"low-gpu", slow_gpus},
     {"uneven-nodes", uneven_nodes},
     {"low-cpu", low_cpu_use},
     {"memory-stall", stalled_on_memory},

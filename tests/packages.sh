@@ -39,9 +39,7 @@ rm -r "$dir/plugin" "$dir/bin/sreceipt"
 sed "s|store=.*|store=$dir/store spool=$dir/spool|" /usr/share/sreceipt/plugstack.conf >"$dir/etc/plugstack.conf"
 tests/cluster/cluster.sh as "$dir" user1 sh -c 'sbatch -W --wrap "exit 3"; sleep 1; sreceipt 1; sreceipt doctor'
 END
-    run unshare --mount --pid --fork sh -c "mount --bind $root $root && mount -t proc proc $root/proc &&
-        mount --rbind /dev $root/dev && mount --rbind /sys $root/sys && cd $root && mkdir old && pivot_root . old &&
-        exec /src/run-a-job"
+    run tests/vm/enter.sh "$root" /src/run-a-job
     expect_match "$stdout$stderr" 'Job 1 \(wrap\): FAILED.*exit code 3.*of CPU time.*No faults'
     chroot "$root" dpkg --purge sreceipt sreceipt-plugin >/dev/null
     expect_equal "$(find "$root"/{usr,etc} -name '*sreceipt*')" '' 'what is left of the packages'

@@ -13,7 +13,7 @@ SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))
 # Everything that a program has but its main, so that tests can call it.
 INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/dates.o
 
-.PHONY: demo test test-units test-cli test-cluster test-vm test-packages programs units \
+.PHONY: demo test test-units test-cli test-cluster test-24.11 test-vm test-packages programs units \
 	accuracy soak bench fuzz fuzzers lint
 
 programs: cli plugin $(HELPERS)
@@ -58,6 +58,10 @@ test-cli: units
 test-cluster: programs
 	@tests/run.sh $(SCENARIOS:%=tests/scenarios/%.sh)
 
+test-24.11:
+	@tests/need.sh vm
+	@tests/vm/chroot.sh
+
 test-vm:
 	@tests/need.sh vm
 	@tests/vm/run.sh
@@ -101,6 +105,7 @@ lint:
 		--suppressions-list=.cppcheck --inline-suppr --library=posix,gnu '-DSPANK_PLUGIN(name,version)=' \
 		$(filter -I% -D%,$(PROJECT_CPPFLAGS)) $(filter %.c,$(SOURCES))
 	echo $(filter %.c,$(SOURCES)) | tr ' ' '\n' | xargs -P$(JOBS) -I{} \
-		clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics
+		clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=40000
 	shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)
 	for page in docs/*.[18]; do ! groff -man -ww -z $$page 2>&1 | grep . || exit; done

@@ -118,21 +118,16 @@ bool cgroup_leave(uint32_t job_id)
     return left;
 }
 
-struct visitor {
-    void (*each)(void *context, int64_t pid);
-    void *context;
-};
-
 static void visit(void *visitor, const char *folder)
 {
-    const struct visitor *to = visitor;
+    const struct number_visitor *to = visitor;
     if (sysfile_each_number(folder, "cgroup.procs", to->each, to->context))
         sysfile_each_folder(folder, visit, visitor);
 }
 
 void cgroup_each_member(const char *folder, void (*each)(void *context, int64_t pid), void *context)
 {
-    visit(&(struct visitor){each, context}, folder);
+    visit(&(struct number_visitor){each, context}, folder);
 }
 
 const struct cgroup_reader *cgroup_reader_for(const struct cgroup_place *place)

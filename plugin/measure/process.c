@@ -94,19 +94,14 @@ bool process_read_reaped(struct counters *counters, pid_t pid)
     return true;
 }
 
-struct visitor {
-    void (*each)(void *context, int64_t child);
-    void *context;
-};
-
 static void visit_thread(void *visitor, const char *folder)
 {
-    const struct visitor *to = visitor;
+    const struct number_visitor *to = visitor;
     sysfile_each_number(folder, "children", to->each, to->context);
 }
 
 void process_each_child(pid_t pid, void (*each)(void *context, int64_t child), void *context)
 {
     sysfile_each_folder(folder_of(pid, "/task").text, visit_thread,
-                        &(struct visitor){each, context});
+                        &(struct number_visitor){each, context});
 }

@@ -23,6 +23,11 @@ maybe_int sysfile_value(const struct sysfile *file, const char *key);
 /* The number that the file FOLDER/NAME starts with. */
 maybe_int sysfile_number(const char *folder, const char *name);
 
+struct number_visitor {
+    void (*each)(void *context, int64_t number);
+    void *context;
+};
+
 /* Calls `each` for every number in a file of any length. False if it cannot be opened. */
 bool sysfile_each_number(const char *folder, const char *name,
                          void (*each)(void *context, int64_t number), void *context);

@@ -120,6 +120,9 @@ static void publish_progress(struct recorder *recorder)
         journal(TOPIC_CONTROLLER, "the controller has not ended the job; its usage is published "
                                   "with an unknown ending");
     }
+    if (announcing && recorder->query.pid)
+        journal(TOPIC_CONTROLLER,
+                "the controller is slow to answer; the start is published without its record");
     if (!announcing) {
         meter_drop_orphans(&job->meter, false);
         recorder_measure(recorder, true);

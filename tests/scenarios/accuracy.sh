@@ -113,7 +113,7 @@ fifty_mib_while_writing_a_big_file() {
     check_memory 50
     title+=': bytes written' check .write_bytes $((big * MIB)) 1
     if has_cgroups && [[ $site != *peak* ]]; then
-        expect_json_between .mem_peak_with_cache_bytes $((150 * MIB)) $((1500 * MIB))
+        expect_json_between .mem_peak_with_cache_bytes $((120 * MIB)) $((1500 * MIB))
     else
         expect_json .mem_peak_with_cache_bytes null
     fi

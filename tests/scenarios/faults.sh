@@ -81,6 +81,7 @@ test_a_controller_that_is_frozen_at_the_start() {
     eventually 20 says '.[0].state == "RUNNING"'
     controller CONT
     release
+    expect_one_line 'the controller is slow to answer'
     expect_whole_capture
     expect_equal "$(find "$dir"/store/*/v1/jobs -type f | wc -l)" 1 'files in the store'
 }

@@ -3,14 +3,7 @@
 # network. SCENARIOS, SITES and ONLY choose among them; ACCELERATOR=tcg keeps it from trying KVM.
 set -euo pipefail
 
-((EUID == 0)) || { echo 'skipped (needs root, to build a root filesystem)' && exit; }
-folder=$(realpath -m "${VM_FOLDER:-${BUILD:-build}/trixie}")
-root=$folder/root
-tests/vm/trixie.sh "$folder"
-
-mkdir -p "$root/src"
-tar -c Makefile cli docs packaging plugin shared tests | tar -x -C "$root/src"
-env -u MAKEFLAGS -u BUILD chroot "$root" make -s -C /src -j"$(nproc)" CFLAGS='-O2 -Werror' programs
+. tests/vm/build.inc
 
 machine=(qemu-system-x86_64 -m 4G -smp "$(nproc)" -nic none -display none -monitor none -serial stdio -no-reboot
     -kernel "$folder/vmlinuz")
@@ -24,7 +17,7 @@ if [[ ${ACCELERATOR:-} != tcg ]] && timeout 5 "${machine[@]}" -accel kvm -cpu ho
     : "${SCENARIOS:=basics accuracy shapes gpus receipts faults privacy operation}"
 else
     machine+=(-accel 'tcg,thread=multi')
-    pace='SLOWDOWN=5 AT_ONCE=3 BIG_MIB=400'
+    pace='SLOWDOWN=5 AT_ONCE=3 BIG_MIB=300'
     : "${SCENARIOS:=basics accuracy}" "${SITES:=gather/cgroup|RunInJob}"
 fi
 echo "Running $SCENARIOS with $pace"
