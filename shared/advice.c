@@ -243,7 +243,7 @@ static void advise_memory(const struct adviser *adviser)
         (trait_has_whole_memory(adviser->model) && !adviser->advice->evidence.memory.fatal.known)) {
         prose_add(&suggestion->reason, form == MEM_UNSTATED
                                            ? "the record does not say what was asked"
-                                           : "the job has its nodes to itself");
+                                           : "the job gets all that its nodes have");
         return;
     }
     suggestion->next = suggestion->now =

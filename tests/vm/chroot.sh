@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs scenarios on Slurm 24.11 with this machine's own kernel and cgroups, at full speed. SCENARIOS
-# chooses them; the default is those that run.sh leaves out.
+# chooses them; by default, all but the known answers, which run.sh has.
 set -euo pipefail
 . tests/vm/build.inc
 
-tests/vm/enter.sh "$root" make -s -C /src test-cluster SCENARIOS="${SCENARIOS:-shapes gpus receipts faults privacy operation}"
+tests/vm/enter.sh "$root" make -s -C /src test-cluster SCENARIOS="${SCENARIOS:-basics shapes gpus receipts faults privacy operation}"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Builds against Slurm 24.11 and runs scenarios with it on cgroup v2, in a virtual machine with no
-# network. SCENARIOS, SITES and ONLY choose among them; ACCELERATOR=tcg keeps it from trying KVM.
+# network. SCENARIOS, SITES and ONLY choose among them.
 set -euo pipefail
 
 . tests/vm/build.inc
@@ -8,18 +8,11 @@ set -euo pipefail
 machine=(qemu-system-x86_64 -m 4G -smp "$(nproc)" -nic none -display none -monitor none -serial stdio -no-reboot
     -kernel "$folder/vmlinuz")
 
-# /dev/kvm can be there and still not run a guest. With no root to mount, a kernel that works stops
-# at once.
-if [[ ${ACCELERATOR:-} != tcg ]] && timeout 5 "${machine[@]}" -accel kvm -cpu host -append 'console=ttyS0 panic=-1' \
-    </dev/null 2>/dev/null | grep 'Unable to mount root' >/dev/null; then
-    machine+=(-accel kvm -cpu host)
-    pace='SLOWDOWN=1'
-    : "${SCENARIOS:=basics accuracy shapes gpus receipts faults privacy operation}"
-else
-    machine+=(-accel 'tcg,thread=multi')
-    pace='SLOWDOWN=5 AT_ONCE=3 BIG_MIB=300'
-    : "${SCENARIOS:=basics accuracy}" "${SITES:=gather/cgroup|RunInJob}"
-fi
+# Emulation works everywhere, as /dev/kvm in a virtual machine often does not. It is slow, so waits
+# are longer, and the jobs hold less memory.
+machine+=(-accel 'tcg,thread=multi')
+pace='SLOWDOWN=5 AT_ONCE=3 BIG_MIB=300'
+: "${SCENARIOS:=accuracy}" "${SITES:=gather/cgroup|RunInJob}"
 echo "Running $SCENARIOS with $pace"
 
 install /dev/stdin "$root/run-tests" <<END
