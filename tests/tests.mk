@@ -99,13 +99,14 @@ fuzz:
 
 lint:
 	@tests/need.sh cluster units lint
-	clang-format --dry-run -Werror $(SOURCES)
-	$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)
-	cppcheck -q -j$(JOBS) --error-exitcode=1 --enable=warning,style,performance,portability --std=c11 \
+	@clang-format --dry-run -Werror $(SOURCES)
+	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)
+	@cppcheck -q -j$(JOBS) --error-exitcode=1 --enable=warning,style,performance,portability --std=c11 \
 		--suppressions-list=.cppcheck --inline-suppr --library=posix,gnu '-DSPANK_PLUGIN(name,version)=' \
 		$(filter -I% -D%,$(PROJECT_CPPFLAGS)) $(filter %.c,$(SOURCES))
-	echo $(filter %.c,$(SOURCES)) | tr ' ' '\n' | xargs -P$(JOBS) -I{} \
+	@echo $(filter %.c,$(SOURCES)) | tr ' ' '\n' | xargs -P$(JOBS) -I{} \
 		clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=40000
-	shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)
-	for page in docs/*.[18]; do ! groff -man -ww -z $$page 2>&1 | grep . || exit; done
+	@shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)
+	@for page in docs/*.[18]; do ! groff -man -ww -z $$page 2>&1 | grep . || exit; done
+	@echo 'clang-format, -Werror, cppcheck, clang-tidy, shellcheck and groff found nothing.'

@@ -37,16 +37,17 @@ bool sysfile_sample(struct sysfile *file, const char *folder, const char *name)
         char path[320];
         int fd;
     } kept[12];
-    static size_t next;
     char path[sizeof kept->path];
     snprintf(path, sizeof path, "%s/%s", folder, name);
     struct open_file *slot = kept;
     while (slot < kept + COUNT_OF(kept) && strcmp(slot->path, path) != 0)
         slot++;
-    if (slot == kept + COUNT_OF(kept))
+    if (slot == kept + COUNT_OF(kept)) {
+        static size_t next;
         slot = &kept[next++ % COUNT_OF(kept)];
-    else if (read_from_start(file, slot->fd))
+    } else if (read_from_start(file, slot->fd)) {
         return true;
+    }
     if (*slot->path && slot->fd >= 0)
         close(slot->fd);
     memcpy(slot->path, path, sizeof path);

@@ -110,7 +110,6 @@ static bool is_allowed(const struct event *event, struct msghdr *header)
     const struct cmsghdr *control = CMSG_FIRSTHDR(header);
     struct ucred sender = {.uid = (uid_t)-1};
     if (control && control->cmsg_type == SCM_CREDENTIALS)
-        /* cppcheck-suppress nullPointer ; it has no definition of CMSG_DATA */
         memcpy(&sender, CMSG_DATA(control), sizeof sender);
     return sender.uid == geteuid() || event->kind.value == EVENT_BATCH_LOG;
 }
@@ -146,6 +145,7 @@ static void take_events(struct server *server)
     server->count = kept;
     if (server->ended || !server->watched[WATCH_LISTENER].revents)
         return;
+    /* cppcheck-suppress nullPointer ; accept4 does take NULL for the address */
     int socket = accept4(server->recorder->listener, NULL, NULL, SOCK_CLOEXEC);
     if (socket >= 0 && !receive(server, socket))
         server->watched[server->count++] = (struct pollfd){.fd = socket, .events = POLLIN};

@@ -2,6 +2,7 @@
 # Runs each fuzzer from its seeds: for a fixed number of inputs, or for FUZZ_SECONDS.
 set -euo pipefail
 
+count=0
 seed() { printf '%b' "$2" >"$corpus/$1"; }
 
 for fuzzer; do
