@@ -277,7 +277,7 @@ test_recorders_that_are_killed_at_random_never_leave_a_torn_or_wrong_capture() {
         sleep "0.$((RANDOM % 5))"
     done
     expect_healthy_nodes
-    expect_equal "$(as root squeue -h -t all -j "$job" -O exit_code | sort | uniq -c | xargs)" '24 1792'
+    expect_equal "$(as root scontrol show job "$job" | grep -c ' ExitCode=7:0')" 24 'the jobs that ended as they should'
     eventually 30 no_recorders
     user1 srun -Q -w n1 true
     eventually 30 says '[.[] | select(.phase == "ended") | .array_task_id] | unique | length == 24'
