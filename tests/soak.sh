@@ -14,7 +14,6 @@ traces() {
     done
 }
 traces_are() { [[ $(traces) == "$1" ]]; }
-queue_is_empty() { [[ -z $(as root squeue -h) ]]; }
 
 # many SHARES OPTION... SCRIPT
 many() { submit -a "1-$(($1 * share))" "${@:2}"; }

@@ -150,7 +150,8 @@ bench_cluster() {
     as root sdiag --reset >/dev/null
     submit -a 1-1999 true
     sleep 60
-    await_end 1800
+    # Asking for one job by its id would count as a query.
+    eventually 1800 queue_is_empty
     row 'Queries to the controller for a run' "$(as root sdiag |
         awk '/REQUEST_JOB_INFO_SINGLE/ { sub(/.*count:/, ""); print $1 / 1999 }')" limit 2 queries 1
     sleep 10

@@ -46,6 +46,7 @@ submit() {
 }
 
 queued_as() { [[ $(as root squeue -h -j "$job" -o %T | sort -u) == "$1" ]]; }
+queue_is_empty() { [[ -z $(as root squeue -h) ]]; }
 await_start() { eventually 120 queued_as RUNNING; }
 await_end() { eventually "${1:-180}" queued_as ''; }
 
