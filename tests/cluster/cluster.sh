@@ -75,6 +75,7 @@ make_cgroups() {
 }
 
 start_accounting() {
+    local -x TMPDIR=/dev/shm
     mariadb-install-db --no-defaults --user=mysql --datadir="$dir/db" --skip-test-db \
         --innodb-log-file-size=16M >/dev/null
     mariadbd --no-defaults --user=mysql --datadir="$dir/db" --socket="$dir/db/socket" --port=3306 \
