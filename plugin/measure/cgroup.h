@@ -30,7 +30,9 @@ void cgroup_each_member(const char *folder, void (*each)(void *context, int64_t 
 struct memory_reading {
     maybe_int kernel_peak;
     maybe_int working; /* without reclaimable cache, with shared memory */
-    maybe_int total;
+    /* Counted, not taken as the rest of the total: two reads disagree while a job's memory moves.
+     */
+    int64_t cache;
 };
 
 enum stall {

@@ -16,10 +16,10 @@ static struct memory_reading memory(const char *folder)
     sysfile_sample(&file, folder, "memory.stat");
     reading.working =
         maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_shmem"));
-    reading.total =
-        maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_cache"));
-    reading.total =
-        maybe_max(reading.total, sysfile_sample_number(folder, "memory.usage_in_bytes"));
+    /* Most of the kernel's own memory is its records of files, and v1 does not split it. */
+    reading.cache = sysfile_value(&file, "total_cache").value -
+                    sysfile_value(&file, "total_shmem").value +
+                    sysfile_sample_number(folder, "memory.kmem.usage_in_bytes").value;
     return reading;
 }
 

@@ -20,7 +20,8 @@ static struct memory_reading memory(const char *folder)
     struct sysfile file;
     sysfile_sample(&file, folder, "memory.stat");
     reading.working = maybe_add(sysfile_value(&file, "anon"), sysfile_value(&file, "shmem"));
-    reading.total = sysfile_sample_number(folder, "memory.current");
+    reading.cache = sysfile_value(&file, "file").value - sysfile_value(&file, "shmem").value +
+                    sysfile_value(&file, "slab_reclaimable").value;
     return reading;
 }
 

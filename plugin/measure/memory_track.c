@@ -5,17 +5,12 @@
 /* The kernel's counters are batched by CPU, so a smaller jump may be noise. */
 #define LEAST_JUMP (8 * MIB)
 
-static int64_t cache_of(const struct memory_reading *reading)
-{
-    return most(0, reading->total.value - reading->working.value);
-}
-
 static int64_t peak_without_cache(const struct memory_track *track,
                                   const struct memory_reading *reading)
 {
     if (reading->kernel_peak.value <= track->last_kernel_peak)
         return 0;
-    return reading->kernel_peak.value - most(track->last_cache, cache_of(reading));
+    return reading->kernel_peak.value - most(track->last_cache, reading->cache);
 }
 
 bool memory_track_has_jump(const struct memory_track *track, const struct memory_reading *reading)
@@ -37,7 +32,7 @@ int64_t memory_track_add(struct memory_track *track, const struct memory_reading
     }
     track->kernel_peak = maybe_max(track->kernel_peak, reading->kernel_peak);
     track->last_kernel_peak = reading->kernel_peak.value;
-    track->last_cache = cache_of(reading);
+    track->last_cache = reading->cache;
     track->last_io_bytes = io_bytes;
     track->working_peak = maybe_max(track->working_peak, known_int(working));
     if (track->kernel_peak.known)

@@ -32,16 +32,15 @@ TEST(a_steps_cgroups_are_found_under_every_naming)
     assert_int_equal(located("0::/s.scope/job_77/step_0/user/task_0\n").version, SOURCE_NONE);
 }
 
-static struct memory_reading reading(int64_t peak, int64_t working, int64_t total)
+static struct memory_reading reading(int64_t peak, int64_t working, int64_t cache)
 {
-    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB),
-                                   known_int(total * MIB)};
+    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB), cache * MIB};
 }
 
 static int64_t peak_after(struct memory_reading second, int64_t io_mib)
 {
     struct memory_track track = {0};
-    struct memory_reading first = reading(150, 50, 150);
+    struct memory_reading first = reading(150, 50, 100);
     memory_track_add(&track, &first, 0);
     memory_track_add(&track, &second, io_mib * MIB);
     return track.working_peak.value / MIB;
@@ -49,9 +48,9 @@ static int64_t peak_after(struct memory_reading second, int64_t io_mib)
 
 TEST(a_jump_of_the_kernels_peak_is_a_spike_unless_cache_or_io_explains_it)
 {
-    assert_int_equal(peak_after(reading(1100, 50, 150), 0), 1000);
-    assert_int_equal(peak_after(reading(1100, 50, 1100), 0), 50);
-    assert_int_equal(peak_after(reading(1100, 50, 60), 950), 50);
+    assert_int_equal(peak_after(reading(1100, 50, 100), 0), 1000);
+    assert_int_equal(peak_after(reading(1100, 50, 1050), 0), 50);
+    assert_int_equal(peak_after(reading(1100, 50, 10), 950), 50);
 }
 
 static void scan(struct ledger *ledger, int64_t parent_gain, bool child_gone)
