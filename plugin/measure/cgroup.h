@@ -30,9 +30,8 @@ void cgroup_each_member(const char *folder, void (*each)(void *context, int64_t 
 struct memory_reading {
     maybe_int kernel_peak;
     maybe_int working; /* without reclaimable cache, with shared memory */
-    /* Counted, not taken as the rest of the total: two reads disagree while a job's memory moves.
-     */
-    int64_t cache;
+    int64_t cache;     /* as the kernel counts it */
+    int64_t total;     /* all that is charged, read a moment later */
 };
 
 enum stall {

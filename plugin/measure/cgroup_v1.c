@@ -20,6 +20,7 @@ static struct memory_reading memory(const char *folder)
     reading.cache = sysfile_value(&file, "total_cache").value -
                     sysfile_value(&file, "total_shmem").value +
                     sysfile_sample_number(folder, "memory.kmem.usage_in_bytes").value;
+    reading.total = sysfile_sample_number(folder, "memory.usage_in_bytes").value;
     return reading;
 }
 

@@ -22,6 +22,7 @@ static struct memory_reading memory(const char *folder)
     reading.working = maybe_add(sysfile_value(&file, "anon"), sysfile_value(&file, "shmem"));
     reading.cache = sysfile_value(&file, "file").value - sysfile_value(&file, "shmem").value +
                     sysfile_value(&file, "slab_reclaimable").value;
+    reading.total = sysfile_sample_number(folder, "memory.current").value;
     return reading;
 }
 

@@ -125,8 +125,9 @@ bool ledger_scan(struct ledger *ledger, bool follow_children, bool read_root,
     struct counters reaped;
     read_root |= ledger->root.old_debt.of[COUNTER_READ] > 0;
     for (size_t i = 0; !read_root && i < ledger->count; i++)
-        read_root = ledger->accounts[i].last.parent == ledger->root.pid &&
-                    kill(ledger->accounts[i].pid, 0) < 0;
+        read_root =
+            (!ledger->accounts[i].seen || ledger->accounts[i].last.parent == ledger->root.pid) &&
+            kill(ledger->accounts[i].pid, 0) < 0;
     bool alive =
         read_root ? process_read_reaped(&reaped, ledger->root.pid) : kill(ledger->root.pid, 0) == 0;
     if (read_root && alive)

@@ -5,17 +5,31 @@
 /* The kernel's counters are batched by CPU, so a smaller jump may be noise. */
 #define LEAST_JUMP (8 * MIB)
 
+/* With the kernel's own records of it. */
+static int64_t cache_from(int64_t io_bytes)
+{
+    return io_bytes + io_bytes / 8;
+}
+
+/* While memory moves, the kernel's counts disagree with its total. The difference may be cache, but
+ * only as far as there has been I/O to fill it. */
+static int64_t cache_of(const struct memory_reading *reading, int64_t io_bytes)
+{
+    return most(reading->cache,
+                least(reading->total - reading->working.value, cache_from(io_bytes)));
+}
+
 static int64_t peak_without_cache(const struct memory_track *track,
-                                  const struct memory_reading *reading)
+                                  const struct memory_reading *reading, int64_t io_bytes)
 {
     if (reading->kernel_peak.value <= track->last_kernel_peak)
         return 0;
-    return reading->kernel_peak.value - most(track->last_cache, reading->cache);
+    return reading->kernel_peak.value - most(track->last_cache, cache_of(reading, io_bytes));
 }
 
 bool memory_track_has_jump(const struct memory_track *track, const struct memory_reading *reading)
 {
-    return peak_without_cache(track, reading) >
+    return peak_without_cache(track, reading, track->last_io_bytes) >
            most(track->working_peak.value, reading->working.value) + LEAST_JUMP;
 }
 
@@ -25,14 +39,15 @@ int64_t memory_track_add(struct memory_track *track, const struct memory_reading
     int64_t working = reading->working.value;
     if (!reading->working.known)
         return 0;
-    if (memory_track_has_jump(track, reading)) {
-        /* Cache that came and went in the interval, with the kernel's own records of it. */
-        int64_t passing = io_bytes - track->last_io_bytes;
-        working = most(working, peak_without_cache(track, reading) - passing - passing / 8);
-    }
+    /* Cache may have come and gone in the interval. I/O is read after memory, so some of what the
+     * last sample counted may belong to this interval too. */
+    if (memory_track_has_jump(track, reading))
+        working = most(working, peak_without_cache(track, reading, io_bytes) -
+                                    cache_from(io_bytes - track->earlier_io_bytes));
     track->kernel_peak = maybe_max(track->kernel_peak, reading->kernel_peak);
     track->last_kernel_peak = reading->kernel_peak.value;
-    track->last_cache = reading->cache;
+    track->last_cache = cache_of(reading, io_bytes);
+    track->earlier_io_bytes = track->last_io_bytes;
     track->last_io_bytes = io_bytes;
     track->working_peak = maybe_max(track->working_peak, known_int(working));
     if (track->kernel_peak.known)

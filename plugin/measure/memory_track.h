@@ -11,6 +11,7 @@ struct memory_track {
     int64_t last_kernel_peak; /* a cgroup that is made anew starts again from zero */
     int64_t last_cache;
     int64_t last_io_bytes;
+    int64_t earlier_io_bytes; /* of the sample before the last */
 };
 
 /* Whether the kernel's peak has jumped by more than cache explains, so that the I/O of the

@@ -34,7 +34,8 @@ TEST(a_steps_cgroups_are_found_under_every_naming)
 
 static struct memory_reading reading(int64_t peak, int64_t working, int64_t cache)
 {
-    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB), cache * MIB};
+    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB), cache * MIB,
+                                   (working + cache) * MIB};
 }
 
 static int64_t peak_after(struct memory_reading second, int64_t io_mib)
@@ -51,6 +52,19 @@ TEST(a_jump_of_the_kernels_peak_is_a_spike_unless_cache_or_io_explains_it)
     assert_int_equal(peak_after(reading(1100, 50, 100), 0), 1000);
     assert_int_equal(peak_after(reading(1100, 50, 1050), 0), 50);
     assert_int_equal(peak_after(reading(1100, 50, 10), 950), 50);
+}
+
+TEST(counts_that_are_read_while_memory_moves_neither_hide_nor_invent_a_spike)
+{
+    struct memory_reading freeing = reading(1100, 50, 100), writing = reading(150, 50, 100),
+                          deleted = reading(1100, 0, 0);
+    freeing.total = 900 * MIB;
+    assert_int_equal(peak_after(freeing, 0), 1000);
+
+    struct memory_track track = {0};
+    memory_track_add(&track, &writing, 900 * MIB);
+    memory_track_add(&track, &deleted, 1050 * MIB);
+    assert_known(track.working_peak, 50 * MIB);
 }
 
 static void scan(struct ledger *ledger, int64_t parent_gain, bool child_gone)
@@ -219,6 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_steps_cgroups_are_found_under_every_naming),
         CASE(a_jump_of_the_kernels_peak_is_a_spike_unless_cache_or_io_explains_it),
+        CASE(counts_that_are_read_while_memory_moves_neither_hide_nor_invent_a_spike),
         CASE(a_childs_counters_count_once_whoever_reaps_it_and_when),
         CASE(the_timeline_keeps_peaks_and_totals_as_it_coarsens),
         CASE(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib),
