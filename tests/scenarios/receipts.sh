@@ -8,7 +8,10 @@ home=$dir/home/user1
 receipts_in() { grep -c '^-- sreceipt -' "$1" || :; }
 
 test_it_is_the_last_thing_in_the_log_short_and_plain() {
-    finish -J $'caf\xc3\xa9' 'printf "no newline"; (sleep 0.2; echo late) & exit 127'
+    # Without cgroups, Slurm lets an orphan live on, and write when it likes.
+    local orphan=:
+    ! has_cgroups || orphan='(sleep 0.2; echo late)'
+    finish -J $'caf\xc3\xa9' "printf 'no newline'; $orphan & exit 127"
     expect_match "$(<"$log")" $'^no newline.*\n-- sreceipt -+\n'"Job $job .*: FAILED.*not found.*example.org/help"
     expect_match "$(tail -n 1 "$log")" "^-- more: sreceipt $job -+$"
     expect_equal "$(LC_ALL=C grep -cE '[^ -~]|.{81}' "$log" || :)" 0 'lines that are wide or not ASCII'
@@ -18,8 +21,8 @@ test_it_is_the_last_thing_in_the_log_short_and_plain() {
 test_a_separate_stdout_stays_untouched() {
     finish -o 'data-%j' -e 'errors-%N-%5j' 'echo 1,2,3'
     expect_equal "$(<"$home/data-$job")" 1,2,3
-    expect_equal "$(receipts_in "$home"/errors-n?-*0"$job")" 1
-    read_runs "$home"/errors-n?-*0"$job"
+    expect_equal "$(receipts_in "$home"/errors-*-*0"$job")" 1
+    read_runs "$home"/errors-*-*0"$job"
     expect_json '.[0].job_id' "$job"
 }
 
