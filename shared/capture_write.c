@@ -1,8 +1,8 @@
 #include <inttypes.h>
-#include <time.h>
 
 #include "shared/capture_keys.h"
 #include "shared/escape.h"
+#include "shared/units.h"
 
 static void write_heading(FILE *out, const struct snapshot *snapshot)
 {
@@ -14,12 +14,8 @@ static void write_heading(FILE *out, const struct snapshot *snapshot)
     }
     fprintf(out, "\n\n" HEADING " %" PRId64 "\n\n", snapshot->job_id.value);
 
-    char date[64] = "";
-    time_t when = snapshot->captured_at.value;
-    struct tm fields;
-    if (localtime_r(&when, &fields))
-        strftime(date, sizeof date, "%a %b %-d %H:%M:%S %Z %Y", &fields);
-    fprintf(out, "captured %s\n\n", date);
+    fprintf(out, "captured %s\n\n",
+            units_local_time(snapshot->captured_at.value, "%a %b %-d %H:%M:%S %Z %Y", "").text);
 }
 
 /* Zero stands for "not measured" in these keys, so a small job's memory gets more digits. */

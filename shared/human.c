@@ -109,11 +109,7 @@ struct short_text human_energy(int64_t millijoules)
 
 struct short_text human_moment(time_t when)
 {
-    struct short_text result = {"unknown"};
-    struct tm fields;
-    if (localtime_r(&when, &fields))
-        strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M", &fields);
-    return result;
+    return units_local_time(when, "%Y-%m-%d %H:%M", "unknown");
 }
 
 const char *human_plural(int64_t count)

@@ -27,9 +27,8 @@ static int by_node(const void *left, const void *right)
     int order = strverscmp(node_of(a), node_of(b));
     if (order || (order = worth(a) - worth(b)))
         return order;
-    if (a->usage.measured_at.value != b->usage.measured_at.value)
-        return a->usage.measured_at.value < b->usage.measured_at.value ? -1 : 1;
-    return a < b ? -1 : a > b;
+    order = compare_numbers(a->usage.measured_at.value, b->usage.measured_at.value);
+    return order ? order : compare_numbers(a - b, 0);
 }
 
 /* The site reads usage about twice a minute, and not once more at the end. */

@@ -107,13 +107,18 @@ struct short_text units_slurm_duration(int64_t seconds)
     return result;
 }
 
+struct short_text units_local_time(time_t when, const char *format, const char *otherwise)
+{
+    struct short_text result;
+    struct tm fields;
+    if (!localtime_r(&when, &fields) || !strftime(result.text, sizeof result.text, format, &fields))
+        snprintf(result.text, sizeof result.text, "%s", otherwise);
+    return result;
+}
+
 struct short_text units_slurm_time(time_t when)
 {
-    struct short_text result = {"Unknown"};
-    struct tm fields;
-    if (localtime_r(&when, &fields))
-        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%S", &fields);
-    return result;
+    return units_local_time(when, "%Y-%m-%dT%H:%M:%S", "Unknown");
 }
 
 struct short_text units_slurm_size(int64_t mebibytes)

@@ -27,6 +27,9 @@ maybe_int units_parse_span(const char *text);
 /* "2025-06-01T11:26:17" in the local zone, or the epoch that SLURM_TIME_FORMAT=%s gives. */
 maybe_int units_parse_time(const char *text);
 
+/* `format` is strftime's. */
+struct short_text units_local_time(time_t when, const char *format, const char *otherwise);
+
 struct short_text units_slurm_duration(int64_t seconds); /* "1-02:03:04" */
 struct short_text units_slurm_time(time_t when);         /* local "2025-06-01T11:26:17" */
 struct short_text units_slurm_size(int64_t mebibytes);   /* "9142M", "4G" */

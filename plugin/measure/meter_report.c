@@ -50,7 +50,7 @@ static int by_start(const void *left, const void *right)
 {
     const struct step_usage *a = left, *b = right;
     if (a->start_s.value != b->start_s.value)
-        return a->start_s.value < b->start_s.value ? -1 : 1;
+        return compare_numbers(a->start_s.value, b->start_s.value);
     bool a_is_named = *a->id > '9', b_is_named = *b->id > '9';
     return a_is_named != b_is_named ? b_is_named - a_is_named : strverscmp(a->id, b->id);
 }

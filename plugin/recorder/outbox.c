@@ -81,9 +81,8 @@ struct waiting {
 static int by_user_then_age(const void *left, const void *right)
 {
     const struct waiting *a = left, *b = right;
-    if (a->uid != b->uid)
-        return a->uid < b->uid ? -1 : 1;
-    return a->written_us < b->written_us ? -1 : a->written_us > b->written_us;
+    int order = compare_numbers(a->uid, b->uid);
+    return order ? order : compare_numbers(a->written_us, b->written_us);
 }
 
 static size_t list_waiting(struct waiting **waiting, struct arena *arena, int spool)
