@@ -48,7 +48,7 @@ static int lock_unattended(const struct node *node, const char *name, uint32_t *
 {
     maybe_int id = units_take_count(&name);
     *job_id = (uint32_t)id.value;
-    return id.known && *name == '.' ? lock_job(node->spool, *job_id) : -1;
+    return id.known && *name == '.' ? lock_job(node->spool, *job_id, 0) : -1;
 }
 
 /* A job whose hooks found no recorder is still in their hands: its epilog will end it. */

@@ -39,9 +39,9 @@ static int lock_one_of(int spool, off_t first, int count, int64_t deadline)
     return -1;
 }
 
-int lock_job(int spool, uint32_t job_id)
+int lock_job(int spool, uint32_t job_id, int64_t deadline)
 {
-    return lock_one_of(spool, job_id, 1, 0);
+    return lock_one_of(spool, job_id, 1, deadline);
 }
 
 int lock_slot(int spool, enum slot slot, uid_t uid, int64_t deadline)

@@ -18,8 +18,8 @@ enum slot {
     SLOT_TRIM,
 };
 
-/* The right to act for a job. Fails with EAGAIN if another has it. */
-int lock_job(int spool, uint32_t job_id);
+/* The right to act for a job. Fails with EAGAIN if another still has it at `deadline`. */
+int lock_job(int spool, uint32_t job_id, int64_t deadline);
 
 /* Waits until `deadline` for a free slot. */
 int lock_slot(int spool, enum slot slot, uid_t uid, int64_t deadline);

@@ -4,7 +4,6 @@
  *     samples the GPUs without Slurm. */
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -106,11 +105,7 @@ static void take_over(struct recorder *recorder, const struct event *event)
 static int take_lock(const struct node *node, const struct event *event)
 {
     int64_t deadline = event->deadline.value ? 0 : now_ms() + SUCCESSION_MS;
-    int lock = -1;
-    while ((lock = lock_job(node->spool, (uint32_t)event->job_id.value)) < 0 && errno == EAGAIN &&
-           ms_until(deadline) > 0)
-        poll(NULL, 0, 10);
-    return lock;
+    return lock_job(node->spool, (uint32_t)event->job_id.value, deadline);
 }
 
 static int record_job(int argc, char *argv[])
