@@ -144,7 +144,7 @@ static void chart(struct meter *meter, int64_t memory, bool scanned)
     struct meter_state *state = &meter->state;
     struct counters sum = totals(meter);
     struct span span = {state->sampled_at, elapsed_ms(meter)};
-    int64_t cpu_us = sum.of[COUNTER_CPU_US] - state->charted.of[COUNTER_CPU_US];
+    int64_t cpu_us = most(0, sum.of[COUNTER_CPU_US] - state->charted.of[COUNTER_CPU_US]);
     history_add(&state->history, SERIES_CPU, span, cpu_us);
     if (span.to - span.from >= SHORTEST_PEAK_MS)
         history_add(&state->history, SERIES_CPU_PEAK, span, cpu_us / (span.to - span.from));

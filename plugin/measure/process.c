@@ -31,7 +31,7 @@ static bool read_stat(int64_t fields[STAT_BIRTH + 1], pid_t pid)
     return at != NULL;
 }
 
-static int64_t ticks_to_us(int64_t ticks)
+int64_t ticks_to_us(int64_t ticks)
 {
     return ticks * (USEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }

@@ -28,6 +28,8 @@ struct process {
     int64_t high_water_bytes; /* of all three together */
 };
 
+int64_t ticks_to_us(int64_t ticks);
+
 /* False if it is gone. A zombie can still be read. */
 bool process_read(struct process *process, pid_t pid);
 

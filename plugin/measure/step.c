@@ -84,7 +84,7 @@ static int64_t cpu_without_cgroup(struct step *step)
     int64_t counted = step->ledger.total.of[COUNTER_CPU_US];
     if (!step->clocks.count || counted > clocked + clocked / 50 + USEC_PER_SEC / 10)
         step->state.cpu_source = SOURCE_PROC;
-    return most(clocked, counted);
+    return task_clocks_reconcile(clocked, counted, step->clocks.passed);
 }
 
 bool step_read_cpu(struct step *step)
@@ -95,7 +95,8 @@ bool step_read_cpu(struct step *step)
     maybe_int cpu_us = state->cpu_source == state->place.version
                            ? cgroup_reader_for(&state->place)->cpu_us(state->place.cpu)
                            : known_int(cpu_without_cgroup(step));
-    state->usage.cpu_us = maybe_max(state->usage.cpu_us, cpu_us);
+    /* A figure from the task clock falls when a scan finds that time was stolen. */
+    state->usage.cpu_us = step->clocks.count ? cpu_us : maybe_max(state->usage.cpu_us, cpu_us);
     return cpu_us.known;
 }
 
@@ -129,6 +130,7 @@ bool step_scan(struct step *step, bool thorough)
     if (!state->tasks_started)
         return alive;
     note_io(step);
+    task_clocks_follow_node(&step->clocks);
 
     if (!in_cgroup)
         reading.working = known_int(sums.working);

@@ -3,6 +3,7 @@
 #
 #     cluster.sh start DIR              DIR is an empty folder that every user can enter
 #     cluster.sh stop DIR
+#     cluster.sh can-nest DIR           succeeds if a cluster can have cgroups here
 #     cluster.sh as DIR USER COMMAND... on the controller's host, in the user's home
 #     cluster.sh on DIR NODE COMMAND... as root on a node
 #     cluster.sh boot DIR NODE, cluster.sh kill DIR NODE, cluster.sh slurmd DIR NODE
@@ -136,6 +137,7 @@ start)
     "$self" boot "$dir" n2
     "$self" as "$dir" root "$self" await-nodes "$dir"
     ;;
+can-nest) can_nest_cgroups ;;
 stop)
     for name in n1 n2 cluster; do
         if recall "$name"; then kill "-$( ((EUID)) && echo TERM || echo KILL)" "$pid" 2>/dev/null || :; fi

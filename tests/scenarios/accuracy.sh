@@ -34,12 +34,20 @@ check() {
 begin_truth() {
     truth=$(new_flag)
     user1 mkdir "$truth"
+    stolen_before=$(stolen_s)
 }
+stolen_s() { awk -v hertz="$(getconf CLK_TCK)" '{ printf "%.2f", $9 / hertz; exit }' /proc/stat; }
 true_cpu() {
     cat "$truth"/* | awk '{ for (i = 1; i <= NF; i++) { n = split($i, part, "m"); sum += part[n] + (n > 1) * part[1] * 60 } }
         END { print sum }'
 }
 check_cpu() { check .cpu_s "$(true_cpu)" 1 0.2; }
+# The task clock cannot tell an orphan's work from the time that a hypervisor stole meanwhile.
+check_orphans_cpu() {
+    local margin=0.2
+    [[ $(json_value '.per_node[0].cpu_source') != task-clock ]] || margin=$(jq -n "0.2 + $(stolen_s) - $stolen_before")
+    check .cpu_s "$(true_cpu)" 1 "$margin"
+}
 check_memory() { check .mem_peak_bytes $(($1 * MIB)) 2 $((16 * MIB)); }
 
 cpu_work_that_completes() {
@@ -65,7 +73,7 @@ cpu_work_that_is_cancelled() {
     user1 scancel "$job"
     await_end
     read_last
-    check_cpu
+    check_orphans_cpu
 }
 
 cpu_work_that_times_out() {
@@ -74,13 +82,13 @@ cpu_work_that_times_out() {
     await_end
     read_last
     expect_json .state TIMEOUT
-    check_cpu
+    check_orphans_cpu
 }
 
 cpu_work_that_is_daemonised() {
     begin_truth
     finish "workload daemon truth=$truth cpu=2 touch=$truth.done; exec workload truth=$truth await=$truth.done"
-    check_cpu
+    check_orphans_cpu
 }
 
 a_spike_of_two_seconds() {
@@ -171,11 +179,14 @@ each_figure_names_its_source() {
 needs_exact_cpu=' cpu_work_that_is_cancelled cpu_work_that_times_out cpu_work_that_is_daemonised '
 needs_cgroups=' four_processes_for_an_instant data_in_dev_shm a_step_killed_for_memory_in_a_job_that_completes '
 
+show_figures() { json_value '[.complete, .missing_nodes], (.per_node[]? | del(.timeline))' || :; }
+
 known_answer() {
-    local title=${1//_/ } truth big=${BIG_MIB:-1024}
+    local title=${1//_/ } truth stolen_before big=${BIG_MIB:-1024}
     [[ $1 != *steps* && $needs_exact_cpu != *" $1 "* ]] || need_root
     [[ $needs_cgroups != *" $1 "* ]] || need_cgroups
     defer logged
+    defer show_figures
     "$1"
 }
 
@@ -213,13 +224,15 @@ with_extern=(cpu_work_that_is_cancelled steps_in_sequence_with_gaps_on_two_nodes
     a_step_killed_for_memory_in_a_job_that_completes each_figure_names_its_source)
 
 on_site jobacct_gather/cgroup "${everywhere[@]}" "${with_cgroups[@]}"
-if has_cgroups; then
-    GATHER=linux on_site jobacct_gather/linux "${everywhere[@]}" "${with_cgroups[@]}"
+if ! cluster can-nest; then
+    run_case 'the other kinds of site' need_cgroups
+    exit
 fi
+GATHER=linux on_site jobacct_gather/linux "${everywhere[@]}" "${with_cgroups[@]}"
 if [[ ${ACCOUNTING:-no} == yes ]]; then
     printf '\n| Gather plugin | Job | Unit | Truth | sreceipt | sacct |\n|---|---|---|--:|--:|--:|\n'
     sort "$table"
-elif has_cgroups; then
+else
     CGROUPS=no on_site 'no cgroups' "${everywhere[@]:1}"
     PROLOG_FLAGS=Alloc on_site PrologFlags=Alloc "${with_extern[@]}"
     PROLOG_FLAGS=Contain on_site PrologFlags=Contain "${with_extern[@]}"

@@ -191,6 +191,16 @@ test_many_steps_leave_the_costliest_rows_and_exact_totals() {
     expect_json_near .read_bytes $((200 * MIB)) 1
 }
 
+# The node is made to say that half of its time was stolen, which the task clock would have counted.
+test_stolen_time_is_taken_off_the_task_clock() {
+    CGROUPS=no cluster_start
+    user1 sh -c 'echo cpu 70 0 0 0 0 0 0 30 >stat'
+    on n1 mount --bind "$dir/home/user1/stat" /proc/stat
+    finish -w n1 'workload daemon cpu=3 touch=done; workload await=done; echo cpu 170 0 50 999 0 0 0 180 >stat'
+    expect_json '.per_node[0].cpu_source' task-clock
+    expect_json_between .cpu_s 1.4 2.4
+}
+
 test_the_timeline_shows_when_memory_was_held() {
     cluster_start
     finish --mem=400M 'workload sleep=3; workload hold=200 sleep=2.5; workload sleep=3.5'

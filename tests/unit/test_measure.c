@@ -105,6 +105,29 @@ TEST(a_childs_counters_count_once_whoever_reaps_it_and_when)
     assert_int_equal(total_after(11, 0, 0, 30), 130);
 }
 
+static int64_t reconciled_ms(int64_t clocked, int64_t counted, int64_t working, int64_t stolen)
+{
+    struct node_time passed = {working * 1000, stolen * 1000};
+    return task_clocks_reconcile(clocked * 1000, counted * 1000, passed) / 1000;
+}
+
+TEST(time_that_a_hypervisor_stole_is_not_cpu_time)
+{
+    /* A burst that fell on this step alone, and an hour's steady tenth. */
+    assert_int_equal(reconciled_ms(1000, 700, 6000, 310), 700);
+    assert_int_equal(reconciled_ms(1000, 700, 6000, 290), 710);
+    assert_int_equal(reconciled_ms(3600000, 3240000, 32400000, 3600000), 3240000);
+}
+
+TEST(an_orphans_cpu_time_is_not_taken_for_stolen_time)
+{
+    assert_int_equal(reconciled_ms(2000, 0, 6000, 0), 2000);
+    assert_int_equal(reconciled_ms(38, 20, 6000, 0), 38);
+    assert_int_equal(reconciled_ms(2200, 0, 5000, 500), 2000);
+    /* Far more was stolen from the rest of a large node than this step used. */
+    assert_int_equal(reconciled_ms(100000, 0, 11520000, 1280000), 90000);
+}
+
 TEST(the_timeline_keeps_peaks_and_totals_as_it_coarsens)
 {
     static struct history history;
@@ -235,6 +258,8 @@ int main(void)
         CASE(a_jump_of_the_kernels_peak_is_a_spike_unless_cache_or_io_explains_it),
         CASE(counts_that_are_read_while_memory_moves_neither_hide_nor_invent_a_spike),
         CASE(a_childs_counters_count_once_whoever_reaps_it_and_when),
+        CASE(time_that_a_hypervisor_stole_is_not_cpu_time),
+        CASE(an_orphans_cpu_time_is_not_taken_for_stolen_time),
         CASE(the_timeline_keeps_peaks_and_totals_as_it_coarsens),
         CASE(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib),
         CASE(slurms_gpu_index_follows_gres_conf),
