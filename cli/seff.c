@@ -26,14 +26,13 @@ static void print_cpu(const struct run *run)
     int64_t held_s = 0;
     bool fits = !__builtin_mul_overflow(run->cpus.value, run->elapsed_s.value, &held_s);
     struct short_text held = units_slurm_duration(fits ? held_s : 0);
-    if (!run->cpu_us.known) {
-        printf("CPU Utilized: unknown\nCPU Efficiency: unknown of %s core-walltime\n", held.text);
-        return;
-    }
-    printf("CPU Utilized: %s\n",
-           units_slurm_duration((run->cpu_us.value + USEC_PER_SEC / 2) / USEC_PER_SEC).text);
-    printf("CPU Efficiency: %.2f%% of %s core-walltime\n", 100 * run->cpu_efficiency.value,
-           held.text);
+    int64_t used_s = (run->cpu_us.value + USEC_PER_SEC / 2) / USEC_PER_SEC;
+    printf("CPU Utilized: %s\n", run->cpu_us.known ? units_slurm_duration(used_s).text : "unknown");
+    if (run->cpu_efficiency.known)
+        printf("CPU Efficiency: %.2f%% of %s core-walltime\n", 100 * run->cpu_efficiency.value,
+               held.text);
+    else
+        printf("CPU Efficiency: unknown of %s core-walltime\n", held.text);
 }
 
 static void print_memory(const struct run *run)

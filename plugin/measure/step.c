@@ -1,5 +1,6 @@
 #include "plugin/measure/step.h"
 
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "plugin/measure/sysfile.h"
@@ -48,13 +49,14 @@ static void choose_sources(struct step *step, uint32_t job_id, pid_t task)
     ledger_open(&step->ledger, state->stepd, &state->baseline);
 }
 
-void step_start_task(struct step *step, uint32_t job_id, maybe_int pid)
+bool step_start_task(struct step *step, uint32_t job_id, maybe_int pid)
 {
     struct step_state *state = &step->state;
+    bool missed = !state->tasks_started && pid.known && kill((pid_t)pid.value, 0) < 0;
     if (!pid.known)
         process_each_child(state->stepd, note_last_child, &pid);
     if (pid.known && pid.value == state->last_task)
-        return;
+        return true;
     state->last_task = (pid_t)pid.value;
     if (state->tasks_started++ == 0)
         choose_sources(step, job_id, (pid_t)int_or(pid, state->stepd));
@@ -62,6 +64,7 @@ void step_start_task(struct step *step, uint32_t job_id, maybe_int pid)
     if (state->cpu_source == SOURCE_TASK_CLOCK &&
         !(pid.known && task_clocks_add(&step->clocks, (pid_t)pid.value)))
         state->cpu_source = SOURCE_PROC;
+    return !missed;
 }
 
 bool step_end_task(struct step *step, maybe_int wait_status)

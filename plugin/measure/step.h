@@ -35,8 +35,9 @@ void step_close(struct step *step);
 
 bool step_is_extern(const struct step *step);
 
-/* Before the task runs. The extern step does not know its task's `pid`. */
-void step_start_task(struct step *step, uint32_t job_id, maybe_int pid);
+/* Before the task runs. The extern step does not know its task's `pid`. False if the step's first
+ * task has already been reaped, so that what it did can no longer be told from the baseline. */
+bool step_start_task(struct step *step, uint32_t job_id, maybe_int pid);
 /* Returns true if it was the last. */
 bool step_end_task(struct step *step, maybe_int wait_status);
 

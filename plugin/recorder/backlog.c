@@ -8,6 +8,7 @@
 #include "plugin/common/clock.h"
 #include "plugin/common/rendezvous.h"
 #include "plugin/recorder/compose.h"
+#include "plugin/recorder/journal.h"
 #include "plugin/recorder/outbox.h"
 #include "plugin/recorder/publish.h"
 #include "plugin/recorder/state.h"
@@ -19,16 +20,25 @@
 #define HANDOVER_MS 1000
 #define MAX_REFUSALS 3
 
-void backlog_abandon(struct job *job, const struct node *node)
+static bool spool_as_lost(struct job *job, const struct node *node)
 {
     meter_drop_orphans(&job->meter, true);
     job->meter.state.stops_early |= !job->facts.batch_ended_at.known;
     struct moment moment = {.kind = SNAPSHOT_END, .now = time(NULL), .ending = ENDING_LOST};
     char *text = compose(job, node, &moment);
     struct parcel parcel;
-    if (text && outbox_put(&parcel, node->spool, &job->facts, text))
+    bool spooled = text && outbox_put(&parcel, node->spool, &job->facts, text);
+    if (spooled)
         outbox_release(&parcel, node->spool, false);
     free(text);
+    return spooled;
+}
+
+void backlog_abandon(struct job *job, const struct node *node)
+{
+    if (!spool_as_lost(job, node))
+        journal(TOPIC_DROPPED, "the end of its earlier run is lost: the spool %s does not take it",
+                node->settings.spool);
     job_free(job);
 }
 
@@ -66,8 +76,8 @@ static void sweep(const struct node *node, const char *name)
         text_is(strchr(name, '.') + 1, SUFFIX_STATE) && state_load(&job, node->spool, job_id);
     bool late = faccessat(node->spool, job_file(job_id, SUFFIX_LATE).name, F_OK, 0) == 0;
     if (loaded && (forgotten || (late ? job_predates_boot(&job) : has_died(&job)))) {
-        backlog_abandon(&job, node);
-        state_remove(node->spool, job_id);
+        if (spool_as_lost(&job, node))
+            state_remove(node->spool, job_id);
     } else if (forgotten) {
         unlinkat(node->spool, name, 0);
     }

@@ -102,7 +102,7 @@ static void follow_step(struct job *job, const struct event *event)
     if (!step) {
         job->meter.state.has_gap |= kind == EVENT_TASK_EXIT;
     } else if (kind == EVENT_TASK_START) {
-        step_start_task(step, job->facts.id, event->task_pid);
+        job->meter.state.has_gap |= !step_start_task(step, job->facts.id, event->task_pid);
     } else if (kind == EVENT_TASK_EXIT && step_end_task(step, event->wait_status)) {
         meter_conclude(&job->meter, step, event->max_rss_kib);
     } else if (kind == EVENT_STEP_END) {

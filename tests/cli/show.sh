@@ -66,6 +66,7 @@ test_seff_has_its_labels_in_its_order() {
     run sreceipt --seff tests/data/format-1/store/17001/v1/jobs/0/0/3.*
     expect_equal "$(cut -d: -f1 <<<"$stdout" | paste -sd,)" \
         'Job ID,Array Job ID,Cluster,User/Group,State,Cores,CPU Utilized,CPU Efficiency,Job Wall-clock time,Memory Utilized,Memory Efficiency'
+    expect_contains "$stdout" 'CPU Efficiency: unknown of 00:00:00'
     run sreceipt --seff "$SITE/job-303293.txt"
     expect_match "$stdout" 'State: COMPLETED \(exit code 0\).Nodes: 1.Cores per node: 6.*Memory Efficiency: 17.92% of 58.59 GB'
 }

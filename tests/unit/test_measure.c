@@ -7,7 +7,6 @@
 
 #include "plugin/gpu/gres_conf.h"
 #include "plugin/measure/meter.h"
-#include "plugin/recorder/state.h"
 #include "shared/files.h"
 
 static struct cgroup_place located(const char *membership)
@@ -230,27 +229,6 @@ TEST(slurms_gpu_index_follows_gres_conf)
     assert_string_equal(device_for("Name=gpu File=/dev/accel0\n", 0), "none");
 }
 
-TEST(a_save_that_was_torn_leaves_the_one_before)
-{
-    static struct job job, loaded;
-    char path[] = "/tmp/spool.XXXXXX";
-    int spool = folder_open(AT_FDCWD, mkdtemp(path));
-    job_begin(&job, 7, 1, 1);
-    for (job.meter.state.steps_run = 1; job.meter.state.steps_run <= 3; job.meter.state.steps_run++)
-        assert_true(state_save(&job, spool));
-    for (int64_t wanted = 3; wanted >= 2; wanted--) {
-        assert_true(state_load(&loaded, spool, 7));
-        assert_int_equal(loaded.meter.state.steps_run, wanted);
-        job_free(&loaded);
-        int fd = openat(spool, "7." SUFFIX_STATE, O_WRONLY);
-        assert_int_equal(pwrite(fd, "x", 1, 5000), 1);
-        close(fd);
-    }
-    state_remove(spool, 7);
-    close(spool);
-    assert_int_equal(rmdir(path), 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,7 +241,6 @@ int main(void)
         CASE(the_timeline_keeps_peaks_and_totals_as_it_coarsens),
         CASE(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib),
         CASE(slurms_gpu_index_follows_gres_conf),
-        CASE(a_save_that_was_torn_leaves_the_one_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

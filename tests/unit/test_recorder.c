@@ -1,0 +1,101 @@
+/* What a recorder keeps and gives up when things go wrong at a moment that no scenario can hit. */
+#include "tests/unit/support.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "plugin/common/clock.h"
+#include "plugin/common/rendezvous.h"
+#include "plugin/recorder/backlog.h"
+#include "plugin/recorder/events.h"
+#include "plugin/recorder/state.h"
+#include "shared/files.h"
+#include "shared/spool_names.h"
+
+TEST(a_save_that_was_torn_leaves_the_one_before)
+{
+    static struct job job, loaded;
+    char path[] = "/tmp/spool.XXXXXX";
+    int spool = folder_open(AT_FDCWD, mkdtemp(path));
+    job_begin(&job, 7, 1, 1);
+    for (job.meter.state.steps_run = 1; job.meter.state.steps_run <= 3; job.meter.state.steps_run++)
+        assert_true(state_save(&job, spool));
+    for (int64_t wanted = 3; wanted >= 2; wanted--) {
+        assert_true(state_load(&loaded, spool, 7));
+        assert_int_equal(loaded.meter.state.steps_run, wanted);
+        job_free(&loaded);
+        int fd = openat(spool, "7." SUFFIX_STATE, O_WRONLY);
+        assert_int_equal(pwrite(fd, "x", 1, 5000), 1);
+        close(fd);
+    }
+    state_remove(spool, 7);
+    close(spool);
+    assert_int_equal(rmdir(path), 0);
+}
+
+static void work_off_backlog(const struct node *node)
+{
+    struct child child = {0};
+    backlog_start(&child, node);
+    assert_true(child_wait(&child, now_ms() + 60 * MS_PER_SEC) && child.succeeded);
+    child_discard(&child);
+}
+
+TEST(a_dead_run_keeps_its_state_until_the_spool_takes_its_capture)
+{
+    static struct job job;
+    char path[] = "/tmp/spool.XXXXXX";
+    struct node node = {.name = "n1", .spool = folder_open(AT_FDCWD, mkdtemp(path))};
+    job_begin(&job, 7, 1, 1);
+    job.facts.first_seen = 1750000000;
+    *job.facts.boot_id = '\0';
+    assert_true(state_save(&job, node.spool));
+
+    assert_int_equal(mkdirat(node.spool, ".7", 0700), 0);
+    work_off_backlog(&node);
+    assert_int_equal(unlinkat(node.spool, ".7", AT_REMOVEDIR), 0);
+    assert_int_equal(faccessat(node.spool, "7." SUFFIX_STATE, F_OK, 0), 0);
+
+    work_off_backlog(&node);
+    assert_int_equal(unlinkat(node.spool, "1-1-7-1750000000" SPOOL_WAITING_SUFFIX, 0), 0);
+    assert_int_equal(unlinkat(node.spool, SPOOL_LOCK, 0), 0);
+    close(node.spool);
+    assert_int_equal(rmdir(path), 0);
+}
+
+static bool leaves_a_gap(pid_t task)
+{
+    static struct job job;
+    job_begin(&job, 7, 1, 1);
+    event_apply(&job, &(struct node){.name = "n1"},
+                &(struct event){.kind = known_int(EVENT_TASK_START),
+                                .step = "0",
+                                .stepd_pid = known_int(getpid()),
+                                .task_pid = known_int(task)});
+    bool gap = job.meter.state.has_gap;
+    job_free(&job);
+    return gap;
+}
+
+TEST(a_task_that_is_heard_of_only_after_it_was_reaped_makes_usage_unknown)
+{
+    pid_t task = fork();
+    if (task == 0)
+        _exit(EXIT_SUCCESS);
+    assert_false(leaves_a_gap(task));
+    assert_int_equal(waitpid(task, NULL, 0), task);
+    assert_true(leaves_a_gap(task));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_save_that_was_torn_leaves_the_one_before),
+        CASE(a_dead_run_keeps_its_state_until_the_spool_takes_its_capture),
+        CASE(a_task_that_is_heard_of_only_after_it_was_reaped_makes_usage_unknown),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
