@@ -33,11 +33,27 @@ struct delivery {
     int folder;      /* -1 if the spool is unusable */
     pid_t recorder;  /* if one was listening */
     int start_error; /* for NOT_STARTED */
+    int refusals;    /* for lack of rights, while the host seemed to have its own */
 };
 
 static uint32_t job_of(const struct event *event)
 {
     return (uint32_t)event->job_id.value;
+}
+
+/* From Slurm 24.11, another thread makes the extern step's slurmstepd the user for a moment, just
+ * as its exit hook runs. That may be over by the time that a call has failed for it. */
+static bool was_locked_out(struct delivery *delivery)
+{
+    return errno == EACCES && text_is(delivery->event.step, "extern") &&
+           (geteuid() != getuid() || delivery->refusals++ == 0);
+}
+
+static void open_folder(struct delivery *delivery, const char *spool)
+{
+    while ((delivery->folder = rendezvous_open(spool, delivery->host->node)) < 0 &&
+           was_locked_out(delivery) && ms_until(delivery->event.deadline.value) > 0)
+        poll(NULL, 0, RETRY_PAUSE_MS);
 }
 
 static int connect_to(int folder, uint32_t job_id, pid_t *recorder)
@@ -107,7 +123,7 @@ static enum outcome attempt(struct delivery *delivery)
 {
     delivery->recorder = 0;
     int socket = connect_to(delivery->folder, job_of(&delivery->event), &delivery->recorder);
-    if (socket < 0 && errno == EAGAIN)
+    if (socket < 0 && (errno == EAGAIN || was_locked_out(delivery)))
         return TRY_AGAIN;
     if (socket < 0 && !may_launch(&delivery->event, errno))
         return NO_LISTENER;
@@ -198,12 +214,8 @@ void deliver(struct event event, const struct host *host, const struct complaint
     settings_parse(&settings, (size_t)host->word_count, host->words, NULL);
     bool last = event.kind.value == EVENT_JOB_END;
     event.deadline = known_int(now_ms() + allowance_ms(&settings, last));
-    struct delivery delivery = {
-        .event = event,
-        .host = host,
-        .log = log,
-        .folder = rendezvous_open(settings.spool, host->node),
-    };
+    struct delivery delivery = {.event = event, .host = host, .log = log};
+    open_folder(&delivery, settings.spool);
 
     bool late =
         faccessat(delivery.folder, job_file(job_of(&event), SUFFIX_LATE).name, F_OK, 0) == 0;

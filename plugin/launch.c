@@ -38,6 +38,9 @@ static _Noreturn void become_recorder(int socket, char *const arguments[])
 {
     if (setsid() < 0 || fork() != 0)
         _exit(EXIT_SUCCESS);
+    /* The host may have been acting as the user at the moment of the fork. */
+    if (setuid(getuid()) < 0 || setgid(getgid()) < 0)
+        _exit(EXIT_FAILURE);
     sigset_t none;
     sigemptyset(&none);
     signal(SIGALRM, SIG_DFL);

@@ -6,7 +6,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
-HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so make_store)
+HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so lose_root.so make_store)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 SOURCES := $(wildcard cli/*.[ch] shared/*.[ch] plugin/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
 SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))

@@ -24,7 +24,7 @@ static int open_own_folder(int parent, const char *name, int flags, mode_t forbi
     if (folder < 0)
         return -1;
     struct stat status;
-    if (fstat(folder, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & forbidden))
+    if (fstat(folder, &status) == 0 && status.st_uid == getuid() && !(status.st_mode & forbidden))
         return folder;
     close(folder);
     errno = EPERM;

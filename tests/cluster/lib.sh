@@ -38,6 +38,8 @@ is_root() { ((EUID == 0)); }
 has_cgroups() { [[ -e $dir/run/has-cgroups ]]; }
 has_cgroup_v2() { has_cgroups && [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
 need_root() { is_root || skip "needs root, for two nodes and several users"; }
+has_run_in_job() { [[ ! $(PATH=$PATH:/usr/sbin slurmd -V) =~ \ 2[23]\. ]]; }
+need_run_in_job() { has_run_in_job || skip 'needs Slurm 24.05 or later'; }
 need_cgroups() { has_cgroups || skip "needs root, and cgroups that can be nested below the caller's"; }
 
 submit() {

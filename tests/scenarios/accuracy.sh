@@ -237,9 +237,9 @@ else
     PROLOG_FLAGS=Alloc on_site PrologFlags=Alloc "${with_extern[@]}"
     PROLOG_FLAGS=Contain on_site PrologFlags=Contain "${with_extern[@]}"
     on_site 'no kernel peak' a_spike_that_is_freed_at_once four_processes_at_once fifty_mib_while_writing_a_big_file
-    if [[ $(PATH=$PATH:/usr/sbin slurmd -V) =~ \ 2[23]\. ]]; then
-        [[ ! RunInJob =~ ${SITES:-} ]] || run_case PrologFlags=RunInJob skip 'needs Slurm 24.05 or later'
-    else
+    if has_run_in_job; then
         PROLOG_FLAGS=RunInJob on_site PrologFlags=RunInJob "${with_extern[@]}"
+    elif [[ RunInJob =~ ${SITES:-} ]]; then
+        run_case PrologFlags=RunInJob need_run_in_job
     fi
 fi

@@ -302,6 +302,19 @@ test_slurmd_is_reconfigured_and_restarted_and_the_files_replaced_while_a_job_run
     expect_whole_capture
 }
 
+test_slurmstepd_is_the_user_for_a_moment_as_a_RunInJob_job_ends() {
+    need_run_in_job
+    PROLOG_FLAGS=RunInJob cluster_start
+    need_cgroups
+    install "$BUILD/tests/lose_root.so" "$dir/plugin/"
+    sed -i "1i optional $dir/plugin/lose_root.so" "$dir/etc/plugstack.conf"
+    run_job
+    expect grep -q 'lose_root: now uid 17001' "$dir/log/slurmd-n1.log"
+    expect_equal "$(logged)" ''
+    expect_contains "$(<"$log")" "Job $job (wrap): FAILED"
+    expect_whole_capture
+}
+
 test_a_wrong_setting_is_named_and_its_default_used() {
     SETTINGS='interval=often' cluster_start
     run_job
