@@ -10,8 +10,6 @@
 
 SPANK_PLUGIN(lose_root, 1)
 
-int slurm_spank_exit(spank_t spank, int count, char *words[]);
-
 static void *regain_root(void *unused)
 {
     poll(NULL, 0, 500);
