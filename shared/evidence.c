@@ -54,10 +54,8 @@ static void note_run(struct evidence *evidence, const struct run *run)
         peak = maybe_max(peak, run->per_node[i].usage.mem_peak_bytes);
     note_use(&evidence->memory, peak, whole);
 
-    for (size_t i = 0; i < run->per_node_count; i++)
-        evidence->cpu_burst =
-            most(evidence->cpu_burst,
-                 timeline_points(&run->per_node[i].usage.timeline, SERIES_CPU_PEAK).largest.value);
+    evidence->cpu_burst =
+        most(evidence->cpu_burst, trait_highest_point(run, SERIES_CPU_PEAK).value);
     maybe_real busiest = trait_busiest_cpus(run);
     bool cpu_witness = whole && busiest.known && run->elapsed_s.value >= SHORTEST_CPU_WITNESS_S;
     if (cpu_witness) {

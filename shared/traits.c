@@ -16,12 +16,18 @@ int64_t trait_threads(const struct run *run)
     return most(1, int_or(run->threads_per_core, 1));
 }
 
+maybe_int trait_highest_point(const struct run *run, enum series series)
+{
+    maybe_int highest = UNKNOWN_INT;
+    for (size_t i = 0; i < run->per_node_count; i++)
+        highest =
+            maybe_max(highest, timeline_points(&run->per_node[i].usage.timeline, series).largest);
+    return highest;
+}
+
 maybe_real trait_busiest_cpus(const struct run *run)
 {
-    maybe_int busiest = UNKNOWN_INT;
-    for (size_t i = 0; i < run->per_node_count; i++)
-        busiest = maybe_max(busiest,
-                            timeline_points(&run->per_node[i].usage.timeline, SERIES_CPU).largest);
+    maybe_int busiest = trait_highest_point(run, SERIES_CPU);
     return busiest.known && run->cpu_us.known ? known_real((double)busiest.value / 1000)
                                               : UNKNOWN_REAL;
 }

@@ -11,6 +11,9 @@ bool trait_is_long(const struct run *run, const struct policy *policy);
 /* The CPUs that Slurm gave for each that the job can keep fully busy: 2 with hyperthreads. */
 int64_t trait_threads(const struct run *run);
 
+/* In any node's timeline. */
+maybe_int trait_highest_point(const struct run *run, enum series series);
+
 /* The most CPUs that a node kept busy for one point of its timeline. */
 maybe_real trait_busiest_cpus(const struct run *run);
 

@@ -9,6 +9,13 @@
 
 #include "shared/units.h"
 
+static bool read_from_start(struct sysfile *file, int fd)
+{
+    ssize_t length = pread(fd, file->text, sizeof file->text - 1, 0);
+    file->text[most(length, 0)] = '\0';
+    return length >= 0;
+}
+
 bool sysfile_read(struct sysfile *file, const char *path, ...)
 {
     va_list arguments;
@@ -16,18 +23,10 @@ bool sysfile_read(struct sysfile *file, const char *path, ...)
     vsnprintf(file->text, sizeof file->text, path, arguments);
     va_end(arguments);
     int fd = open(file->text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, file->text, sizeof file->text - 1);
-    file->text[most(length, 0)] = '\0';
+    bool readable = read_from_start(file, fd);
     if (fd >= 0)
         close(fd);
-    return length >= 0;
-}
-
-static bool read_from_start(struct sysfile *file, int fd)
-{
-    ssize_t length = pread(fd, file->text, sizeof file->text - 1, 0);
-    file->text[most(length, 0)] = '\0';
-    return length >= 0;
+    return readable;
 }
 
 /* A file of a cgroup that has been removed fails to read, even if another has taken its name. */
