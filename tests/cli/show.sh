@@ -102,7 +102,7 @@ test_a_bad_input_is_named_and_the_good_ones_are_still_shown() {
 
 test_oversized_input_is_refused_under_a_memory_cap() {
     # ASan needs terabytes of address space, and has a cap of its own.
-    if ldd "$BUILD/sreceipt" | grep -q libasan; then
+    if [[ $(ldd "$BUILD/sreceipt") == *libasan* ]]; then
         export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=400:detect_leaks=0
     else
         ulimit -v $((600 * KIB))

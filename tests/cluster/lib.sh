@@ -74,9 +74,10 @@ await_flag() { eventually 120 test -e "$1"; }
 # Slurm looks at time limits twice a minute, and none can be shorter than one.
 expire() { as root scontrol update JobId="$job" EndTime=now+1; }
 
-# A requeued job would wait two minutes.
+# A requeued job would wait two minutes. slurmd refuses one that starts in the second of its kill.
 hurry() {
     eventually 60 queued_as PENDING
+    sleep 1
     as root scontrol update JobId="$job" StartTime=now
 }
 

@@ -12,7 +12,7 @@ for fuzzer; do
     case ${fuzzer##*/} in
     capture)
         find tests/data -name '*.txt' -exec cp {} "$corpus" \;
-        sed -n '/^JobId/,/TresPer/p' tests/data/site/job-68050.txt | sed 32q | tee "$corpus/plain" | tr -s ' \n' ' ' >"$corpus/line"
+        sed -n '/^JobId/,/TresPer/p' tests/data/site/job-68050.txt | sed -n 1,32p | tee "$corpus/plain" | tr -s ' \n' ' ' >"$corpus/line"
         ;;
     words)
         for word in 937.50G 1-02:03:04 now-2days 2025-06-01T10:00:00 'gpu[01-04,7],a' 'gres/gpu:a100=2,mem=4G' \
