@@ -27,7 +27,7 @@ LINK = $(CC) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed,-z,relro $(LDFLAGS
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(BUILD)/libsreceipt.a
-RECORDER_OBJECTS := $(call objects,plugin/recorder/*.c plugin/measure/*.c plugin/gpu/*.c plugin/common/*.c)
+RECORDER_OBJECTS := $(call objects,$(filter-out plugin/spank/% plugin/query/%,$(wildcard plugin/*/*.c)))
 PLUGIN_FILES := $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt-query
 
 .PHONY: all cli plugin install install-cli install-plugin clean
@@ -45,15 +45,15 @@ $(BUILD)/obj/%.o: %.c $(SLURM_CHOICE)
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(LIBRARY): $(call objects,shared/*.c)
+$(LIBRARY): $(call objects,shared/*/*.c)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/sreceipt: $(call objects,cli/*.c) $(LIBRARY)
+$(BUILD)/sreceipt: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ -lsmartcols -ljansson
 
-$(BUILD)/sreceipt.so: $(call objects,plugin/*.c plugin/common/*.c) $(LIBRARY) plugin/exports.map
-	$(LINK) -shared -Wl,--version-script=plugin/exports.map -o $@ $(filter-out %.map,$^) -ldl
+$(BUILD)/sreceipt.so: $(call objects,plugin/spank/*.c plugin/protocol/*.c plugin/os/descriptors.c) $(LIBRARY) plugin/spank/exports.map
+	$(LINK) -shared -Wl,--version-script=plugin/spank/exports.map -o $@ $(filter-out %.map,$^) -ldl
 
 $(BUILD)/sreceipt-recorder: $(RECORDER_OBJECTS) $(LIBRARY)
 	$(LINK) -o $@ $^ -ldl

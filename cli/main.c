@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "cli/command.h"
-#include "cli/message.h"
-#include "cli/site.h"
+#include "cli/env/message.h"
+#include "cli/env/site.h"
+#include "cli/options/command.h"
 
 #define MAX_OPTIONS 48
 #define FIRST_CODE 256

@@ -8,10 +8,10 @@ SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so lose_root.so make_store)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
-SOURCES := $(wildcard cli/*.[ch] shared/*.[ch] plugin/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
+SOURCES := $(wildcard cli/*.[ch] cli/*/*.[ch] shared/*/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
 SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))
 # Everything that a program has but its main, so that tests can call it.
-INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/dates.o
+INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/dates.o
 
 .PHONY: demo test test-units test-cli test-cluster test-24.11 test-vm test-packages programs units \
 	accuracy soak bench fuzz fuzzers lint

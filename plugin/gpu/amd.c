@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "plugin/gpu/device.h"
-#include "plugin/measure/sysfile.h"
+#include "plugin/os/sysfile.h"
 
 /* The first match of FOLDER/PATTERN, or "". */
 static void find_file(char *path, size_t size, const char *folder, const char *pattern)

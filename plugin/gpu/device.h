@@ -1,9 +1,9 @@
 /* The node's GPUs, of either maker. These calls can hang with the driver. */
-#ifndef SRECEIPT_GPU_DEVICE_H
-#define SRECEIPT_GPU_DEVICE_H
+#ifndef SRECEIPT_PLUGIN_GPU_DEVICE_H
+#define SRECEIPT_PLUGIN_GPU_DEVICE_H
 
-#include "shared/problem.h"
-#include "shared/usage.h"
+#include "shared/capture/usage.h"
+#include "shared/util/error.h"
 
 #define GPU_MAX_DEVICES 64
 

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "shared/conf_file.h"
-#include "shared/hostlist.h"
+#include "shared/slurm/conf_file.h"
+#include "shared/slurm/hostlist.h"
 
 struct reading {
     struct gres_conf *conf;

@@ -1,7 +1,7 @@
 /* Which device Slurm means by an index. Its indices count the files in gres.conf, which need be
  * neither all of the node's devices nor in the driver's order. */
-#ifndef SRECEIPT_GRES_CONF_H
-#define SRECEIPT_GRES_CONF_H
+#ifndef SRECEIPT_PLUGIN_GPU_GRES_CONF_H
+#define SRECEIPT_PLUGIN_GPU_GRES_CONF_H
 
 #include <stdio.h>
 

@@ -2,10 +2,10 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#include "plugin/common/clock.h"
 #include "plugin/gpu/watch.h"
-#include "shared/capture_keys.h"
-#include "shared/units.h"
+#include "plugin/os/clock.h"
+#include "shared/capture/keys.h"
+#include "shared/util/units.h"
 
 static void say(void *said, const char *message)
 {

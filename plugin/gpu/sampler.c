@@ -4,9 +4,9 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
 #include "plugin/gpu/gres_conf.h"
-#include "shared/conf_file.h"
+#include "plugin/os/clock.h"
+#include "shared/slurm/conf_file.h"
 
 _Static_assert(sizeof(struct gpu_sample) <= PIPE_BUF, "a sample must arrive whole");
 

@@ -1,9 +1,9 @@
 /* The process that reads the GPUs' drivers. */
-#ifndef SRECEIPT_GPU_SAMPLER_H
-#define SRECEIPT_GPU_SAMPLER_H
+#ifndef SRECEIPT_PLUGIN_GPU_SAMPLER_H
+#define SRECEIPT_PLUGIN_GPU_SAMPLER_H
 
 #include "plugin/gpu/device.h"
-#include "shared/settings.h"
+#include "shared/config/settings.h"
 
 /* The job's devices on this node, as Slurm numbers them. It holds no pointers. */
 struct gpu_allocation {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
+#include "plugin/os/clock.h"
 
 /* NVML can take several seconds to start on a node whose GPUs were asleep. */
 #define DRIVER_PATIENCE_MS 15000

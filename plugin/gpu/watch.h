@@ -1,11 +1,11 @@
 /* Watching a job's GPUs. Drivers can hang or crash, so they are read by a process of their own,
  * which sends its samples down a pipe. Nothing here blocks. */
-#ifndef SRECEIPT_GPU_WATCH_H
-#define SRECEIPT_GPU_WATCH_H
+#ifndef SRECEIPT_PLUGIN_GPU_WATCH_H
+#define SRECEIPT_PLUGIN_GPU_WATCH_H
 
 #include "plugin/gpu/sampler.h"
 #include "plugin/measure/history.h"
-#include "plugin/recorder/child.h"
+#include "plugin/os/child.h"
 
 struct gpu_account {
     struct gpu_usage usage; /* its identity and memory; gpu_tally_usage adds the rest */

@@ -1,9 +1,9 @@
 /* Builds a timeline of bounded size. When it is full, neighbouring points merge. */
-#ifndef SRECEIPT_HISTORY_H
-#define SRECEIPT_HISTORY_H
+#ifndef SRECEIPT_PLUGIN_MEASURE_HISTORY_H
+#define SRECEIPT_PLUGIN_MEASURE_HISTORY_H
 
-#include "shared/arena.h"
-#include "shared/usage.h"
+#include "shared/capture/usage.h"
+#include "shared/util/arena.h"
 
 /* Milliseconds since the node first saw the run. */
 struct span {

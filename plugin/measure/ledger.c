@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "shared/base.h"
+#include "shared/util/base.h"
 
 /* This bounds the time of a scan, whatever a job forks. */
 #define MAX_ACCOUNTS 8192

@@ -3,12 +3,12 @@
  * When a process is reaped, the kernel adds its counters to its parent's; an orphan's are lost.
  * So the ledger adds up what each process gains between scans, and when one disappears, books
  * what it had as a debt against its parent's next gain. */
-#ifndef SRECEIPT_LEDGER_H
-#define SRECEIPT_LEDGER_H
+#ifndef SRECEIPT_PLUGIN_MEASURE_LEDGER_H
+#define SRECEIPT_PLUGIN_MEASURE_LEDGER_H
 
 #include <stddef.h>
 
-#include "plugin/measure/process.h"
+#include "plugin/sources/process.h"
 
 struct account {
     pid_t pid;

@@ -1,6 +1,6 @@
 #include "plugin/measure/memory_track.h"
 
-#include "shared/base.h"
+#include "shared/util/base.h"
 
 /* The kernel's counters are batched by CPU, so a smaller jump may be noise. */
 #define LEAST_JUMP (8 * MIB)

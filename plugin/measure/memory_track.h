@@ -1,8 +1,8 @@
 /* The two peaks of a cgroup's memory, from its samples. docs/measurements.md has the reasoning. */
-#ifndef SRECEIPT_MEMORY_TRACK_H
-#define SRECEIPT_MEMORY_TRACK_H
+#ifndef SRECEIPT_PLUGIN_MEASURE_MEMORY_TRACK_H
+#define SRECEIPT_PLUGIN_MEASURE_MEMORY_TRACK_H
 
-#include "plugin/measure/cgroup.h"
+#include "plugin/sources/cgroup.h"
 
 /* A zeroed track is ready. */
 struct memory_track {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "plugin/common/clock.h"
+#include "plugin/os/clock.h"
 
 /* A scan of the processes waits this many times as long as the last one took: longer where a
  * cgroup gives the memory, and only the I/O depends on it. */

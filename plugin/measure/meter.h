@@ -1,6 +1,6 @@
 /* A run's usage on this node: the sum of its steps, the job's memory, and the timeline. */
-#ifndef SRECEIPT_METER_H
-#define SRECEIPT_METER_H
+#ifndef SRECEIPT_PLUGIN_MEASURE_METER_H
+#define SRECEIPT_PLUGIN_MEASURE_METER_H
 
 #include "plugin/measure/history.h"
 #include "plugin/measure/step.h"

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "plugin/measure/sysfile.h"
+#include "plugin/os/sysfile.h"
 
 void step_open(struct step *step, const struct step_state *state)
 {

@@ -1,10 +1,10 @@
 /* Measuring one step while it runs, from the best source that the node has. */
-#ifndef SRECEIPT_STEP_H
-#define SRECEIPT_STEP_H
+#ifndef SRECEIPT_PLUGIN_MEASURE_STEP_H
+#define SRECEIPT_PLUGIN_MEASURE_STEP_H
 
 #include "plugin/measure/ledger.h"
 #include "plugin/measure/memory_track.h"
-#include "plugin/measure/task_clock.h"
+#include "plugin/sources/task_clock.h"
 
 /* What outlives a recorder. It holds no pointers. */
 struct step_state {

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "shared/hostlist.h"
-#include "shared/units.h"
+#include "shared/slurm/hostlist.h"
+#include "shared/util/units.h"
 
 struct builder {
     struct record *record;

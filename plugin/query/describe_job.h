@@ -1,9 +1,9 @@
 /* The controller's job structure as a record, in one layout for every version of Slurm. */
-#ifndef SRECEIPT_DESCRIBE_JOB_H
-#define SRECEIPT_DESCRIBE_JOB_H
+#ifndef SRECEIPT_PLUGIN_QUERY_DESCRIBE_JOB_H
+#define SRECEIPT_PLUGIN_QUERY_DESCRIBE_JOB_H
 
-#include "plugin/slurm_compat.h"
-#include "shared/record.h"
+#include "plugin/compat/slurm_compat.h"
+#include "shared/slurm/record.h"
 
 /* The Nodes line is `node`'s alone, and holds only what the controller's reply tells of it. The
  * record points into `job` and `arena`. False when memory runs out. */

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "plugin/query/describe_job.h"
-#include "shared/capture.h"
-#include "shared/units.h"
+#include "shared/capture/capture.h"
+#include "shared/util/units.h"
 
 static maybe_int epoch(time_t when)
 {

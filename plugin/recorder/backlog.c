@@ -5,15 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
-#include "plugin/common/rendezvous.h"
-#include "plugin/recorder/compose.h"
-#include "plugin/recorder/journal.h"
-#include "plugin/recorder/outbox.h"
-#include "plugin/recorder/publish.h"
-#include "plugin/recorder/state.h"
-#include "shared/files.h"
-#include "shared/units.h"
+#include "plugin/job/compose.h"
+#include "plugin/os/clock.h"
+#include "plugin/os/log.h"
+#include "plugin/protocol/rendezvous.h"
+#include "plugin/sinks/publish.h"
+#include "plugin/spool/outbox.h"
+#include "plugin/spool/state.h"
+#include "shared/util/files.h"
+#include "shared/util/units.h"
 
 /* A job may hold a node for long without running anything on it. */
 #define FORGOTTEN_S (60 * SEC_PER_DAY)

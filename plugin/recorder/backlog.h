@@ -1,9 +1,9 @@
 /* What earlier jobs have left in the spool: captures that wait, and runs that nobody ended. */
-#ifndef SRECEIPT_BACKLOG_H
-#define SRECEIPT_BACKLOG_H
+#ifndef SRECEIPT_PLUGIN_RECORDER_BACKLOG_H
+#define SRECEIPT_PLUGIN_RECORDER_BACKLOG_H
 
-#include "plugin/recorder/child.h"
-#include "plugin/recorder/job.h"
+#include "plugin/job/job.h"
+#include "plugin/os/child.h"
 
 /* If there is any, starts a child that publishes as much of it as the store takes. */
 void backlog_start(struct child *child, const struct node *node);

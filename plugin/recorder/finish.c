@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
+#include "plugin/job/compose.h"
+#include "plugin/job/controller.h"
+#include "plugin/os/clock.h"
+#include "plugin/os/log.h"
 #include "plugin/recorder/backlog.h"
-#include "plugin/recorder/compose.h"
-#include "plugin/recorder/controller.h"
-#include "plugin/recorder/gather.h"
-#include "plugin/recorder/job_log.h"
-#include "plugin/recorder/journal.h"
-#include "plugin/recorder/outbox.h"
-#include "plugin/recorder/publish.h"
 #include "plugin/recorder/recorder.h"
-#include "plugin/recorder/state.h"
+#include "plugin/sinks/gather.h"
+#include "plugin/sinks/job_log.h"
+#include "plugin/sinks/publish.h"
+#include "plugin/spool/outbox.h"
+#include "plugin/spool/state.h"
 
 /* The reply must be on its way, and the spool trimmed, before the hook gives up. */
 #define REPLY_MARGIN_PERCENT 15

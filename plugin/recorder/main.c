@@ -13,13 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
-#include "plugin/common/rendezvous.h"
+#include "plugin/os/clock.h"
+#include "plugin/os/log.h"
+#include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
-#include "plugin/recorder/journal.h"
-#include "plugin/recorder/locks.h"
 #include "plugin/recorder/recorder.h"
-#include "plugin/recorder/state.h"
+#include "plugin/spool/locks.h"
+#include "plugin/spool/state.h"
 
 enum {
     ARG_NODE = 2,

@@ -1,9 +1,9 @@
 /* One job's recorder on one node, from its first event to its last. */
-#ifndef SRECEIPT_RECORDER_H
-#define SRECEIPT_RECORDER_H
+#ifndef SRECEIPT_PLUGIN_RECORDER_RECORDER_H
+#define SRECEIPT_PLUGIN_RECORDER_RECORDER_H
 
-#include "plugin/common/event.h"
-#include "plugin/recorder/job.h"
+#include "plugin/job/job.h"
+#include "plugin/protocol/event.h"
 
 struct recorder {
     struct node node;

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
+#include "plugin/job/compose.h"
+#include "plugin/job/controller.h"
+#include "plugin/os/clock.h"
+#include "plugin/os/log.h"
 #include "plugin/recorder/backlog.h"
-#include "plugin/recorder/compose.h"
-#include "plugin/recorder/controller.h"
-#include "plugin/recorder/journal.h"
-#include "plugin/recorder/locks.h"
-#include "plugin/recorder/publish.h"
 #include "plugin/recorder/recorder.h"
-#include "plugin/recorder/state.h"
+#include "plugin/sinks/publish.h"
+#include "plugin/spool/locks.h"
+#include "plugin/spool/state.h"
 
 /* A job that is over by then is written once, not twice. */
 #define ANNOUNCE_AFTER_MS 250

@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
-#include "plugin/common/rendezvous.h"
+#include "plugin/job/events.h"
+#include "plugin/os/clock.h"
+#include "plugin/os/log.h"
+#include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
-#include "plugin/recorder/events.h"
-#include "plugin/recorder/journal.h"
 #include "plugin/recorder/recorder.h"
-#include "plugin/recorder/state.h"
+#include "plugin/spool/state.h"
 
 #define MAX_CONNECTIONS 128
 /* A recorder that is stuck for this long is ended by its alarm; the next hook starts another. */

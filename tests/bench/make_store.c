@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shared/capture.h"
-#include "shared/store_write.h"
-#include "shared/units.h"
+#include "shared/capture/capture.h"
+#include "shared/store/write.h"
+#include "shared/util/units.h"
 
 #define TEXT(...) arena_printf(&arena, __VA_ARGS__)
 

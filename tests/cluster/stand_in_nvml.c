@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "shared/base.h"
+#include "shared/util/base.h"
 
 #define EXPORT(name, ...)  \
     int name(__VA_ARGS__); \

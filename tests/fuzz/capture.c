@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "shared/receipt.h"
-#include "shared/settings.h"
+#include "shared/config/settings.h"
+#include "shared/receipt/receipt.h"
 
 static void check_receipt(const struct run *run, const struct policy *policy)
 {

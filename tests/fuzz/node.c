@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "plugin/gpu/gres_conf.h"
-#include "plugin/measure/sysfile.h"
-#include "plugin/recorder/events.h"
-#include "plugin/recorder/state.h"
-#include "shared/files.h"
+#include "plugin/job/events.h"
+#include "plugin/os/sysfile.h"
+#include "plugin/spool/state.h"
+#include "shared/util/files.h"
 
 /* Input that includes other files would read this machine's. */
 static void read_as_gres_conf(const char *text)

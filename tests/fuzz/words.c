@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-#include "cli/dates.h"
-#include "plugin/recorder/outbox.h"
-#include "shared/hostlist.h"
-#include "shared/store_layout.h"
-#include "shared/tres.h"
+#include "cli/select/dates.h"
+#include "plugin/spool/outbox.h"
+#include "shared/slurm/hostlist.h"
+#include "shared/slurm/tres.h"
+#include "shared/store/layout.h"
 
 static void check_hosts(const char *text)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shared/files.h"
+#include "shared/util/files.h"
 
 struct arena test_arena;
 

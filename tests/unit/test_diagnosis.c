@@ -1,10 +1,10 @@
 /* The verdict, the notes and the advice. */
 #include "tests/unit/support.h"
 
-#include "shared/advice.h"
-#include "shared/notes.h"
-#include "shared/settings.h"
-#include "shared/verdict.h"
+#include "shared/advice/advice.h"
+#include "shared/config/settings.h"
+#include "shared/diagnose/notes.h"
+#include "shared/diagnose/verdict.h"
 
 /* An hour of two, 7 CPUs busy of 8, and 12 GiB of 16. */
 static struct snapshot healthy(void)

@@ -7,7 +7,7 @@
 
 #include "plugin/gpu/gres_conf.h"
 #include "plugin/measure/meter.h"
-#include "shared/files.h"
+#include "shared/util/files.h"
 
 static struct cgroup_place located(const char *membership)
 {

@@ -7,13 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "plugin/common/clock.h"
-#include "plugin/common/rendezvous.h"
+#include "plugin/job/events.h"
+#include "plugin/os/clock.h"
+#include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
-#include "plugin/recorder/events.h"
-#include "plugin/recorder/state.h"
-#include "shared/files.h"
-#include "shared/spool_names.h"
+#include "plugin/spool/state.h"
+#include "shared/store/spool.h"
+#include "shared/util/files.h"
 
 TEST(a_save_that_was_torn_leaves_the_one_before)
 {

@@ -3,12 +3,12 @@
 
 #include <stdlib.h>
 
-#include "cli/dates.h"
-#include "plugin/common/event.h"
-#include "shared/hostlist.h"
-#include "shared/human.h"
-#include "shared/settings.h"
-#include "shared/tres.h"
+#include "cli/select/dates.h"
+#include "plugin/protocol/event.h"
+#include "shared/config/settings.h"
+#include "shared/slurm/hostlist.h"
+#include "shared/slurm/tres.h"
+#include "shared/text/human.h"
 
 TEST(sizes_count_in_1024s_and_nonsense_is_unknown)
 {

@@ -1,0 +1,55 @@
+#include "cli/env/message.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "cli/env/terminal.h"
+#include "cli/options/command.h"
+
+PRINTF_LIKE(2, 0) static void say(const char *prefix, const char *format, va_list arguments)
+{
+    char text[8192], *line = NULL;
+    size_t length = 0;
+    vsnprintf(text, sizeof text, format, arguments);
+    FILE *out = open_memstream(&line, &length);
+    fflush(stdout);
+    fputs(prefix, out ? out : stderr);
+    human_put(out ? out : stderr, text, terminal_charset_for(text));
+    fputc('\n', out ? out : stderr);
+    if (out && fclose(out) == 0)
+        fputs(line, stderr);
+    free(line);
+}
+
+bool message(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say("sreceipt: ", format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void message_hint(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say("  ", format, arguments);
+    va_end(arguments);
+}
+
+static void add_complaint(void *unused, const char *text)
+{
+    (void)unused;
+    message("%s", text);
+}
+
+const struct complaints complain_on_stderr = {add_complaint, NULL};
+
+void *must(void *memory)
+{
+    if (memory)
+        return memory;
+    fputs("sreceipt: out of memory\n", stderr);
+    exit(EXIT_UNREADABLE);
+}

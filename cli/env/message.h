@@ -1,0 +1,18 @@
+/* Messages on stderr, as "sreceipt: TEXT". Whatever they hold of users' bytes is made inert. */
+#ifndef SRECEIPT_CLI_ENV_MESSAGE_H
+#define SRECEIPT_CLI_ENV_MESSAGE_H
+
+#include "shared/util/error.h"
+
+/* One line; the newline is added. Returns false, so that it can end a failing function. */
+bool message(const char *format, ...) PRINTF_LIKE(1, 2);
+/* An indented line that goes with the last message, such as what to try. */
+void message_hint(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Makes each complaint a message. Threads may use it at once. */
+extern const struct complaints complain_on_stderr;
+
+/* Returns `memory`. For NULL, says that memory ran out and exits with EXIT_UNREADABLE. */
+void *must(void *memory);
+
+#endif

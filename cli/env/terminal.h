@@ -1,0 +1,21 @@
+/* What the user's terminal and locale can show. */
+#ifndef SRECEIPT_CLI_ENV_TERMINAL_H
+#define SRECEIPT_CLI_ENV_TERMINAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "shared/text/human.h"
+
+/* True if stdout is a terminal, TERM is not "dumb", and NO_COLOR is unset or empty. */
+bool terminal_colour(void);
+
+/* Whether the environment names a UTF-8 locale: enough to choose the characters of a bar. Loads
+ * nothing. */
+bool terminal_utf8(void);
+
+/* The charset in which to give `text` to human_put or human_text. Loading the locale takes longer
+ * than reading a capture, so only text that is not ASCII makes it happen. NULL is allowed. */
+enum charset terminal_charset_for(const char *text);
+
+#endif

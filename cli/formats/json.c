@@ -1,0 +1,57 @@
+#include "cli/formats/json.h"
+
+#include <stdlib.h>
+
+#include "cli/env/message.h"
+#include "shared/text/human.h"
+
+void json_output_add(struct json_output *output, json_t *element)
+{
+    char *text =
+        must(json_dumps(must(element), JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13)));
+    fputs(output->count++ ? ",\n" : "[\n", stdout);
+    fputs(text, stdout);
+    free(text);
+    json_decref(element);
+}
+
+void json_output_end(const struct json_output *output)
+{
+    puts(output->count ? "\n]" : "[]");
+}
+
+json_t *json_of_int(maybe_int number)
+{
+    return number.known ? json_integer(number.value) : json_null();
+}
+
+json_t *json_of_real(maybe_real number)
+{
+    return number.known ? json_real(number.value) : json_null();
+}
+
+json_t *json_of_text(const char *text)
+{
+    json_t *value = text ? json_string(text) : json_null();
+    if (value)
+        return value;
+    char *escaped = NULL;
+    size_t length = 0;
+    FILE *out = must(open_memstream(&escaped, &length));
+    human_put(out, text, CHARSET_ASCII);
+    value = fclose(out) == 0 ? json_string(escaped) : NULL;
+    free(escaped);
+    return value;
+}
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new_nocheck(object, key, value) < 0)
+        must(NULL);
+}
+
+void json_push(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) < 0)
+        must(NULL);
+}

@@ -1,0 +1,93 @@
+#include "cli/read/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/env/message.h"
+#include "cli/env/site.h"
+#include "shared/store/layout.h"
+#include "shared/util/units.h"
+
+const struct store *store_open(bool explain)
+{
+    static struct store store = {.fd = -1};
+    if (store.fd < 0 && (store.path = site_store()))
+        store.fd = open(store.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (store.fd >= 0 || !explain)
+        return store.fd >= 0 ? &store : NULL;
+    if (store.path) {
+        message("cannot open the store %s: %s", store.path, strerror(errno));
+    } else {
+        message("no store of captures is configured here");
+        message_hint(
+            "On a cluster, \"sreceipt doctor\" says why. Elsewhere, name a file or folder of");
+        message_hint("captures, or a store with --store DIR or SRECEIPT_STORE.");
+    }
+    return NULL;
+}
+
+bool store_is_open_to_caller(const struct store *store)
+{
+    struct stat status;
+    return geteuid() == 0 || (fstat(store->fd, &status) == 0 &&
+                              (status.st_uid == geteuid() || status.st_gid == getegid() ||
+                               group_member(status.st_gid)));
+}
+
+bool store_users(struct uids *uids, struct arena *arena, const struct store *store)
+{
+    struct listing listing;
+    *uids = (struct uids){0};
+    if (!folder_list_at(&listing, arena, store->fd, "."))
+        return message("cannot list the store %s: %s", store->path, strerror(errno));
+    uids->items = must(arena_alloc(arena, listing.count, sizeof *uids->items));
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i].name;
+        maybe_int uid = units_parse_count(name);
+        if (uid.known && uid.value < UINT32_MAX && (*name != '0' || !name[1]))
+            uids->items[uids->count++] = (uid_t)uid.value;
+    }
+    return true;
+}
+
+int store_open_user(const struct store *store, uid_t uid)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%u", uid);
+    int folder = store_open_fresh(store->fd, name);
+    struct stat status;
+    if (folder < 0 ? errno != ENOTDIR && errno != ELOOP
+                   : fstat(folder, &status) == 0 && status.st_uid == uid)
+        return folder;
+    if (folder >= 0)
+        close(folder);
+    errno = EPERM;
+    return -1;
+}
+
+/* NFS remembers a missing name for up to a minute, or until its folder is opened and read. */
+int store_open_fresh(int parent, const char *path)
+{
+    int folder = folder_open(parent, path);
+    if (folder >= 0 || errno != ENOENT || text_is(path, "."))
+        return folder;
+    struct store_path above;
+    const char *slash = strrchr(path, '/');
+    snprintf(above.text, sizeof above.text, "%.*s", slash ? (int)(slash - path) : 1,
+             slash ? path : ".");
+    folder = store_open_fresh(parent, above.text);
+    if (folder < 0) {
+        errno = ENOENT;
+        return -1;
+    }
+    struct arena arena = {0};
+    struct listing listing;
+    folder_list(&listing, &arena, folder, slash ? slash + 1 : path);
+    arena_free(&arena);
+    close(folder);
+    errno = ENOENT;
+    return listing.count ? folder_open(parent, path) : -1;
+}

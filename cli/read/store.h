@@ -1,0 +1,33 @@
+/* The store and its users' folders. */
+#ifndef SRECEIPT_CLI_READ_STORE_H
+#define SRECEIPT_CLI_READ_STORE_H
+
+#include "shared/util/files.h"
+#include "shared/util/maybe.h"
+
+struct store {
+    const char *path;
+    int fd;
+};
+
+/* Opened once. NULL if there is none; with `explain`, that and the remedy are said on stderr. */
+const struct store *store_open(bool explain);
+
+/* Whether the caller is root, the store's owner or in its group. */
+bool store_is_open_to_caller(const struct store *store);
+
+struct uids {
+    uid_t *items;
+    size_t count;
+};
+
+/* The users who have a folder. False, with a message, if the store cannot be listed. */
+bool store_users(struct uids *uids, struct arena *arena, const struct store *store);
+
+/* Returns -1 with errno set; EPERM if the folder is somebody else's or no folder at all. */
+int store_open_user(const struct store *store, uid_t uid);
+
+/* Opens a folder that may just have been made on another host. */
+int store_open_fresh(int parent, const char *path);
+
+#endif

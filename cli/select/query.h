@@ -1,0 +1,55 @@
+/* The options with which `list` and `report` choose runs and a format. */
+#ifndef SRECEIPT_CLI_SELECT_QUERY_H
+#define SRECEIPT_CLI_SELECT_QUERY_H
+
+#include "cli/options/command.h"
+#include "cli/read/bucket.h"
+#include "cli/view/table.h"
+
+/* These come first in both commands' tables. */
+enum {
+    QUERY_SINCE,
+    QUERY_UNTIL,
+    QUERY_STATE,
+    QUERY_NAME,
+    QUERY_PARTITION,
+    QUERY_ACCOUNT,
+    QUERY_USER,
+    QUERY_JSON,
+    QUERY_CSV,
+    QUERY_OPTION_COUNT,
+};
+
+/* clang-format off */
+#define QUERY_OPTIONS \
+    {"since", "WHEN", "from this date, or this long ago", 'S'}, \
+    {"until", "WHEN", "up to this date", 'E'}, \
+    {"state", "LIST", "such as FAILED,TIMEOUT or F,TO,OOM", 's'}, \
+    {"name", "LIST", "job names, with * and ? as in the shell", 0}, \
+    {"partition", "LIST", "only these partitions", 'p'}, \
+    {"account", "LIST", "only these accounts", 'A'}, \
+    {"user", "LIST", "these users, or \"all\" that you may read", 'u'}, \
+    {"json", NULL, "print JSON", 0}, \
+    {"csv", NULL, "print CSV, in exact units", 0}
+/* clang-format on */
+
+struct query {
+    const struct invocation *invocation;
+    struct selection period;
+    enum format format;
+    bool by_end; /* a run belongs to the period in which it ended, not to all that it overlaps */
+    bool everyone;
+    void (*visit)(void *context, const struct run *run, size_t order);
+    void *context;
+    struct scan scan;
+};
+
+/* Fills `invocation`, `period` and `format`. Where no operand is given the store is read, from
+ * `default_days` ago unless a date is. */
+enum exit_status query_parse(struct query *query, const struct invocation *invocation,
+                             int64_t default_days);
+
+/* Calls `visit` for each chosen run. False if something could not be read. */
+bool query_run(struct query *query);
+
+#endif

@@ -1,0 +1,30 @@
+/* Slurm's headers, and every difference between its versions from 22.05 to 26.05. */
+#ifndef SRECEIPT_PLUGIN_COMPAT_SLURM_COMPAT_H
+#define SRECEIPT_PLUGIN_COMPAT_SLURM_COMPAT_H
+
+/* From 26.05, slurm_load_job takes a plain job id only with this. */
+#define SLURM_BACKWARD_COMPAT
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <slurm/spank.h>
+
+/* Exported by every version, and declared by none. */
+extern slurm_conf_t slurm_conf;
+char *slurm_job_state_string(uint32_t state);
+char *slurm_job_share_string(uint16_t shared);
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
+const char *slurm_job_state_reason_string(enum job_state_reason reason);
+#define reason_string slurm_job_state_reason_string
+#define PROLOG_RUNS_IN_JOB ((slurm_conf.prolog_flags & PROLOG_FLAG_RUN_IN_JOB) != 0)
+#else
+char *slurm_job_reason_string(enum job_state_reason reason);
+#define reason_string slurm_job_reason_string
+#define PROLOG_RUNS_IN_JOB 0
+#endif
+
+/* With --mem-per-gpu, newer versions hold that figure in pn_min_memory. */
+#define HAS_MIN_MEMORY_TRES (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 11, 0))
+
+#endif

@@ -1,0 +1,20 @@
+/* The text of this node's capture of a run. */
+#ifndef SRECEIPT_PLUGIN_JOB_COMPOSE_H
+#define SRECEIPT_PLUGIN_JOB_COMPOSE_H
+
+#include "plugin/job/job.h"
+#include "shared/capture/capture.h"
+
+struct moment {
+    enum snapshot_kind kind; /* of the last snapshot */
+    time_t now;
+    maybe_int next_due_at;
+    enum ending ending;    /* unless the controller's answer gives a better one */
+    const char *end_reply; /* that answer; may be NULL */
+    const char *node_list; /* the epilog's; may be NULL */
+};
+
+/* For the caller to free; NULL when memory runs out. */
+char *compose(const struct job *job, const struct node *node, const struct moment *moment);
+
+#endif

@@ -1,0 +1,125 @@
+#include "plugin/job/events.h"
+
+#include "shared/slurm/hostlist.h"
+#include "shared/slurm/tres.h"
+
+#define KEEP_TEXT(array, text) keep_text(array, sizeof(array), text)
+
+/* Text that does not fit is not kept at all. */
+static void keep_text(char *array, size_t size, const char *text)
+{
+    if (text && strlen(text) < size)
+        memcpy(array, text, strlen(text) + 1);
+}
+
+bool event_starts_another_run(const struct job *job, const struct event *event)
+{
+    const struct job_facts *facts = &job->facts;
+    bool is_batch = event->kind.value == EVENT_STEP_BEGIN && text_is(event->step, "batch");
+    return facts->uid != event->uid.value ||
+           (event->kind.value == EVENT_PROLOG && job->meter.state.steps_run) ||
+           (is_batch && facts->batch_stepd && facts->batch_stepd != event->stepd_pid.value);
+}
+
+/* Unknown unless the list is that of the whole job, as the epilog's always is. */
+static maybe_int comes_first(const struct event *event, const char *node)
+{
+    if (event->node_index.known)
+        return known_int(event->node_index.value == 0);
+    struct arena arena = {0};
+    struct hostlist hosts;
+    maybe_int first = UNKNOWN_INT;
+    if (event->node_list && hostlist_expand(&hosts, &arena, event->node_list) && hosts.count &&
+        (event->kind.value == EVENT_JOB_END || (int64_t)hosts.count == event->node_count.value))
+        first = known_int(text_is(hosts.names[0], node));
+    arena_free(&arena);
+    return first;
+}
+
+static void note_role(struct job_facts *facts, const char *node, const struct event *event)
+{
+    if (text_is(event->step, "batch") && event->stepd_pid.known)
+        facts->batch_stepd = (pid_t)event->stepd_pid.value;
+    if (facts->batch_stepd) {
+        facts->is_head = true;
+        return;
+    }
+    maybe_int first = facts->head_elsewhere ? UNKNOWN_INT : comes_first(event, node);
+    if (first.value || (first.known && event->kind.value == EVENT_JOB_END))
+        facts->is_head = first.value;
+}
+
+static void add_gpu(void *indices, int64_t index)
+{
+    if (index < GPU_MAX_DEVICES)
+        *(uint64_t *)indices |= UINT64_C(1) << index;
+}
+
+/* The prolog's word is slurmd's own. A step's comes by way of the job's environment, where Slurm
+ * has overwritten it. */
+static void note_gpus(struct job_facts *facts, const struct event *event)
+{
+    facts->gpus.shared |= event->gpus_shared.value != 0;
+    if (!event->gpus || facts->gpus_from_prolog)
+        return;
+    ranges_each(event->gpus, add_gpu, &facts->gpus.indices);
+    facts->gpus_from_prolog = event->kind.value == EVENT_PROLOG;
+    KEEP_TEXT(facts->gpus.uuids, event->gpu_uuids);
+}
+
+static void note_allocation(struct job_facts *facts, const struct event *event)
+{
+    KEEP_TEXT(facts->cluster, event->cluster);
+    KEEP_TEXT(facts->cores, event->job_cores);
+    KEEP_TEXT(facts->log.groups, event->groups);
+    int64_t step_cores = int_or(ranges_count(event->step_cores), 0);
+    if (step_cores && event->step_cpus.known && !text_is(event->step, "extern"))
+        facts->threads_per_core =
+            most(facts->threads_per_core, event->step_cpus.value / step_cores);
+    facts->mem_mib = maybe_max(facts->mem_mib, event->job_mem_mib);
+    if (event->array_task_id.known) {
+        facts->array_job_id = event->array_job_id;
+        facts->array_task_id = event->array_task_id;
+    }
+    note_gpus(facts, event);
+}
+
+static void note_log(struct job_log *log, const struct node *node, const struct event *event)
+{
+    KEEP_TEXT(log->path, event->log_path);
+    log->device = (dev_t)event->log_device.value;
+    log->inode = (ino_t)event->log_inode.value;
+    if (!report_mode_parse(&log->report, event->report))
+        log->report = node->settings.report;
+}
+
+static void follow_step(struct job *job, const struct event *event)
+{
+    enum event_kind kind = (enum event_kind)event->kind.value;
+    bool begins = kind == EVENT_STEP_BEGIN || kind == EVENT_TASK_START;
+    struct step *step =
+        meter_step(&job->meter, event->step, begins ? event->stepd_pid : UNKNOWN_INT, event->tasks);
+    if (!step) {
+        job->meter.state.has_gap |= kind == EVENT_TASK_EXIT;
+    } else if (kind == EVENT_TASK_START) {
+        job->meter.state.has_gap |= !step_start_task(step, job->facts.id, event->task_pid);
+    } else if (kind == EVENT_TASK_EXIT && step_end_task(step, event->wait_status)) {
+        meter_conclude(&job->meter, step, event->max_rss_kib);
+    } else if (kind == EVENT_STEP_END) {
+        meter_retire(&job->meter, step);
+    }
+    if (kind == EVENT_STEP_END && text_is(event->step, "batch"))
+        job->facts.batch_ended_at = known_int(time(NULL));
+}
+
+void event_apply(struct job *job, const struct node *node, const struct event *event)
+{
+    if (event->kind.value == EVENT_BATCH_LOG) {
+        note_log(&job->facts.log, node, event);
+        return;
+    }
+    note_role(&job->facts, node->name, event);
+    note_allocation(&job->facts, event);
+    if (event->step && event->kind.value != EVENT_JOB_END)
+        follow_step(job, event);
+}

@@ -1,0 +1,59 @@
+/* All that a recorder knows of its node and of the run that it watches. */
+#ifndef SRECEIPT_PLUGIN_JOB_JOB_H
+#define SRECEIPT_PLUGIN_JOB_JOB_H
+
+#include <limits.h>
+
+#include "plugin/gpu/watch.h"
+#include "plugin/measure/meter.h"
+
+struct node {
+    const char *name;
+    const char *program;    /* the recorder's own path */
+    const char *slurm_conf; /* empty if slurmd did not say */
+    struct settings settings;
+    int spool; /* the node's folder in it; -1 if that is unusable */
+};
+
+/* The file that the batch script had as its stderr. */
+struct job_log {
+    char path[PATH_MAX]; /* empty if it had none */
+    dev_t device;
+    ino_t inode;
+    char groups[4096]; /* the user's, as "100,27," */
+    enum report_mode report;
+};
+
+/* What the hooks have told. It holds no pointers. */
+struct job_facts {
+    uint32_t id;
+    uid_t uid;
+    gid_t gid;
+    time_t first_seen;
+    char boot_id[40];
+    char cluster[128];
+    maybe_int array_job_id;
+    maybe_int array_task_id;
+
+    bool is_head;        /* this node speaks for the job */
+    bool head_elsewhere; /* the controller named another batch host */
+    pid_t batch_stepd;   /* 0 unless the script ran here */
+    maybe_int batch_ended_at;
+
+    char cores[512];
+    int64_t threads_per_core;
+    maybe_int mem_mib;
+    bool gpus_from_prolog;
+    struct gpu_allocation gpus;
+    struct job_log log;
+};
+
+struct job {
+    struct job_facts facts;
+    struct meter meter;
+    struct gpu_tally gpu_tally;
+    char *start_reply; /* the controller's first answer, as a snapshot; NULL until then */
+    uint64_t saves;
+};
+
+#endif

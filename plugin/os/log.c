@@ -1,0 +1,55 @@
+#include "plugin/os/log.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <syslog.h>
+
+#include "plugin/protocol/event.h"
+#include "shared/text/human.h"
+
+static char reply[REPLY_MAX_BYTES] = {REPLY_DONE};
+static bool spoken[TOPIC_COUNT];
+
+void journal(enum topic topic, const char *format, ...)
+{
+    if (spoken[topic])
+        return;
+    spoken[topic] = true;
+    struct problem message;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message.text, sizeof message.text, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(reply);
+    snprintf(reply + length, sizeof reply - length, "%s\n",
+             human_text(message.text, CHARSET_ASCII, sizeof message.text).text);
+}
+
+static void add_complaint(void *flag, const char *message)
+{
+    journal((enum topic)((bool *)flag - spoken), "%s", message);
+}
+
+const struct complaints *journal_complaints(enum topic topic)
+{
+    static struct complaints complaints[TOPIC_COUNT];
+    complaints[topic] = (struct complaints){add_complaint, &spoken[topic]};
+    return &complaints[topic];
+}
+
+void journal_reply(int socket, bool waiting)
+{
+    if (send(socket, reply, waiting ? strlen(reply) : 1, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
+        waiting)
+        reply[1] = '\0';
+}
+
+void journal_close(uint32_t job_id)
+{
+    char *rest = NULL;
+    for (char *line = strtok_r(reply + 1, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        syslog(LOG_DAEMON | LOG_WARNING, "sreceipt: job %" PRIu32 ": %s", job_id, line);
+    reply[1] = '\0';
+}

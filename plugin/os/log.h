@@ -1,0 +1,28 @@
+/* The recorder's messages. They go to slurmd's log with the next reply to a hook, and to syslog if
+ * no hook is left. A job gets at most one on each topic. */
+#ifndef SRECEIPT_PLUGIN_OS_LOG_H
+#define SRECEIPT_PLUGIN_OS_LOG_H
+
+#include "shared/util/error.h"
+
+enum topic {
+    TOPIC_SETTINGS,
+    TOPIC_RECORDER,
+    TOPIC_CONTROLLER,
+    TOPIC_STORE,
+    TOPIC_SPOOL,
+    TOPIC_DROPPED,
+    TOPIC_GPU,
+    TOPIC_RECEIPT,
+    TOPIC_COUNT,
+};
+
+void journal(enum topic topic, const char *format, ...) PRINTF_LIKE(2, 3);
+const struct complaints *journal_complaints(enum topic topic);
+
+/* Tells a hook that its event is done. The messages are kept if it is no longer `waiting`. */
+void journal_reply(int socket, bool waiting);
+
+void journal_close(uint32_t job_id);
+
+#endif

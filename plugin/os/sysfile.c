@@ -1,0 +1,117 @@
+#include "plugin/os/sysfile.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "shared/util/units.h"
+
+static bool read_from_start(struct sysfile *file, int fd)
+{
+    ssize_t length = pread(fd, file->text, sizeof file->text - 1, 0);
+    file->text[most(length, 0)] = '\0';
+    return length >= 0;
+}
+
+bool sysfile_read(struct sysfile *file, const char *path, ...)
+{
+    va_list arguments;
+    va_start(arguments, path);
+    vsnprintf(file->text, sizeof file->text, path, arguments);
+    va_end(arguments);
+    int fd = open(file->text, O_RDONLY | O_CLOEXEC);
+    bool readable = read_from_start(file, fd);
+    if (fd >= 0)
+        close(fd);
+    return readable;
+}
+
+/* A file of a cgroup that has been removed fails to read, even if another has taken its name. */
+bool sysfile_sample(struct sysfile *file, const char *folder, const char *name)
+{
+    static struct open_file {
+        char path[320];
+        int fd;
+    } kept[12];
+    char path[sizeof kept->path];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    struct open_file *slot = kept;
+    while (slot < kept + COUNT_OF(kept) && strcmp(slot->path, path) != 0)
+        slot++;
+    if (slot == kept + COUNT_OF(kept)) {
+        static size_t next;
+        slot = &kept[next++ % COUNT_OF(kept)];
+    } else if (read_from_start(file, slot->fd)) {
+        return true;
+    }
+    if (*slot->path && slot->fd >= 0)
+        close(slot->fd);
+    memcpy(slot->path, path, sizeof path);
+    slot->fd = open(path, O_RDONLY | O_CLOEXEC);
+    return read_from_start(file, slot->fd);
+}
+
+static maybe_int first_number(const struct sysfile *file)
+{
+    const char *text = file->text;
+    return units_take_count(&text);
+}
+
+maybe_int sysfile_sample_number(const char *folder, const char *name)
+{
+    struct sysfile file;
+    sysfile_sample(&file, folder, name);
+    return first_number(&file);
+}
+
+maybe_int sysfile_value(const struct sysfile *file, const char *key)
+{
+    for (const char *line = file->text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        const char *value = after_prefix(line, key);
+        if (value && (*value == ' ' || *value == '\t')) {
+            value += strspn(value, " \t");
+            return units_take_count(&value);
+        }
+    }
+    return UNKNOWN_INT;
+}
+
+maybe_int sysfile_number(const char *folder, const char *name)
+{
+    struct sysfile file;
+    sysfile_read(&file, "%s/%s", folder, name);
+    return first_number(&file);
+}
+
+bool sysfile_each_number(const char *folder, const char *name,
+                         void (*each)(void *context, int64_t number), void *context)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    for (char word[24]; fscanf(file, "%23s", word) == 1;)
+        each(context, units_parse_count(word).value);
+    fclose(file);
+    return true;
+}
+
+void sysfile_each_folder(const char *folder, void (*each)(void *context, const char *path),
+                         void *context)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        char path[1024];
+        if (entry->d_type == DT_DIR && *entry->d_name != '.' &&
+            snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) < (int)sizeof path)
+            each(context, path);
+    }
+    closedir(entries);
+}

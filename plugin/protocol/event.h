@@ -1,0 +1,73 @@
+/* What a hook tells the recorder. On the wire it is "key=value" strings, each ended by a NUL.
+ * Unknown keys are skipped, as an upgrade sets a new plugin talking to a running old recorder. */
+#ifndef SRECEIPT_PLUGIN_PROTOCOL_EVENT_H
+#define SRECEIPT_PLUGIN_PROTOCOL_EVENT_H
+
+#include <stddef.h>
+
+#include "shared/util/maybe.h"
+
+#define EVENT_MAX_BYTES ((size_t)128 * 1024)
+
+/* The numbers are on the wire: add, never renumber. */
+enum event_kind {
+    EVENT_PROLOG = 1,
+    EVENT_STEP_BEGIN = 2,
+    EVENT_TASK_START = 3,
+    EVENT_BATCH_LOG = 4,
+    EVENT_TASK_EXIT = 5,
+    EVENT_STEP_END = 6,
+    EVENT_JOB_END = 7, /* the epilog, or the extern step's end under PrologFlags=RunInJob */
+};
+
+/* The first byte of the recorder's reply. Lines for slurmd's log follow REPLY_DONE. */
+enum reply {
+    REPLY_DONE = 'D',
+    REPLY_AGAIN = 'A',   /* another recorder has this job: connect to that */
+    REPLY_NO_EXEC = 'X', /* the recorder could not be run; errno follows as a byte */
+};
+
+#define REPLY_MAX_BYTES 4096
+
+struct event {
+    maybe_int kind;
+    maybe_int deadline; /* when the hook stops waiting */
+    maybe_int job_id;
+    maybe_int uid;
+    maybe_int gid;
+    const char *cluster;
+    const char *node_list; /* of the whole job, only if it has node_count names */
+    maybe_int node_count;
+    maybe_int node_index;  /* in the job; only the extern step knows it */
+    const char *gpus;      /* Slurm's indices: "0,2" */
+    const char *gpu_uuids; /* in the same order, where Slurm knows them */
+    maybe_int gpus_shared;
+
+    const char *step; /* "batch", "extern", "interactive" or a number */
+    maybe_int stepd_pid;
+    maybe_int tasks; /* on this node */
+    maybe_int array_job_id;
+    maybe_int array_task_id;
+    const char *job_cores; /* "0-3,8" */
+    const char *step_cores;
+    maybe_int step_cpus;
+    maybe_int job_mem_mib;
+
+    maybe_int task_pid;
+    maybe_int wait_status;
+    maybe_int max_rss_kib; /* of slurmstepd's reaped descendants */
+
+    const char *report; /* the user's choice */
+    const char *groups; /* "100,27," */
+    const char *log_path;
+    maybe_int log_device;
+    maybe_int log_inode;
+};
+
+/* Returns the length. A value that does not fit is left out. */
+size_t event_encode(char *message, size_t size, const struct event *event);
+
+/* The event's strings point into `message`. False unless it names a kind, job, user and group. */
+bool event_decode(struct event *event, const char *message, size_t length);
+
+#endif

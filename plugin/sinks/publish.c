@@ -1,0 +1,70 @@
+#include "plugin/sinks/publish.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "plugin/os/clock.h"
+#include "plugin/os/log.h"
+
+struct order {
+    const struct node *node;
+    uid_t uid;
+    gid_t gid;
+    const char *text;
+};
+
+/* Without a spool there are no slots, and no limit. */
+static bool take_slot(const struct node *node, enum slot slot, uid_t uid)
+{
+    return lock_slot(node->spool, slot, uid, now_ms() + LINGER_MS) >= 0 || errno != EAGAIN;
+}
+
+bool publish_enter(struct user_folder *folder, const struct node *node, enum slot slot, uid_t uid,
+                   gid_t gid)
+{
+    const char *store = node->settings.store;
+    struct problem problem;
+    if (!store) {
+        problem_set(&problem, "no store= is set");
+    } else if (!take_slot(node, slot, uid) || !take_slot(node, SLOT_STORE, uid)) {
+        problem_set(&problem, "too many writers are stuck in it");
+    } else {
+        close(node->spool);
+        int store_fd = store_prepare(store, uid);
+        if (!child_become(uid, gid, NULL, 0))
+            problem_set(&problem, "cannot become uid %u", uid);
+        else if (store_enter(folder, store, store_fd, &problem))
+            return true;
+    }
+    fputs(problem.text, stdout);
+    return false;
+}
+
+static bool deliver_order(const void *argument)
+{
+    const struct order *order = argument;
+    struct user_folder folder;
+    struct problem problem;
+    if (!publish_enter(&folder, order->node, SLOT_USERS_STORE, order->uid, order->gid))
+        return false;
+    if (store_publish(&folder, order->text, strlen(order->text), &problem))
+        return true;
+    printf("%s: %s", order->node->settings.store, problem.text);
+    return false;
+}
+
+void publish_start(struct child *child, const struct node *node, uid_t uid, gid_t gid,
+                   const char *text)
+{
+    child_discard(child);
+    if (text)
+        child_start(child, deliver_order, &(struct order){node, uid, gid, text}, node->spool);
+}
+
+void publish_complain(const struct child *child, const char *consequence)
+{
+    const char *reason = child->pid ? "it does not answer" : "the writer failed";
+    journal(TOPIC_STORE, "cannot write to the store (%s); %s",
+            child->length ? child->output : reason, consequence);
+}

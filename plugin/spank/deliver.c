@@ -1,0 +1,250 @@
+#include "plugin/spank/deliver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "plugin/os/clock.h"
+#include "plugin/protocol/rendezvous.h"
+#include "shared/config/settings.h"
+
+#define MAX_CRASHES 3
+#define RETRY_PAUSE_MS 5
+#define DETACH_MS 80
+
+enum outcome {
+    DELIVERED,
+    NO_LISTENER, /* and none is wanted: the job is finished, or its spool is unusable */
+    TRY_AGAIN,
+    CRASHED,
+    NOT_STARTED,
+    TIMED_OUT,
+};
+
+struct delivery {
+    struct event event;
+    const struct host *host;
+    const struct complaints *log;
+    int folder;      /* -1 if the spool is unusable */
+    pid_t recorder;  /* if one was listening */
+    int start_error; /* for NOT_STARTED */
+    int refusals;    /* for lack of rights, while the host seemed to have its own */
+};
+
+static uint32_t job_of(const struct event *event)
+{
+    return (uint32_t)event->job_id.value;
+}
+
+/* From Slurm 24.11, another thread makes the extern step's slurmstepd the user for a moment, just
+ * as its exit hook runs. That may be over by the time that a call has failed for it. */
+static bool was_locked_out(struct delivery *delivery)
+{
+    return errno == EACCES && text_is(delivery->event.step, "extern") &&
+           (geteuid() != getuid() || delivery->refusals++ == 0);
+}
+
+static void open_folder(struct delivery *delivery, const char *spool)
+{
+    while ((delivery->folder = rendezvous_open(spool, delivery->host->node)) < 0 &&
+           was_locked_out(delivery) && ms_until(delivery->event.deadline.value) > 0)
+        poll(NULL, 0, RETRY_PAUSE_MS);
+}
+
+static int connect_to(int folder, uint32_t job_id, pid_t *recorder)
+{
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -1;
+    struct sockaddr_un address = rendezvous_address(folder, job_id);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) {
+        *recorder = peer.pid;
+        return fd;
+    }
+    int saved_errno = errno;
+    close(fd);
+    errno = saved_errno;
+    return -1;
+}
+
+bool deliver_post(int socket, const struct event *event)
+{
+    char *message = malloc(EVENT_MAX_BYTES);
+    if (!message)
+        return false;
+    size_t length = event_encode(message, EVENT_MAX_BYTES, event);
+    bool sent = send(socket, message, length, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+    free(message);
+    return sent;
+}
+
+static enum outcome await_reply(struct delivery *delivery, int socket)
+{
+    struct pollfd readable = {.fd = socket, .events = POLLIN};
+    int ready = 0;
+    do
+        ready = poll(&readable, 1, ms_until(delivery->event.deadline.value));
+    while (ready < 0 && errno == EINTR);
+    if (ready <= 0)
+        return TIMED_OUT;
+
+    char reply[REPLY_MAX_BYTES + 1] = {0};
+    if (recv(socket, reply, REPLY_MAX_BYTES, MSG_DONTWAIT) <= 0)
+        return CRASHED;
+    if (reply[0] == REPLY_AGAIN)
+        return TRY_AGAIN;
+    if (reply[0] == REPLY_NO_EXEC) {
+        delivery->start_error = (unsigned char)reply[1];
+        return NOT_STARTED;
+    }
+    char *rest = NULL;
+    for (char *line = strtok_r(reply + 1, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        complain(delivery->log, "%s", line);
+    return DELIVERED;
+}
+
+/* An event from the middle of a step starts a recorder only in place of one that died. */
+static bool may_launch(const struct event *event, int connect_error)
+{
+    int64_t kind = event->kind.value;
+    return connect_error == ECONNREFUSED || kind == EVENT_PROLOG || kind == EVENT_STEP_BEGIN ||
+           kind == EVENT_JOB_END;
+}
+
+static enum outcome attempt(struct delivery *delivery)
+{
+    delivery->recorder = 0;
+    int socket = connect_to(delivery->folder, job_of(&delivery->event), &delivery->recorder);
+    if (socket < 0 && (errno == EAGAIN || was_locked_out(delivery)))
+        return TRY_AGAIN;
+    if (socket < 0 && !may_launch(&delivery->event, errno))
+        return NO_LISTENER;
+    if (socket < 0)
+        socket = launch_recorder(delivery->host);
+    if (socket < 0) {
+        delivery->start_error = errno;
+        return NOT_STARTED;
+    }
+    enum outcome outcome =
+        deliver_post(socket, &delivery->event) ? await_reply(delivery, socket) : CRASHED;
+    close(socket);
+    launch_tidy(0);
+    return outcome;
+}
+
+static enum outcome persist(struct delivery *delivery)
+{
+    for (int crashes = 0;; poll(NULL, 0, RETRY_PAUSE_MS)) {
+        enum outcome outcome = attempt(delivery);
+        if (outcome != TRY_AGAIN && (outcome != CRASHED || ++crashes == MAX_CRASHES))
+            return outcome;
+        if (ms_until(delivery->event.deadline.value) == 0)
+            return TIMED_OUT;
+    }
+}
+
+static void report_failure(const struct delivery *delivery, enum outcome outcome)
+{
+    const char *consequence = "the job is not affected, but its capture may be incomplete";
+    if (outcome == NOT_STARTED)
+        complain(delivery->log, "cannot run %s: %s; %s", launch_path(),
+                 strerror(delivery->start_error), consequence);
+    else
+        complain(delivery->log, "%s %s; %s", launch_path(),
+                 outcome == CRASHED ? "keeps crashing" : "did not answer in time", consequence);
+}
+
+static void mark_late(const struct delivery *delivery, bool told)
+{
+    int fd = openat(delivery->folder, job_file(job_of(&delivery->event), SUFFIX_LATE).name,
+                    O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    if (!told && delivery->event.kind.value == EVENT_STEP_END && ftruncate(fd, 1) < 0)
+        complain(delivery->log, "cannot note a missed step: %s", strerror(errno));
+    close(fd);
+}
+
+/* The expired deadline tells the recorder that the hooks have stopped waiting for it. */
+static void post_without_waiting(struct delivery *delivery)
+{
+    delivery->event.deadline = known_int(0);
+    int socket = connect_to(delivery->folder, job_of(&delivery->event), &delivery->recorder);
+    if (socket < 0 || !deliver_post(socket, &delivery->event))
+        mark_late(delivery, false);
+    if (socket >= 0)
+        close(socket);
+}
+
+/* No hook follows the last. A recorder that is stuck by then is replaced by one that finishes the
+ * capture from the spool, in its own time. */
+static void close_job(struct delivery *delivery, enum outcome outcome)
+{
+    if (outcome == TIMED_OUT && delivery->recorder > 0 && kill(delivery->recorder, SIGKILL) == 0) {
+        int socket = launch_recorder(delivery->host);
+        delivery->event.deadline = known_int(0);
+        if (socket >= 0) {
+            deliver_post(socket, &delivery->event);
+            close(socket);
+            launch_tidy(DETACH_MS);
+            return;
+        }
+    }
+    unlinkat(delivery->folder, job_file(job_of(&delivery->event), SUFFIX_LATE).name, 0);
+}
+
+/* One early hook may use up a fifth of the deadline, after which the others wait for nothing.
+ * The last has the rest, less a margin for the hooks' own work. */
+static int64_t allowance_ms(const struct settings *settings, bool last)
+{
+    return settings->deadline_s * MS_PER_SEC * (last ? 70 : 20) / 100;
+}
+
+void deliver(struct event event, const struct host *host, const struct complaints *log)
+{
+    struct settings settings;
+    settings_parse(&settings, (size_t)host->word_count, host->words, NULL);
+    bool last = event.kind.value == EVENT_JOB_END;
+    event.deadline = known_int(now_ms() + allowance_ms(&settings, last));
+    struct delivery delivery = {.event = event, .host = host, .log = log};
+    open_folder(&delivery, settings.spool);
+
+    bool late =
+        faccessat(delivery.folder, job_file(job_of(&event), SUFFIX_LATE).name, F_OK, 0) == 0;
+    if (late && !last) {
+        post_without_waiting(&delivery);
+    } else if (delivery.folder >= 0 || last) {
+        enum outcome outcome = persist(&delivery);
+        if (outcome != DELIVERED && outcome != NO_LISTENER) {
+            if (!late)
+                report_failure(&delivery, outcome);
+            if (last)
+                close_job(&delivery, outcome);
+            else
+                mark_late(&delivery, outcome == TIMED_OUT);
+        }
+    }
+    if (delivery.folder >= 0)
+        close(delivery.folder);
+}
+
+int deliver_connect(const struct event *event, const struct host *host)
+{
+    struct settings settings;
+    settings_parse(&settings, (size_t)host->word_count, host->words, NULL);
+    int folder = rendezvous_open(settings.spool, host->node);
+    if (folder < 0)
+        return -1;
+    pid_t recorder = 0;
+    int socket = connect_to(folder, job_of(event), &recorder);
+    close(folder);
+    return socket;
+}

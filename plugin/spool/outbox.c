@@ -1,0 +1,160 @@
+#include "plugin/spool/outbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "plugin/os/clock.h"
+#include "plugin/os/log.h"
+#include "plugin/spool/locks.h"
+#include "shared/store/spool.h"
+#include "shared/util/files.h"
+#include "shared/util/units.h"
+
+#define BLOCK_BYTES 4096
+#define TRIM_WAIT_MS 300
+
+bool outbox_put(struct parcel *parcel, int spool, const struct job_facts *facts, const char *text)
+{
+    char hidden[32];
+    snprintf(hidden, sizeof hidden, ".%" PRIu32, facts->id);
+    *parcel = (struct parcel){.uid = facts->uid, .gid = facts->gid};
+    snprintf(parcel->name, sizeof parcel->name, "%u-%u-%" PRIu32 "-%" PRId64 SPOOL_WAITING_SUFFIX,
+             facts->uid, facts->gid, facts->id, (int64_t)facts->first_seen);
+    parcel->fd = openat(spool, hidden, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (parcel->fd < 0)
+        return false;
+    if (flock(parcel->fd, LOCK_EX | LOCK_NB) == 0 && file_write(parcel->fd, text, strlen(text)) &&
+        renameat(spool, hidden, spool, parcel->name) == 0)
+        return true;
+    int saved_errno = errno;
+    unlinkat(spool, hidden, 0);
+    outbox_release(parcel, spool, false);
+    errno = saved_errno;
+    return false;
+}
+
+bool outbox_name_parse(struct parcel *parcel, const char *name)
+{
+    const char *at = name;
+    maybe_int uid = units_take_count(&at);
+    at += *at == '-';
+    maybe_int gid = units_take_count(&at);
+    *parcel = (struct parcel){.uid = (uid_t)uid.value, .gid = (gid_t)gid.value, .fd = -1};
+    return uid.known && gid.known && text_is(strchr(name, '.'), SPOOL_WAITING_SUFFIX) &&
+           memccpy(parcel->name, name, '\0', sizeof parcel->name);
+}
+
+bool outbox_claim(struct parcel *parcel, int spool)
+{
+    struct stat status;
+    parcel->fd = openat(spool, parcel->name, O_RDONLY | O_CLOEXEC);
+    if (parcel->fd >= 0 && flock(parcel->fd, LOCK_EX | LOCK_NB) == 0 &&
+        fstat(parcel->fd, &status) == 0 && status.st_nlink > 0)
+        return true;
+    outbox_release(parcel, spool, false);
+    return false;
+}
+
+void outbox_release(struct parcel *parcel, int spool, bool delivered)
+{
+    if (parcel->fd < 0)
+        return;
+    if (delivered)
+        unlinkat(spool, parcel->name, 0);
+    close(parcel->fd);
+    parcel->fd = -1;
+}
+
+struct waiting {
+    const char *name;
+    uid_t uid;
+    int64_t bytes; /* 0 once it is dropped */
+    int64_t written_us;
+};
+
+static int by_user_then_age(const void *left, const void *right)
+{
+    const struct waiting *a = left, *b = right;
+    int order = compare_numbers(a->uid, b->uid);
+    return order ? order : compare_numbers(a->written_us, b->written_us);
+}
+
+static size_t list_waiting(struct waiting **waiting, struct arena *arena, int spool)
+{
+    struct listing listing;
+    size_t count = 0;
+    if (!folder_list_at(&listing, arena, spool, ".") ||
+        !(*waiting = arena_alloc(arena, listing.count, sizeof **waiting)))
+        return 0;
+    for (size_t i = 0; i < listing.count; i++) {
+        struct parcel parcel;
+        struct stat status;
+        const char *name = listing.entries[i].name;
+        if (outbox_name_parse(&parcel, name) && fstatat(spool, name, &status, 0) == 0)
+            (*waiting)[count++] = (struct waiting){
+                name, parcel.uid, (status.st_size / BLOCK_BYTES + 1) * BLOCK_BYTES,
+                status.st_mtim.tv_sec * USEC_PER_SEC + status.st_mtim.tv_nsec / 1000};
+    }
+    qsort(*waiting, count, sizeof **waiting, by_user_then_age);
+    return count;
+}
+
+/* The oldest of the user who has most; NULL if all fits. */
+static struct waiting *next_victim(struct waiting waiting[], size_t count, int64_t cap)
+{
+    struct waiting *victim = NULL, *oldest = NULL;
+    int64_t total = 0, own = 0, largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!waiting[i].bytes)
+            continue;
+        if (!oldest || oldest->uid != waiting[i].uid) {
+            oldest = &waiting[i];
+            own = 0;
+        }
+        total += waiting[i].bytes;
+        if ((own += waiting[i].bytes) > largest) {
+            largest = own;
+            victim = oldest;
+        }
+    }
+    return total > cap ? victim : NULL;
+}
+
+static int64_t count_dropped(int lock, int64_t more)
+{
+    char text[24] = "";
+    const char *digits = pread(lock, text, sizeof text - 1, 0) > 0 ? text : "";
+    int64_t total = units_take_count(&digits).value + more;
+    int length = snprintf(text, sizeof text, "%" PRId64 "\n", total);
+    return pwrite(lock, text, (size_t)length, 0) == length ? total : more;
+}
+
+void outbox_trim(const struct node *node)
+{
+    int lock = lock_slot(node->spool, SLOT_TRIM, 0, now_ms() + TRIM_WAIT_MS);
+    if (lock < 0)
+        return;
+    struct arena arena = {0};
+    struct waiting *waiting = NULL, *victim = NULL;
+    size_t count = list_waiting(&waiting, &arena, node->spool);
+    const char *last = NULL;
+    int64_t dropped = 0;
+    while ((victim = next_victim(waiting, count, node->settings.spool_max_bytes))) {
+        dropped += unlinkat(node->spool, victim->name, 0) == 0;
+        victim->bytes = 0;
+        last = victim->name;
+    }
+    if (dropped)
+        journal(TOPIC_DROPPED,
+                "the spool is at its cap (spool_max=): dropped %" PRId64 " of the oldest captures, "
+                "the last %s; %" PRId64 " dropped on this node so far",
+                dropped, last, count_dropped(lock, dropped));
+    arena_free(&arena);
+    close(lock);
+}

@@ -1,0 +1,127 @@
+#include "shared/config/settings.h"
+
+#include <string.h>
+
+#include "shared/util/units.h"
+
+static const struct settings defaults = {
+    .spool = "/var/spool/sreceipt",
+    .nvml_library = "libnvidia-ml.so.1",
+    .sysfs = "/sys",
+    .report = REPORT_STDERR,
+    .interval_s = 1,
+    .checkpoint_s = 1800,
+    .deadline_s = 5,
+    .spool_max_bytes = 64 * MIB,
+    .policy = {.min_elapsed_s = 600,
+               .cpu_low_percent = 60,
+               .gpu_low_percent = 25,
+               .mem_low_percent = 50,
+               .time_low_percent = 33},
+};
+
+enum kind {
+    KIND_PATH,
+    KIND_TEXT,
+    KIND_REPORT,
+    KIND_SPAN,
+    KIND_SIZE,
+    KIND_PERCENT,
+};
+
+#define AT(member) offsetof(struct settings, member)
+
+static const struct setting {
+    const char *key;
+    enum kind kind;
+    size_t offset;
+    int64_t lowest, highest;
+    const char *expected;
+} table[] = {
+    {"store", KIND_PATH, AT(store), 0, 0, "an absolute path"},
+    {"spool", KIND_PATH, AT(spool), 0, 0, "an absolute path"},
+    {"nvml", KIND_PATH, AT(nvml_library), 0, 0, "an absolute path"},
+    {"sysfs", KIND_PATH, AT(sysfs), 0, 0, "an absolute path"},
+    {"banner", KIND_TEXT, AT(banner), 0, 0, "some text"},
+    {"help", KIND_TEXT, AT(policy.help), 0, 0, "a link"},
+    {"report", KIND_REPORT, AT(report), 0, 0, "stderr, file or off"},
+    {"interval", KIND_SPAN, AT(interval_s), 1, 3600, "1s to 1h"},
+    {"checkpoint", KIND_SPAN, AT(checkpoint_s), 0, 86400, "1s to 1d, or 0 for none"},
+    {"deadline", KIND_SPAN, AT(deadline_s), 1, 30, "1s to 30s"},
+    {"spool_max", KIND_SIZE, AT(spool_max_bytes), 16 * KIB, 1024 * GIB, "16K to 1T"},
+    {"min_elapsed", KIND_SPAN, AT(policy.min_elapsed_s), 0, 86400, "0s to 1d"},
+    {"cpu_low", KIND_PERCENT, AT(policy.cpu_low_percent), 0, 100, "0 to 100"},
+    {"gpu_low", KIND_PERCENT, AT(policy.gpu_low_percent), 0, 100, "0 to 100"},
+    {"mem_low", KIND_PERCENT, AT(policy.mem_low_percent), 0, 100, "0 to 100"},
+    {"time_low", KIND_PERCENT, AT(policy.time_low_percent), 0, 100, "0 to 100"},
+};
+
+bool report_mode_parse(enum report_mode *mode, const char *text)
+{
+    static const char *const names[] = {
+        [REPORT_STDERR] = "stderr", [REPORT_FILE] = "file", [REPORT_OFF] = "off"};
+    for (size_t i = 0; text && i < COUNT_OF(names); i++) {
+        if (strcmp(text, names[i]) == 0) {
+            *mode = (enum report_mode)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool assign(struct settings *settings, const struct setting *setting, const char *value)
+{
+    void *member = (char *)settings + setting->offset;
+    maybe_int number = {0};
+    switch (setting->kind) {
+    case KIND_PATH:
+    case KIND_TEXT:
+        if (!*value || (setting->kind == KIND_PATH && *value != '/'))
+            return false;
+        *(const char **)member = value;
+        return true;
+    case KIND_REPORT:
+        return report_mode_parse(member, value);
+    case KIND_SPAN:
+        number = units_parse_span(value);
+        break;
+    case KIND_SIZE:
+        number = units_parse_size(value, MIB);
+        break;
+    case KIND_PERCENT:
+        number = units_parse_count(value);
+        break;
+    }
+    if (!number.known || number.value < setting->lowest || number.value > setting->highest)
+        return false;
+    *(int64_t *)member = number.value;
+    return true;
+}
+
+static bool apply(struct settings *settings, const char *word, const struct complaints *complaints)
+{
+    size_t key_length = strcspn(word, "=");
+    for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++) {
+        if (strlen(setting->key) != key_length || strncmp(word, setting->key, key_length) != 0)
+            continue;
+        if (word[key_length] && assign(settings, setting, word + key_length + 1))
+            return true;
+        complain(complaints, "setting \"%s\" is ignored: %s= takes %s", word, setting->key,
+                 setting->expected);
+        return false;
+    }
+    complain(complaints, "setting \"%s\" is ignored: there is no such setting", word);
+    return false;
+}
+
+bool settings_parse(struct settings *settings, size_t count, char *const words[],
+                    const struct complaints *complaints)
+{
+    bool clean = true;
+    *settings = defaults;
+    for (size_t i = 0; i < count; i++)
+        clean &= apply(settings, words[i], complaints);
+    if (!settings->store)
+        complain(complaints, "the plugin's line has no store=DIR, so captures wait in the spool");
+    return clean && settings->store;
+}

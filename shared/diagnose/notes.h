@@ -1,0 +1,24 @@
+/* The few things about a run that its owner should know, costliest first. */
+#ifndef SRECEIPT_SHARED_DIAGNOSE_NOTES_H
+#define SRECEIPT_SHARED_DIAGNOSE_NOTES_H
+
+#include "shared/config/policy.h"
+#include "shared/run/run.h"
+#include "shared/text/prose.h"
+
+#define NOTES_MAX 6
+
+struct note {
+    const char *id;     /* stable, for scripts */
+    double cost;        /* in CPU-hours, or what is worth as much */
+    struct prose prose; /* ASCII, with users' text made inert */
+};
+
+struct notes {
+    size_t count;
+    struct note items[NOTES_MAX];
+};
+
+void notes_of(struct notes *notes, const struct run *run, const struct policy *policy);
+
+#endif

@@ -1,0 +1,134 @@
+#include "shared/receipt/gauges.h"
+
+#include <inttypes.h>
+
+#include "shared/diagnose/traits.h"
+#include "shared/text/human.h"
+
+static const char *unmeasured(const struct run *run)
+{
+    if (run->phase == PHASE_PENDING)
+        return " requested";
+    return run->phase == PHASE_RUNNING && run->per_node_count && !run->approximate
+               ? "; use not measured yet"
+               : "; use not measured";
+}
+
+static void describe_time(struct gauge *gauge, const struct run *run)
+{
+    struct short_text limit = human_duration(run->time_limit_s.value);
+    if (run->phase == PHASE_PENDING || !run->elapsed_s.known) {
+        prose_add(&gauge->prose, "%s%s", run->time_limit_s.known ? limit.text : "no limit",
+                  unmeasured(run));
+    } else if (int_or(run->time_limit_s, 0) > 0) {
+        gauge->ratio = known_real((double)run->elapsed_s.value / (double)run->time_limit_s.value);
+        prose_add(&gauge->prose, "%s of %s", human_duration(run->elapsed_s.value).text, limit.text);
+    } else {
+        prose_add(&gauge->prose, "%s%s", human_duration(run->elapsed_s.value).text,
+                  run->cpus.known ? ", with no limit" : "");
+    }
+}
+
+static void describe_cpu(struct gauge *gauge, const struct run *run)
+{
+    gauge->ratio = run->cpu_efficiency;
+    if (run->cpu_us.known)
+        prose_add(&gauge->prose, "%s of CPU time%s", human_cpu_time(run->cpu_us.value).text,
+                  run->cpus.known ? " on " : "");
+    if (run->cpus.known)
+        prose_add(&gauge->prose, "%" PRId64 " CPU%s", run->cpus.value,
+                  human_plural(run->cpus.value));
+    if (!run->cpu_us.known)
+        prose_add(&gauge->prose, "%s", run->cpus.known ? unmeasured(run) : "not measured");
+    else if (trait_threads(run) > 1)
+        prose_add(&gauge->prose, " (hyperthreads: %s fills every core)",
+                  human_percent(1 / (double)trait_threads(run)).text);
+}
+
+static void describe_memory(struct gauge *gauge, const struct run *run)
+{
+    struct prose *prose = &gauge->prose;
+    struct short_text limit = human_size(run->mem_alloc_bytes.value);
+    if (!run->mem_peak_bytes.known) {
+        prose_add(prose, "%s%s", run->mem_alloc_bytes.known ? limit.text : "no stated limit",
+                  unmeasured(run));
+        return;
+    }
+    gauge->ratio = run->mem_efficiency;
+    if (run->approximate && gauge->ratio.value > 1) {
+        gauge->ratio.value = 1;
+        prose_add(prose, "about %s, at its limit of %s", human_size(run->mem_peak_bytes.value).text,
+                  limit.text);
+        return;
+    }
+    if (run->per_node_count > 1 && gauge->ratio.known) {
+        const struct node_usage *node = &run->fullest->usage;
+        prose_add(prose, "%s of %s on %s, the fullest node; %s in all",
+                  human_size(node->mem_peak_bytes.value).text,
+                  human_size(run_node_limit(run, node).value).text,
+                  human_text(node->node, CHARSET_ASCII, 30).text,
+                  human_size(run->mem_peak_bytes.value).text);
+    } else {
+        prose_add(prose, "%s%s", run->approximate ? "about " : "",
+                  human_size(run->mem_peak_bytes.value).text);
+        maybe_int held =
+            run->fullest ? run_node_limit(run, &run->fullest->usage) : run->mem_alloc_bytes;
+        if (held.known)
+            prose_add(prose, " of %s", human_size(held.value).text);
+    }
+    int64_t cache = run->mem_peak_with_cache_bytes.value - run->mem_peak_bytes.value;
+    if (cache > most(16 * MIB, run->mem_peak_bytes.value / 10))
+        prose_add(prose, " (%s with file cache)",
+                  human_size(run->mem_peak_with_cache_bytes.value).text);
+}
+
+static void describe_gpus(struct gauge *gauge, const struct run *run)
+{
+    const struct gpu_usage *first = NULL;
+    maybe_int peak = UNKNOWN_INT;
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        first = first || !node->gpu_count ? first : node->gpus;
+        for (size_t j = 0; j < node->gpu_count; j++)
+            peak = maybe_max(peak, node->gpus[j].mem_peak_bytes);
+    }
+    const char *model = first && *first->model ? first->model : run->request.gpu_type;
+    int64_t count = int_or(run->gpus, 0);
+    gauge->ratio = run->gpu_utilisation;
+    if (model && count)
+        prose_add(&gauge->prose, "%" PRId64 " x %s", count,
+                  human_text(model, CHARSET_ASCII, 40).text);
+    else
+        prose_add(&gauge->prose, "%" PRId64 " GPU%s", count, human_plural(count));
+    if (peak.known)
+        prose_add(&gauge->prose, ", memory up to %s", human_size(peak.value).text);
+    if (run->gpu_energy_mj.known)
+        prose_add(&gauge->prose, ", %s", human_energy(run->gpu_energy_mj.value).text);
+    if (first && first->sharing != GPU_WHOLE)
+        prose_add(&gauge->prose, first->sharing == GPU_MIG
+                                     ? "; a MIG slice has no figures for utilisation or energy"
+                                     : "; shared with other jobs, so its use is not this job's");
+    else if (!gauge->ratio.known)
+        prose_add(&gauge->prose, "%s", unmeasured(run));
+}
+
+static struct gauge *add(struct gauges *gauges, const char *label)
+{
+    gauges->items[gauges->count] = (struct gauge){.label = label};
+    return &gauges->items[gauges->count++];
+}
+
+void gauges_of(struct gauges *gauges, const struct run *run)
+{
+    gauges->count = 0;
+    describe_time(add(gauges, "Time"), run);
+    describe_cpu(add(gauges, "CPU"), run);
+    describe_memory(add(gauges, "Memory"), run);
+    if (int_or(run->gpus, 0) > 0)
+        describe_gpus(add(gauges, "GPU"), run);
+    else if (run->request.gpus.known)
+        prose_add(&add(gauges, "GPU")->prose, "none requested");
+    if (run->read_bytes.known && run->write_bytes.known)
+        prose_add(&add(gauges, "I/O")->prose, "read %s, wrote %s",
+                  human_size(run->read_bytes.value).text, human_size(run->write_bytes.value).text);
+}

@@ -1,0 +1,21 @@
+/* Asked against used, for each resource, in words that any output can lay out. */
+#ifndef SRECEIPT_SHARED_RECEIPT_GAUGES_H
+#define SRECEIPT_SHARED_RECEIPT_GAUGES_H
+
+#include "shared/run/run.h"
+#include "shared/text/prose.h"
+
+struct gauge {
+    const char *label;
+    maybe_real ratio; /* for a bar */
+    struct prose prose;
+};
+
+struct gauges {
+    size_t count;
+    struct gauge items[5];
+};
+
+void gauges_of(struct gauges *gauges, const struct run *run);
+
+#endif

@@ -1,0 +1,42 @@
+/* The receipt of a run as text, for a job's log and for the terminal alike. */
+#ifndef SRECEIPT_SHARED_RECEIPT_RECEIPT_H
+#define SRECEIPT_SHARED_RECEIPT_RECEIPT_H
+
+#include <stdio.h>
+
+#include "shared/advice/advice.h"
+#include "shared/diagnose/verdict.h"
+#include "shared/text/human.h"
+
+struct receipt_style {
+    const struct policy *policy;
+    enum charset charset; /* of users' text */
+    bool blocks;          /* bars of UTF-8 blocks */
+    bool colour;
+    time_t now;
+};
+
+/* The caller of each checks ferror. All fit in 80 columns. */
+
+/* Plain ASCII between two rules. */
+void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy);
+
+/* The same in two parts, between which detail can go: the verdict, the facts and the gauges; then
+ * the notes and the advice. */
+void receipt_write_figures(FILE *out, const struct run *run, const struct receipt_style *style);
+void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_style *style);
+
+/* The short form of advice: the lines to change, if any. */
+void receipt_write_advice(FILE *out, const struct advice *advice);
+
+/* A line such as "Job 123 (name): COMPLETED". */
+void receipt_write_title(FILE *out, const char *what, const char *name, const char *state,
+                         enum tone tone, const struct receipt_style *style);
+
+/* Who, where and when, as inert text. One that is empty is not known. */
+struct facts {
+    struct prose who, where, when;
+};
+void receipt_facts(struct facts *facts, const struct run *run, const struct receipt_style *style);
+
+#endif

@@ -1,0 +1,287 @@
+#include "shared/run/from_record.h"
+
+#include "shared/slurm/tres.h"
+
+struct reading {
+    const struct snapshot *snapshot;
+    struct arena *arena;
+    const struct complaints *complaints;
+    bool clean;
+};
+
+static bool is_unset(const char *value)
+{
+    static const char *const words[] = {"(null)",  "N/A",     "None",           "Unknown",
+                                        "NONE",    "INVALID", "UNLIMITED",      "Partition_Limit",
+                                        "NOT_SET", "*",       "Partition_limit"};
+    for (size_t i = 0; value && i < COUNT_OF(words); i++)
+        if (text_is(value, words[i]))
+            return true;
+    return !value || !*value;
+}
+
+static const char *raw(const struct reading *reading, const char *key)
+{
+    return record_get(&reading->snapshot->record, key);
+}
+
+static const char *text(const struct reading *reading, const char *key)
+{
+    const char *value = raw(reading, key);
+    return is_unset(value) ? NULL : value;
+}
+
+static maybe_int checked(struct reading *reading, const char *key, const char *value,
+                         maybe_int number)
+{
+    if (!number.known && !is_unset(value)) {
+        complain(reading->complaints, "%s:%zu: %s=%.40s makes no sense, and is taken as unknown",
+                 reading->snapshot->file, reading->snapshot->line, key, value);
+        reading->clean = false;
+    }
+    return number;
+}
+
+/* A pending job has ranges, of which the least counts, and old versions write 2048 as 2K. */
+static maybe_int count_in(struct reading *reading, const char *key, const char *value)
+{
+    const char *end = value ? value : "";
+    maybe_int number = units_take_count(&end);
+    if (*end && *end != '-')
+        number = units_parse_size(value, 1);
+    return checked(reading, key, value, number.value <= INT32_MAX ? number : UNKNOWN_INT);
+}
+
+static maybe_int count(struct reading *reading, const char *key)
+{
+    return count_in(reading, key, raw(reading, key));
+}
+
+static maybe_int duration(struct reading *reading, const char *key)
+{
+    const char *value = raw(reading, key);
+    return checked(reading, key, value, units_parse_duration(value));
+}
+
+static maybe_int size_in(struct reading *reading, const char *key, const char *value)
+{
+    return checked(reading, key, value, units_parse_size(value, MIB));
+}
+
+static maybe_int product(maybe_int a, maybe_int b)
+{
+    int64_t result = 0;
+    bool fits = !__builtin_mul_overflow(a.value, b.value, &result) && result <= UNITS_MAX;
+    return a.known && b.known && fits ? known_int(result) : UNKNOWN_INT;
+}
+
+static const char *name_in(const struct reading *reading, const char *key)
+{
+    const char *value = text(reading, key);
+    size_t length = value ? strcspn(value, "(") : 0;
+    return length ? arena_copy(reading->arena, value, length) : NULL;
+}
+
+maybe_int record_uid(const struct record *record)
+{
+    const char *value = record_get(record, "UserId");
+    const char *digits = value ? strchr(value, '(') : NULL;
+    if (!digits)
+        return UNKNOWN_INT;
+    digits++;
+    return units_take_count(&digits);
+}
+
+enum phase phase_of_state(const char *state)
+{
+    static const char *const waiting[] = {"PENDING", "REQUEUE_HOLD", "REQUEUE_FED",
+                                          "RESV_DEL_HOLD"};
+    static const char *const going[] = {"RUNNING",  "SUSPENDED", "CONFIGURING", "COMPLETING",
+                                        "RESIZING", "SIGNALING", "STOPPED",     "STAGE_OUT"};
+    for (size_t i = 0; i < COUNT_OF(waiting); i++)
+        if (text_is(state, waiting[i]))
+            return PHASE_PENDING;
+    for (size_t i = 0; i < COUNT_OF(going); i++)
+        if (text_is(state, going[i]))
+            return PHASE_RUNNING;
+    return state ? PHASE_ENDED : PHASE_RUNNING;
+}
+
+static void read_identity(struct run *run, struct reading *reading)
+{
+    run->cluster = reading->snapshot->cluster;
+    run->job_id = reading->snapshot->job_id;
+    run->array_job_id = units_parse_count(raw(reading, "ArrayJobId"));
+    const char *task = run->array_job_id.known ? text(reading, "ArrayTaskId") : NULL;
+    run->array_task_id = units_parse_count(task);
+    run->array_range = run->array_task_id.known ? NULL : task;
+    bool packed = reading->snapshot->kind == SNAPSHOT_FOREIGN && raw(reading, "PackJobId");
+    run->het_job_id = units_parse_count(raw(reading, packed ? "PackJobId" : "HetJobId"));
+    if (run->het_job_id.known)
+        run->het_offset = count(reading, packed ? "PackJobOffset" : "HetJobOffset");
+    run->restart = count(reading, "Restarts");
+    run->name = raw(reading, "JobName");
+    if (!run->name)
+        run->name = raw(reading, "Name");
+    run->user = name_in(reading, "UserId");
+    run->uid = record_uid(&reading->snapshot->record);
+    run->group = name_in(reading, "GroupId");
+    run->account = text(reading, "Account");
+    run->partition = text(reading, "Partition");
+    run->node_list = text(reading, "NodeList");
+    run->batch = int_or(count(reading, "BatchFlag"), 0) > 0;
+}
+
+static void read_exit(struct reading *reading, const char *key, maybe_int *code, maybe_int *signal)
+{
+    const char *value = raw(reading, key), *rest = value ? value : "";
+    maybe_int first = units_take_count(&rest);
+    *signal = first.known && *rest == ':' ? units_parse_count(rest + 1) : UNKNOWN_INT;
+    *code = checked(reading, key, value, signal->known ? first : UNKNOWN_INT);
+}
+
+static void read_progress(struct run *run, struct reading *reading)
+{
+    const struct snapshot *snapshot = reading->snapshot;
+    bool foreign = snapshot->kind == SNAPSHOT_FOREIGN;
+    run->state = text(reading, "JobState");
+    run->phase = snapshot->kind == SNAPSHOT_END ? PHASE_ENDED : phase_of_state(run->state);
+    run->ending = snapshot->ending;
+    if (text_is(run->state, "UNKNOWN"))
+        run->state = NULL;
+    run->reason = text(reading, "Reason");
+    run->elapsed_s = duration(reading, "RunTime");
+    run->time_limit_s = duration(reading, "TimeLimit");
+    run->submit_at = foreign ? units_parse_time(raw(reading, "SubmitTime")) : snapshot->submit_at;
+    if (run->phase == PHASE_PENDING)
+        return;
+    run->start_at = foreign ? units_parse_time(raw(reading, "StartTime")) : snapshot->start_at;
+    if (run->submit_at.known && int_or(run->start_at, -1) >= run->submit_at.value)
+        run->wait_s = known_int(run->start_at.value - run->submit_at.value);
+    if (run->phase != PHASE_ENDED)
+        return;
+    run->end_at = foreign ? units_parse_time(raw(reading, "EndTime")) : snapshot->end_at;
+    run->preempted = run_is(run, "PREEMPTED") ||
+                     (run_is(run, "REQUEUED") && text(reading, "PreemptTime") != NULL);
+    if (run->state && !run_is(run, "REQUEUED")) {
+        read_exit(reading, "ExitCode", &run->exit_code, &run->exit_signal);
+        read_exit(reading, "DerivedExitCode", &run->derived_exit_code, &run->derived_exit_signal);
+    }
+}
+
+static void read_gpu_request(struct request *request, const struct reading *reading)
+{
+    static const struct {
+        const char *key;
+        enum gpu_form form;
+    } keys[] = {{"TresPerJob", GPUS_PER_JOB},
+                {"TresPerNode", GPUS_PER_NODE},
+                {"TresPerTask", GPUS_PER_TASK},
+                {"TresPerSocket", GPUS_PER_SOCKET},
+                {"Gres", GPUS_PER_NODE}};
+    for (size_t i = 0; i < COUNT_OF(keys) && !request->gpus.known; i++) {
+        struct gpu_count gpus = tres_gpus(raw(reading, keys[i].key));
+        request->gpus = gpus.count;
+        request->gpu_form = gpus.count.known ? keys[i].form : GPUS_UNSTATED;
+        if (gpus.type)
+            request->gpu_type = arena_copy(reading->arena, gpus.type, gpus.type_length);
+    }
+    if (int_or(request->gpus, 0) > 0)
+        request->cpus_per_gpu = tres_gpus(raw(reading, "CpusPerTres")).count;
+}
+
+static void read_memory_request(struct request *request, struct reading *reading)
+{
+    const char *per_cpu = raw(reading, "MinMemoryCPU");
+    const char *key = per_cpu ? "MinMemoryCPU" : "MinMemoryNode";
+    maybe_int per_gpu =
+        int_or(request->gpus, 0) ? tres_gpus(raw(reading, "MemPerTres")).count : UNKNOWN_INT;
+    maybe_int bytes = size_in(reading, key, per_cpu ? per_cpu : raw(reading, key));
+    if (per_gpu.known) {
+        request->mem_form = MEM_PER_GPU;
+        request->mem_bytes = known_int(per_gpu.value * MIB);
+    } else if (int_or(bytes, 0) > 0) {
+        request->mem_form = per_cpu ? MEM_PER_CPU : MEM_PER_NODE;
+        request->mem_bytes = bytes;
+        maybe_int usual = per_cpu ? reading->snapshot->default_mem_per_cpu_bytes
+                                  : reading->snapshot->default_mem_per_node_bytes;
+        request->mem_is_default = int_or(usual, 0) == bytes.value;
+    } else if (bytes.known) {
+        request->mem_form = MEM_WHOLE_NODE;
+    }
+}
+
+static void read_request(struct request *request, struct reading *reading, const char *asked)
+{
+    request->tasks = count(reading, "NumTasks");
+    request->cpus_per_task = count(reading, "CPUs/Task");
+    const char *per_node = raw(reading, "NtasksPerN:B:S:C");
+    maybe_int tasks_per_node = per_node ? units_take_count(&per_node) : UNKNOWN_INT;
+    if (tasks_per_node.value > 0 && tasks_per_node.value <= UINT16_MAX)
+        request->tasks_per_node = tasks_per_node;
+    request->cpus = count_in(reading, "cpu", tres_get(asked, "cpu").text);
+    const char *exclusive = raw(reading, "Exclusive");
+    request->whole_node =
+        exclusive ? text_is(exclusive, "NODE") : text_is(raw(reading, "OverSubscribe"), "NO");
+    read_gpu_request(request, reading);
+    read_memory_request(request, reading);
+}
+
+/* Where a site does not account for GPUs in TRES, the request is all that tells of them. */
+static maybe_int gpus_of(const struct run *run, const struct reading *reading, const char *given)
+{
+    maybe_int gpus = tres_gpus(given).count;
+    if (!gpus.known)
+        gpus = tres_gpus(raw(reading, "JOB_GRES")).count;
+    if (gpus.known)
+        return gpus;
+    const struct request *request = &run->request;
+    switch (request->gpu_form) {
+    case GPUS_PER_JOB:
+        return request->gpus;
+    case GPUS_PER_NODE:
+        return product(request->gpus, run->nodes);
+    case GPUS_PER_TASK:
+        return product(request->gpus, request->tasks);
+    case GPUS_PER_SOCKET:
+        return product(product(request->gpus, run->nodes),
+                       units_parse_count(raw(reading, "Socks/Node")));
+    case GPUS_UNSTATED:
+        break;
+    }
+    return run->nodes.known ? known_int(0) : UNKNOWN_INT;
+}
+
+static void read_allocation(struct run *run, struct reading *reading)
+{
+    const char *asked = text(reading, "ReqTRES"), *given = text(reading, "AllocTRES");
+    if (!given)
+        given = asked ? asked : text(reading, "TRES");
+    read_request(&run->request, reading, asked);
+    /* NumNodes and NumCPUs dwindle while a job completes. */
+    run->nodes = count_in(reading, "node", tres_get(given, "node").text);
+    if (!run->nodes.known)
+        run->nodes = count(reading, "NumNodes");
+    run->cpus = count_in(reading, "cpu", tres_get(given, "cpu").text);
+    if (!run->cpus.known)
+        run->cpus = count(reading, "NumCPUs");
+    run->gpus = gpus_of(run, reading, given);
+
+    const struct request *request = &run->request;
+    run->mem_alloc_bytes = size_in(reading, "mem", tres_get(given, "mem").text);
+    if (!int_or(run->mem_alloc_bytes, 0))
+        run->mem_alloc_bytes =
+            product(request->mem_bytes, request->mem_form == MEM_PER_CPU   ? run->cpus
+                                        : request->mem_form == MEM_PER_GPU ? run->gpus
+                                                                           : run->nodes);
+}
+
+bool run_read_record(struct run *run, struct arena *arena, const struct snapshot *snapshot,
+                     const struct complaints *complaints)
+{
+    struct reading reading = {snapshot, arena, complaints, true};
+    read_identity(run, &reading);
+    read_progress(run, &reading);
+    read_allocation(run, &reading);
+    return reading.clean;
+}

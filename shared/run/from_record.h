@@ -1,0 +1,18 @@
+/* What a snapshot's record says of a run: who, what was asked and given, and how it ended. */
+#ifndef SRECEIPT_SHARED_RUN_FROM_RECORD_H
+#define SRECEIPT_SHARED_RUN_FROM_RECORD_H
+
+#include "shared/run/run.h"
+
+/* Fills those members of `run`. A value that makes no sense stays unknown, with a complaint.
+ * Returns true if there was none. */
+bool run_read_record(struct run *run, struct arena *arena, const struct snapshot *snapshot,
+                     const struct complaints *complaints);
+
+/* The number in "name(1000 Full Name)". */
+maybe_int record_uid(const struct record *record);
+
+/* The phase that a JobState stands for. */
+enum phase phase_of_state(const char *state);
+
+#endif

@@ -1,0 +1,159 @@
+/* The summary of one run of a job: its snapshots merged, from all its nodes. */
+#ifndef SRECEIPT_SHARED_RUN_RUN_H
+#define SRECEIPT_SHARED_RUN_RUN_H
+
+#include <time.h>
+
+#include "shared/capture/capture.h"
+#include "shared/util/units.h"
+
+enum phase {
+    PHASE_PENDING, /* never started; the allocation figures are the request */
+    PHASE_RUNNING, /* as of measured_at */
+    PHASE_ENDED,
+    PHASE_SILENT, /* it started, no end was captured, and a checkpoint is long overdue */
+};
+
+/* How the job asked for memory. */
+enum mem_form {
+    MEM_UNSTATED,
+    MEM_PER_NODE,
+    MEM_PER_CPU,
+    MEM_PER_GPU,
+    MEM_WHOLE_NODE, /* --mem=0 */
+};
+
+/* How the job asked for GPUs. */
+enum gpu_form {
+    GPUS_UNSTATED,
+    GPUS_PER_NODE,
+    GPUS_PER_JOB,
+    GPUS_PER_TASK,
+    GPUS_PER_SOCKET,
+};
+
+/* What the user asked for, in the form that they used. */
+struct request {
+    maybe_int tasks;
+    maybe_int tasks_per_node;
+    maybe_int cpus_per_task;
+    maybe_int cpus_per_gpu;
+    maybe_int cpus; /* in all; fewer than allocated where Slurm rounds up to cores or nodes */
+    enum mem_form mem_form;
+    maybe_int mem_bytes; /* for each node, CPU or GPU */
+    bool mem_is_default;
+    bool whole_node;
+    enum gpu_form gpu_form;
+    maybe_int gpus; /* for each node, job, task or socket; 0 for gres/gpu:0 */
+    const char *gpu_type;
+};
+
+struct run_node {
+    struct node_usage usage;
+    bool finished; /* its figures cover the whole run */
+};
+
+/* Strings are NULL when unknown, and hold users' bytes unescaped. */
+struct run {
+    const char *cluster;
+    maybe_int job_id;
+    maybe_int array_job_id;
+    maybe_int array_task_id;
+    const char *array_range; /* the tasks of a pending record, such as "5-19:2%2" */
+    maybe_int het_job_id;
+    maybe_int het_offset;
+    maybe_int restart;
+    const char *name;
+    const char *user;
+    maybe_int uid;
+    const char *group;
+    const char *account;
+    const char *partition;
+    const char *node_list;
+    bool batch;
+
+    enum phase phase;
+    enum ending ending;
+    const char *state; /* Slurm's word; NULL if silent or if the ending could not be learnt */
+    const char *reason;
+    maybe_int exit_code; /* all four unknown until the run has ended */
+    maybe_int exit_signal;
+    maybe_int derived_exit_code;
+    maybe_int derived_exit_signal;
+    bool preempted;
+
+    /* Epochs. In a foreign capture the zone is unknown, and the reader's is assumed. */
+    maybe_int submit_at;
+    maybe_int start_at;
+    maybe_int end_at;
+    maybe_int measured_at; /* the oldest of the nodes' latest figures */
+    maybe_int wait_s;      /* in the queue */
+    maybe_int elapsed_s;   /* without time suspended */
+    maybe_int time_limit_s;
+
+    maybe_int nodes; /* allocated to the whole job; requested, if it never started */
+    maybe_int cpus;
+    maybe_int gpus;
+    maybe_int mem_alloc_bytes;
+    maybe_int threads_per_core;
+    struct request request;
+
+    /* Sums over the nodes that reported. Unknown if one of them could not measure it. */
+    maybe_int cpu_us;
+    maybe_int mem_peak_bytes;
+    maybe_int mem_peak_with_cache_bytes;
+    maybe_int oom_kills;
+    maybe_int read_bytes;
+    maybe_int write_bytes;
+    maybe_int gpu_energy_mj;
+    bool approximate; /* the usage is a site capture's */
+
+    /* Ratios from 0, over the nodes and devices that reported. */
+    maybe_real cpu_efficiency;
+    maybe_real mem_efficiency; /* of the fullest node */
+    maybe_real gpu_utilisation;
+
+    const struct run_node *per_node; /* by name */
+    size_t per_node_count;
+    const struct run_node *fullest; /* nearest to its memory limit; NULL if memory is unknown */
+    size_t missing_count;           /* nodes of one of our own captures that did not report */
+    const char *missing_nodes;      /* as a Slurm host list */
+    bool complete;                  /* it ended, and every node's figures cover all of it */
+};
+
+struct runs {
+    struct run *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Appends a run for each that `capture` holds: jobs in order of first appearance, a job's runs
+ * oldest first. Parts join their run by time; parts with no head make a run of their own. `now`
+ * tells a running job from a silent one. The runs point into `capture` and `arena`. Values that
+ * make no sense become unknown, with a complaint. Returns true if there was none. */
+bool runs_summarise(struct runs *runs, struct arena *arena, const struct capture *capture,
+                    time_t now, const struct complaints *complaints);
+
+/* A copy in `arena` that points into nothing else. False when memory runs out. */
+bool run_copy(struct run *copy, struct arena *arena, const struct run *run);
+
+/* "123", "123_4" or "123+1", as the user knows the job. */
+struct short_text run_label(const struct run *run);
+
+/* By id as the user knows it, then by start. */
+int run_compare_ids(const struct run *a, const struct run *b);
+
+/* Slurm's word for the state, or UNKNOWN. */
+const char *run_state(const struct run *run);
+bool run_is(const struct run *run, const char *state);
+
+/* It did all its work: COMPLETED, with nothing killed for memory. */
+bool run_succeeded(const struct run *run);
+bool run_was_killed_for_memory(const struct run *run);
+/* It went wrong, which a run that was cancelled or requeued did not. */
+bool run_has_failed(const struct run *run);
+
+/* The node's memory limit, or its share of the job's where the capture does not say. */
+maybe_int run_node_limit(const struct run *run, const struct node_usage *node);
+
+#endif

@@ -1,0 +1,109 @@
+#include "shared/store/layout.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "shared/util/base.h"
+#include "shared/util/units.h"
+
+#define BUCKETS_PER_SHELF 1000
+
+PRINTF_LIKE(2, 3) static void extend(struct store_path *path, const char *format, ...)
+{
+    size_t length = strlen(path->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path->text + length, sizeof path->text - length, format, arguments);
+    va_end(arguments);
+}
+
+struct store_path store_bucket_path(int64_t bucket)
+{
+    struct store_path path = {STORE_JOBS};
+    extend(&path, "/%" PRId64 "/%" PRId64, bucket / BUCKETS_PER_SHELF, bucket);
+    return path;
+}
+
+static struct store_path job_path(int64_t job_id, const char *suffix)
+{
+    struct store_path path = store_bucket_path(job_id / STORE_BUCKET_SIZE);
+    extend(&path, "/%" PRId64 "%s", job_id, suffix);
+    return path;
+}
+
+struct store_path store_parts_path(int64_t job_id)
+{
+    return job_path(job_id, STORE_PARTS_SUFFIX);
+}
+
+struct store_path store_members_path(int64_t group_id)
+{
+    return job_path(group_id, STORE_MEMBERS_SUFFIX);
+}
+
+struct store_path store_day_path(time_t when)
+{
+    struct store_path path = {""};
+    struct tm fields;
+    if (gmtime_r(&when, &fields))
+        strftime(path.text, sizeof path.text, STORE_DAYS "/%Y/%m%d", &fields);
+    return path;
+}
+
+struct store_path store_file_path(const struct store_name *name)
+{
+    struct store_path path = job_path(name->job_id, name->node ? STORE_PARTS_SUFFIX "/" : "");
+    for (const char *at = name->node; at && *at && at < name->node + 128; at++)
+        extend(&path, "%c", *at == '/' || (*at == '.' && at == name->node) ? '_' : *at);
+    if (!name->node && name->member_mark)
+        extend(&path, ".%" PRId64 "%c%" PRId64, name->group_id, name->member_mark, name->member);
+    extend(&path, ".%" PRId64 "-", name->start);
+    if (name->end.known)
+        extend(&path, "%" PRId64, name->end.value);
+    extend(&path, ".txt");
+    return path;
+}
+
+/* Returns the dot before the span, or NULL. */
+static const char *read_span(struct store_name *name, const char *text)
+{
+    const char *suffix = strrchr(text, '.');
+    const char *dot = text_is(suffix, ".txt") ? memrchr(text, '.', (size_t)(suffix - text)) : NULL;
+    if (!dot)
+        return NULL;
+    const char *at = dot + 1;
+    maybe_int start = units_take_count(&at);
+    if (!start.known || *at++ != '-')
+        return NULL;
+    name->start = start.value;
+    name->end = units_take_count(&at);
+    return at == suffix ? dot : NULL;
+}
+
+bool store_span_parse(struct store_name *name, const char *text)
+{
+    return read_span(name, text) != NULL;
+}
+
+bool store_name_parse(struct store_name *name, const char *text)
+{
+    *name = (struct store_name){0};
+    const char *span = read_span(name, text);
+    maybe_int job_id = units_take_count(&text);
+    if (!span || !job_id.known || *text != '.')
+        return false;
+    name->job_id = job_id.value;
+    if (text == span)
+        return true;
+    text++;
+    maybe_int group_id = units_take_count(&text);
+    name->group_id = group_id.value;
+    name->member_mark = *text;
+    if (!group_id.known || (*text != '_' && *text != '+'))
+        return false;
+    text++;
+    maybe_int member = units_take_count(&text);
+    name->member = member.value;
+    return member.known && text == span;
+}

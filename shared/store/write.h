@@ -1,0 +1,39 @@
+/* Putting captures into the store. These calls can hang with the store's filesystem, so the
+ * recorder makes them in a process that it can abandon. */
+#ifndef SRECEIPT_SHARED_STORE_WRITE_H
+#define SRECEIPT_SHARED_STORE_WRITE_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "shared/store/layout.h"
+#include "shared/util/error.h"
+
+/* As root: makes the user's folder if it is missing and the user may not. Follows no link that a
+ * user could have made. Returns a descriptor of the store, or -1 if root cannot open it. */
+int store_prepare(const char *store, uid_t uid);
+
+struct user_folder {
+    int fd;
+    mode_t file_mode;
+};
+
+/* The mode of the files below a user's folder that has this mode. */
+mode_t store_file_mode(mode_t of_folder);
+
+/* As the user: opens their folder, making it if need be, and checks that it is theirs.
+ * `store_fd` is store_prepare's result; for -1, `store` is opened here. */
+bool store_enter(struct user_folder *folder, const char *store, int store_fd,
+                 struct problem *problem);
+
+/* Publishes the capture of one node for one run, under the name that its last snapshot calls for.
+ * A finished one is synced to disk, and replaces the run's unfinished file. Safe to repeat. */
+bool store_publish(const struct user_folder *folder, const char *text, size_t length,
+                   struct problem *problem);
+
+/* Enters a job in the index for each day from `first` to `last`. */
+bool store_index_days(const struct user_folder *folder, int64_t job_id, time_t first, time_t last);
+/* Declares that every run is in the index. */
+bool store_index_complete(const struct user_folder *folder);
+
+#endif

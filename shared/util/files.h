@@ -1,0 +1,43 @@
+/* Reading whole files and folders. Failures leave errno set. */
+#ifndef SRECEIPT_SHARED_UTIL_FILES_H
+#define SRECEIPT_SHARED_UTIL_FILES_H
+
+#include <sys/types.h>
+
+#include "shared/util/arena.h"
+
+/* A zeroed buffer is empty. It can be used again, and its bytes are the caller's to free. */
+struct buffer {
+    char *bytes; /* with a NUL after them */
+    size_t length;
+    size_t capacity;
+};
+
+/* Reads to the end. Fails with EFBIG as soon as it is clear that there is more than `limit`. */
+bool file_read(struct buffer *buffer, int fd, size_t limit);
+
+/* The same by name. Fails with EPERM unless it is a plain file of `owner`'s, and never blocks on
+ * a FIFO or follows a link in the last part of the name. */
+bool file_read_owned(struct buffer *buffer, int folder, const char *name, uid_t owner,
+                     size_t limit);
+
+bool file_write(int fd, const char *bytes, size_t length);
+
+struct folder_entry {
+    const char *name;
+    unsigned char type; /* as in struct dirent */
+};
+
+struct listing {
+    struct folder_entry *entries;
+    size_t count;
+};
+
+/* Opens a folder without following a link in the last part of the name. */
+int folder_open(int parent, const char *name);
+
+/* Lists the entries that start with `prefix` and are not hidden, with numbers in their order. */
+bool folder_list(struct listing *listing, struct arena *arena, int folder, const char *prefix);
+bool folder_list_at(struct listing *listing, struct arena *arena, int parent, const char *name);
+
+#endif
