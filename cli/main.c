@@ -31,13 +31,13 @@ struct parser {
 
 enum exit_status usage_error(const struct command *command, const char *format, ...)
 {
-    struct problem problem;
+    struct error error;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(problem.text, sizeof problem.text, format, arguments);
+    vsnprintf(error.text, sizeof error.text, format, arguments);
     va_end(arguments);
-    message("%s", problem.text);
-    message_hint("Try: sreceipt %s%s--help", command ? command->name : "", command ? " " : "");
+    print_error("%s", error.text);
+    print_hint("Try: sreceipt %s%s--help", command ? command->name : "", command ? " " : "");
     return EXIT_USAGE;
 }
 
@@ -138,7 +138,7 @@ int main(int argc, char *argv[])
 {
     enum exit_status status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        message("cannot write the output: %s", strerror(errno));
+        print_error("cannot write the output: %s", strerror(errno));
         return EXIT_UNREADABLE;
     }
     return (int)status;

@@ -50,8 +50,8 @@ static bool add_history(struct collection *collection, const char *name, uid_t o
         store_scan(&scan, store, &(struct uids){&owner, 1},
                    &(struct selection){.since = known_int(since)});
     if (store && !collection->count)
-        return message("you have no finished run named \"%s\" since %s", name,
-                       human_moment(since).text);
+        return print_error("you have no finished run named \"%s\" since %s", name,
+                           human_moment(since).text);
     return store && !scan.failed;
 }
 

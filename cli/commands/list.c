@@ -130,10 +130,10 @@ static enum exit_status list(const struct invocation *invocation)
     else
         print_table(runs, collection.count, query.format, output);
     if (whole && !collection.count && query.format == FORMAT_TEXT && query.period.since.known)
-        message("no such jobs since %s; --since 90d looks further back",
-                human_moment(query.period.since.value).text);
+        print_error("no such jobs since %s; --since 90d looks further back",
+                    human_moment(query.period.since.value).text);
     else if (whole && !collection.count && query.format == FORMAT_TEXT)
-        message("no such jobs");
+        print_error("no such jobs");
     arena_free(&collection.arena);
     return whole ? EXIT_OK : EXIT_UNREADABLE;
 }

@@ -29,8 +29,8 @@ static bool prune_as_self(struct pruning *pruning, const struct store *store, ui
     int folder = store_open_user(store, uid);
     if (folder < 0)
         return errno == ENOENT ||
-               message("%s/%u is left alone: %s", store->path, uid,
-                       errno == EPERM ? "it is not that user's own folder" : strerror(errno));
+               print_error("%s/%u is left alone: %s", store->path, uid,
+                           errno == EPERM ? "it is not that user's own folder" : strerror(errno));
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%u", store->path, uid);
     bool done = prune_folder(pruning, folder, path);
@@ -46,13 +46,13 @@ static bool prune_as_user(struct pruning *pruning, const struct store *store, ui
     int ends[2];
     fflush(stdout);
     if (pipe(ends) < 0)
-        return message("cannot prune for uid %u: %s", uid, strerror(errno));
+        return print_error("cannot prune for uid %u: %s", uid, strerror(errno));
     pid_t child = fork();
     if (child == 0) {
         bool done = setgroups(0, NULL) == 0 && setresgid(gid, gid, gid) == 0 &&
                             setresuid(uid, uid, uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0
                         ? prune_as_self(pruning, store, uid)
-                        : message("cannot become uid %u: %s", uid, strerror(errno));
+                        : print_error("cannot become uid %u: %s", uid, strerror(errno));
         fflush(stdout);
         _exit(write(ends[1], pruning, sizeof *pruning) == sizeof *pruning && done
                   ? EXIT_OK

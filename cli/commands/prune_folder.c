@@ -66,7 +66,7 @@ static void remove_capture(struct pruner *pruner, const struct place *place, con
         putchar('\n');
     } else if (unlinkat(place->fd, name, 0) < 0) {
         pruner->failed |=
-            errno != ENOENT && !message("%s/%s: %s", place->path, name, strerror(errno));
+            errno != ENOENT && !print_error("%s/%s: %s", place->path, name, strerror(errno));
         return;
     }
     pruner->pruning->files++;
@@ -82,9 +82,9 @@ static void prune_parts(struct pruner *pruner, const struct place *bucket, const
         if (!store_name_parse(&name, bucket->listing.entries[i].name) || name.job_id != job_id)
             continue;
         if (int_or(name.end, INT64_MAX) >= cutoff)
-            first_kept = least(first_kept, name.start);
+            first_kept = min(first_kept, name.start);
         else
-            last_gone = most(last_gone, name.end.value);
+            last_gone = max(last_gone, name.end.value);
     }
     struct place parts;
     if (!enter(&parts, bucket, folder))
@@ -92,7 +92,7 @@ static void prune_parts(struct pruner *pruner, const struct place *bucket, const
     for (size_t i = 0; i < parts.listing.count; i++) {
         const struct folder_entry *entry = &parts.listing.entries[i];
         if (store_span_parse(&name, entry->name) && is_file(&parts, entry) &&
-            int_or(name.end, INT64_MAX) < least(last_gone + SKEW_S, first_kept))
+            int_or(name.end, INT64_MAX) < min(last_gone + SKEW_S, first_kept))
             remove_capture(pruner, &parts, entry->name);
     }
     leave(pruner, &parts, bucket);
@@ -149,7 +149,8 @@ static void prune_captures(struct pruner *pruner, const struct place *bucket,
     else if (!pruner->pruning->dry_run && (pruner->reindex_all || name.start < cutoff) &&
              !store_index_days(&pruner->user, name.job_id, name.start,
                                int_or(name.end, name.start)))
-        pruner->failed = !message("%s: cannot index the run: %s", bucket->path, strerror(errno));
+        pruner->failed =
+            !print_error("%s: cannot index the run: %s", bucket->path, strerror(errno));
 }
 
 static void prune_markers(struct pruner *pruner, const struct place *bucket,

@@ -151,7 +151,7 @@ static void print_coverage(const struct query *query, const struct tally *tally)
     if (scan->users_closed)
         prose_add(&prose, " Those of %zu more are closed to you.", scan->users_closed);
     if (query->format != FORMAT_TEXT && scan->users_closed)
-        message("%s", prose.text);
+        print_error("%s", prose.text);
     if (query->format != FORMAT_TEXT)
         return;
     if (tally->count)

@@ -96,7 +96,7 @@ static void print_total(const struct run *const runs[], size_t count)
            human_duration(elapsed_s.value).text);
     if (cpu_us.known)
         printf(", and %s%s of CPU time", all_measured ? "" : "at least ",
-               human_cpu_time(least(cpu_us.value, UNITS_MAX)).text);
+               human_cpu_time(min(cpu_us.value, UNITS_MAX)).text);
     puts(".");
 }
 

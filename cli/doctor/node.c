@@ -130,7 +130,7 @@ static void check_backlog(struct arena *arena, const char *path)
         if (text_is(strchr(listing.entries[i].name, '.'), SPOOL_WAITING_SUFFIX) &&
             fstatat(folder, listing.entries[i].name, &status, 0) == 0) {
             waiting++;
-            oldest = most(oldest, time(NULL) - status.st_mtime);
+            oldest = max(oldest, time(NULL) - status.st_mtime);
         }
     }
     close(folder);

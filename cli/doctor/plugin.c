@@ -155,7 +155,7 @@ static void check_line(void)
     }
     struct settings settings;
     settings_parse(&settings, found->word_count - 2, found->words + 2,
-                   &(struct complaints){say_wrong_setting, NULL});
+                   &(struct warnings){say_wrong_setting, NULL});
 }
 
 struct conf_path doctor_check_plugin(void)

@@ -94,7 +94,7 @@ static void check_newest(const struct store *store, const struct uids *users)
     struct scan scan = {.visit = note_newest, .context = &newest};
     for (int64_t span = 600; !newest.known && span < 2 * LOOK_BACK_DAYS * SEC_PER_DAY; span *= 8)
         store_scan(&scan, store, users, &(struct selection){.since = known_int(time(NULL) - span)});
-    int64_t age = most(0, time(NULL) - newest.value);
+    int64_t age = max(0, time(NULL) - newest.value);
     if (newest.known)
         doctor_say(age < SEC_PER_DAY ? FINDING_OK : FINDING_NOTE,
                    "the newest capture that you may read is %s old", human_duration(age).text);

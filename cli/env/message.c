@@ -21,7 +21,7 @@ PRINTF_LIKE(2, 0) static void say(const char *prefix, const char *format, va_lis
     free(line);
 }
 
-bool message(const char *format, ...)
+bool print_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -30,7 +30,7 @@ bool message(const char *format, ...)
     return false;
 }
 
-void message_hint(const char *format, ...)
+void print_hint(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -38,13 +38,13 @@ void message_hint(const char *format, ...)
     va_end(arguments);
 }
 
-static void add_complaint(void *unused, const char *text)
+static void add_warning(void *unused, const char *text)
 {
     (void)unused;
-    message("%s", text);
+    print_error("%s", text);
 }
 
-const struct complaints complain_on_stderr = {add_complaint, NULL};
+const struct warnings warnings_on_stderr = {add_warning, NULL};
 
 void *must(void *memory)
 {

@@ -5,12 +5,12 @@
 #include "shared/util/error.h"
 
 /* One line; the newline is added. Returns false, so that it can end a failing function. */
-bool message(const char *format, ...) PRINTF_LIKE(1, 2);
+bool print_error(const char *format, ...) PRINTF_LIKE(1, 2);
 /* An indented line that goes with the last message, such as what to try. */
-void message_hint(const char *format, ...) PRINTF_LIKE(1, 2);
+void print_hint(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Makes each complaint a message. Threads may use it at once. */
-extern const struct complaints complain_on_stderr;
+/* Makes each warning a message. Threads may use it at once. */
+extern const struct warnings warnings_on_stderr;
 
 /* Returns `memory`. For NULL, says that memory ran out and exits with EXIT_UNREADABLE. */
 void *must(void *memory);

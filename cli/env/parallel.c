@@ -37,8 +37,7 @@ void parallel_for(size_t count, void (*work)(void *context, size_t index, size_t
 {
     struct team team = {.work = work, .context = context, .count = count};
     pthread_t threads[PARALLEL_THREADS];
-    size_t wanted = is_working ? 0 : (size_t)least((int64_t)count / 2, PARALLEL_THREADS),
-           started = 0;
+    size_t wanted = is_working ? 0 : (size_t)min((int64_t)count / 2, PARALLEL_THREADS), started = 0;
     if (wanted > 1) {
         pthread_attr_t attributes;
         pthread_attr_init(&attributes);

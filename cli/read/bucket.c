@@ -91,7 +91,7 @@ static bool read_one(struct scan *scan, struct reader *reader, const struct buck
     else if (errno == ENOENT || errno == ESTALE)
         return false;
     else
-        scan_complain(scan, path, STORE_FILE_MAX_BYTES);
+        scan_report_errno(scan, path, STORE_FILE_MAX_BYTES);
     return true;
 }
 
@@ -133,7 +133,7 @@ static void read_parts(struct part_reading *parts, struct reader *reader,
         parallel_for((parts->listing.count + PARTS_PER_TURN - 1) / PARTS_PER_TURN, read_some_parts,
                      parts);
     else if (errno != ENOENT)
-        scan_complain(parts->scan, parts->folder.path, 0);
+        scan_report_errno(parts->scan, parts->folder.path, 0);
     if (parts->folder.fd >= 0)
         close(parts->folder.fd);
     adopt_parts(reader, parts);

@@ -58,7 +58,7 @@ static void walk_folder(struct walk *walk, const char *folder, int depth)
     struct listing listing;
     if (!folder_list_at(&listing, &walk->arena, AT_FDCWD,
                         must(arena_printf(&walk->arena, "%s/", folder)))) {
-        scan_complain(walk->scan, folder, 0);
+        scan_report_errno(walk->scan, folder, 0);
         return;
     }
     size_t of_the_store = 0;
@@ -99,7 +99,7 @@ static void read_item(void *context, size_t index, size_t thread)
         scan_parse(walk->scan, reader, item->path);
         scan_deliver(walk->scan, reader, &(struct delivery){.order = index});
     } else if (expected) {
-        scan_complain(walk->scan, item->path, limit);
+        scan_report_errno(walk->scan, item->path, limit);
     } else {
         item->is_bare_log = text_is(extension, ".out");
     }

@@ -73,11 +73,11 @@ static void scan_job(struct scan *scan, const struct selection *job, maybe_int o
     if (job->member_mark)
         snprintf(id + length, sizeof id - (size_t)length, "%c%" PRId64, job->member_mark,
                  job->member);
-    message("no capture of job %s in %s", id, store->path);
-    message_hint("It may still be pending: squeue -j %s", id);
-    message_hint("It may never have started, or its capture was pruned: sacct -j %s", id);
-    message_hint("It may be someone else's: only they and support staff can read it.");
-    message_hint("To see your own jobs: sreceipt list --since 30d");
+    print_error("no capture of job %s in %s", id, store->path);
+    print_hint("It may still be pending: squeue -j %s", id);
+    print_hint("It may never have started, or its capture was pruned: sacct -j %s", id);
+    print_hint("It may be someone else's: only they and support staff can read it.");
+    print_hint("To see your own jobs: sreceipt list --since 30d");
 }
 
 static void scan_bare_log(struct scan *scan, const char *path)
@@ -102,7 +102,7 @@ static void scan_file(struct scan *scan, int fd, const char *name, maybe_int own
     struct reader reader = {0};
     struct selection job;
     if (!file_read(&reader.buffer, fd, CAPTURE_MAX_BYTES)) {
-        scan_complain(scan, name, CAPTURE_MAX_BYTES);
+        scan_report_errno(scan, name, CAPTURE_MAX_BYTES);
     } else if (!holds_capture(&reader.buffer) && (has_receipt(&job, &reader.buffer) ||
                                                   (names_log(&job, name) && store_open(false)))) {
         scan_job(scan, &job, owner);
@@ -119,15 +119,15 @@ static void scan_path(struct scan *scan, const char *path, maybe_int owner)
     struct stat status;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 || fstat(fd, &status) < 0) {
-        scan_complain(scan, path, 0);
+        scan_report_errno(scan, path, 0);
         if (errno == ENOENT && !strpbrk(path, "./"))
-            message_hint(
+            print_hint(
                 "It is no job id (123, 123_4, 123+1) or command either; see sreceipt --help.");
     } else if (S_ISDIR(status.st_mode)) {
         size_t before = scan->visited;
         folder_scan(scan, path, scan_bare_log);
         if (scan->visited == before && !scan->failed)
-            scan->failed = !message("%s: no captures in this folder", path);
+            scan->failed = !print_error("%s: no captures in this folder", path);
     } else {
         scan_file(scan, fd, path, owner);
     }

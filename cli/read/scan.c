@@ -21,21 +21,21 @@ void readers_free(struct reader readers[PARALLEL_THREADS])
     }
 }
 
-void scan_complain(struct scan *scan, const char *name, size_t limit)
+void scan_report_errno(struct scan *scan, const char *name, size_t limit)
 {
     scan->failed = true;
     if (errno == EFBIG)
-        message("%s: larger than the limit of %zu MiB", name, limit / MIB);
+        print_error("%s: larger than the limit of %zu MiB", name, limit / MIB);
     else if (errno == EPERM || errno == ELOOP)
-        message("%s: not a plain file of the folder's owner, so it is not read", name);
+        print_error("%s: not a plain file of the folder's owner, so it is not read", name);
     else
-        message("%s: %s", name, strerror(errno));
+        print_error("%s: %s", name, strerror(errno));
 }
 
 void scan_parse(struct scan *scan, struct reader *reader, const char *name)
 {
     if (!capture_parse(&reader->capture, &reader->arena, reader->buffer.bytes,
-                       reader->buffer.length, name, &complain_on_stderr))
+                       reader->buffer.length, name, &warnings_on_stderr))
         scan->failed = true;
 }
 
@@ -46,8 +46,8 @@ static bool establish_owner(struct run *run, maybe_int owner)
     if (!owner.known)
         return true;
     if (int_or(run->uid, -1) != owner.value)
-        return message("job %s in the folder of uid %u claims another owner, and is left out",
-                       run_label(run).text, (uid_t)owner.value);
+        return print_error("job %s in the folder of uid %u claims another owner, and is left out",
+                           run_label(run).text, (uid_t)owner.value);
     self = self == (uid_t)-1 ? geteuid() : self;
     const char *name = !run->user || owner.value != self ? user_name((uid_t)owner.value) : NULL;
     run->user = name ? name : run->user;
@@ -57,7 +57,7 @@ static bool establish_owner(struct run *run, maybe_int owner)
 void scan_deliver(struct scan *scan, struct reader *reader, const struct delivery *delivery)
 {
     struct runs runs = {0};
-    if (!runs_summarise(&runs, &reader->arena, &reader->capture, time(NULL), &complain_on_stderr))
+    if (!runs_summarise(&runs, &reader->arena, &reader->capture, time(NULL), &warnings_on_stderr))
         scan->failed = true;
     pthread_mutex_lock(&turn);
     for (struct run *run = runs.items; runs.count && run < runs.items + runs.count; run++) {

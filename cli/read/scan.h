@@ -31,7 +31,7 @@ struct reader {
 void readers_free(struct reader readers[PARALLEL_THREADS]);
 
 /* Says why a file could not be read, from errno. */
-void scan_complain(struct scan *scan, const char *name, size_t limit);
+void scan_report_errno(struct scan *scan, const char *name, size_t limit);
 
 /* Adds the reader's buffer to its capture. */
 void scan_parse(struct scan *scan, struct reader *reader, const char *name);

@@ -19,12 +19,12 @@ const struct store *store_open(bool explain)
     if (store.fd >= 0 || !explain)
         return store.fd >= 0 ? &store : NULL;
     if (store.path) {
-        message("cannot open the store %s: %s", store.path, strerror(errno));
+        print_error("cannot open the store %s: %s", store.path, strerror(errno));
     } else {
-        message("no store of captures is configured here");
-        message_hint(
+        print_error("no store of captures is configured here");
+        print_hint(
             "On a cluster, \"sreceipt doctor\" says why. Elsewhere, name a file or folder of");
-        message_hint("captures, or a store with --store DIR or SRECEIPT_STORE.");
+        print_hint("captures, or a store with --store DIR or SRECEIPT_STORE.");
     }
     return NULL;
 }
@@ -42,7 +42,7 @@ bool store_users(struct uids *uids, struct arena *arena, const struct store *sto
     struct listing listing;
     *uids = (struct uids){0};
     if (!folder_list_at(&listing, arena, store->fd, "."))
-        return message("cannot list the store %s: %s", store->path, strerror(errno));
+        return print_error("cannot list the store %s: %s", store->path, strerror(errno));
     uids->items = must(arena_alloc(arena, listing.count, sizeof *uids->items));
     for (size_t i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i].name;

@@ -83,7 +83,7 @@ static void plan_period(struct numbers *buckets, struct arena *arena, int user,
                         const struct selection *selection)
 {
     int64_t first = selection->since.value / SEC_PER_DAY;
-    int64_t last = least(int_or(selection->until, INT64_MAX), time(NULL) + 3600) / SEC_PER_DAY;
+    int64_t last = min(int_or(selection->until, INT64_MAX), time(NULL) + 3600) / SEC_PER_DAY;
     if (selection->since.known && last - first <= MAX_INDEXED_PERIOD_DAYS &&
         faccessat(user, STORE_DAYS_COMPLETE, F_OK, 0) == 0) {
         for (int64_t day = first; day <= last; day++)
@@ -113,9 +113,9 @@ static void plan_user(void *context, size_t index, size_t thread)
     if (user < 0) {
         if (errno == ENOENT || plan->closed)
             return;
-        message("%s/%u: %s", search->store->path, uid,
-                errno == EPERM ? "this is not that user's own folder; see \"sreceipt doctor\""
-                               : strerror(errno));
+        print_error("%s/%u: %s", search->store->path, uid,
+                    errno == EPERM ? "this is not that user's own folder; see \"sreceipt doctor\""
+                                   : strerror(errno));
         search->scan->failed = true;
         return;
     }
@@ -170,7 +170,7 @@ static void read_bucket(void *context, size_t index, size_t thread)
     if (bucket.fd >= 0 && folder_list(&listing, arena, bucket.fd, prefix))
         bucket_read(search->scan, &search->readers[thread], &bucket, &listing, selection);
     else if (errno != ENOENT)
-        scan_complain(search->scan, path, 0);
+        scan_report_errno(search->scan, path, 0);
     if (bucket.fd >= 0)
         close(bucket.fd);
     scan_progress(index, search->task_count);

@@ -32,7 +32,7 @@ static maybe_int parse_relative(const char *text, time_t now)
     if (!span.known && strchr(text, '-') && strchr(text, ':'))
         span = units_parse_duration(from_now ? text + 4 : text);
     int64_t when = from_now && text[3] == '+' ? now + span.value : now - span.value;
-    return span.known ? known_int(most(when, 0)) : UNKNOWN_INT;
+    return span.known ? known_int(max(when, 0)) : UNKNOWN_INT;
 }
 
 static maybe_int parse_word(const char *text, struct tm midnight)

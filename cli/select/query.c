@@ -130,7 +130,7 @@ static bool name_users(struct uids *users, struct arena *arena, const char *list
         if (is_new)
             users->items[users->count++] = (uid_t)uid.value;
         else if (!uid.known)
-            all_known = message("there is no user \"%s\"", item.text);
+            all_known = print_error("there is no user \"%s\"", item.text);
     }
     return all_known;
 }
@@ -154,7 +154,8 @@ static bool scan_store(struct query *query)
     store_scan(&query->scan, store, &users, &query->period);
     arena_free(&arena);
     if (!all && query->scan.users_closed)
-        return message("you may not read the jobs of %s: only they and support staff can", named);
+        return print_error("you may not read the jobs of %s: only they and support staff can",
+                           named);
     return found;
 }
 

@@ -23,7 +23,7 @@ static void add(struct charts *charts, const struct timeline *timeline, enum ser
 {
     chart.points = timeline_points(timeline, series);
     if (chart.words == rate) {
-        int64_t step_s = most(1, timeline->step_s.value);
+        int64_t step_s = max(1, timeline->step_s.value);
         for (size_t i = 0; i < chart.points.count; i++)
             chart.points.items[i].value /= step_s;
         chart.points.largest.known &= chart.points.largest.value >= MIB;
@@ -54,5 +54,5 @@ void charts_of(struct charts *charts, const struct run *run, const struct node_u
 
 int64_t chart_top(const struct chart *chart)
 {
-    return most(1, most(chart->limit.value, chart->points.largest.value));
+    return max(1, max(chart->limit.value, chart->points.largest.value));
 }

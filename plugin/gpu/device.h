@@ -30,7 +30,7 @@ struct gpu_devices {
 
 /* Each adds its maker's devices, in the order of the bus, which is Slurm's under AutoDetect. A GPU
  * in MIG mode is listed as its slices. */
-bool nvidia_find(struct gpu_devices *devices, const char *library, struct problem *problem);
+bool nvidia_find(struct gpu_devices *devices, const char *library, struct error *error);
 void amd_find(struct gpu_devices *devices, const char *sysfs);
 
 #endif

@@ -61,15 +61,15 @@ static const struct symbol {
     {"nvmlDeviceGetMigDeviceHandleByIndex", offsetof(struct nvml, mig_handle), false},
 };
 
-static bool load(const char *library, struct problem *problem)
+static bool load(const char *library, struct error *error)
 {
     void *loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL);
     if (!loaded)
-        return problem_set(problem, "%s", dlerror());
+        return error_set(error, "%s", dlerror());
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
         void *function = dlsym(loaded, symbols[i].name);
         if (!function && symbols[i].needed)
-            return problem_set(problem, "%s has no %s", library, symbols[i].name);
+            return error_set(error, "%s has no %s", library, symbols[i].name);
         memcpy((char *)&nvml + symbols[i].offset, &function, sizeof function);
     }
     return true;
@@ -135,14 +135,14 @@ static bool add_slices(struct gpu_devices *devices, void *handle, maybe_int mino
     return true;
 }
 
-bool nvidia_find(struct gpu_devices *devices, const char *library, struct problem *problem)
+bool nvidia_find(struct gpu_devices *devices, const char *library, struct error *error)
 {
-    if (!load(library, problem))
+    if (!load(library, error))
         return false;
     unsigned count = 0;
     int status = nvml.init();
     if (status != NVML_SUCCESS || (status = nvml.count(&count)) != NVML_SUCCESS)
-        return problem_set(problem, "NVML does not start (its error %d)", status);
+        return error_set(error, "NVML does not start (its error %d)", status);
     for (unsigned i = 0; i < count; i++) {
         void *handle = NULL;
         unsigned number = 0;

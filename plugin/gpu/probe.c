@@ -34,7 +34,7 @@ int gpu_probe_main(int argc, char *argv[])
     gpu_watch_start(&watch, &tally, &all);
     while (watch.sampler.pid && ms_until(end) > 0) {
         poll(&(struct pollfd){.fd = watch.sampler.fd, .events = POLLIN}, 1, ms_until(end));
-        gpu_watch_collect(&watch, &tally, &history, origin, &(struct complaints){say, &faulty});
+        gpu_watch_collect(&watch, &tally, &history, origin, &(struct warnings){say, &faulty});
     }
     gpu_watch_stop(&watch);
     if (!tally.count)

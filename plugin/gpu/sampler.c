@@ -106,11 +106,11 @@ bool gpu_sample_forever(const void *assignment)
     static struct gpu_devices devices;
     static struct target targets[GPU_MAX_DEVICES];
     const struct gpu_assignment *task = assignment;
-    struct problem problem = {"no GPU is found"};
-    nvidia_find(&devices, task->settings->nvml_library, &problem);
+    struct error error = {"no GPU is found"};
+    nvidia_find(&devices, task->settings->nvml_library, &error);
     amd_find(&devices, task->settings->sysfs);
     if (!devices.count) {
-        send_fault(problem.text);
+        send_fault(error.text);
         return false;
     }
 

@@ -50,7 +50,7 @@ static void book(struct gpu_account *account, const struct gpu_sample *sample)
         return;
     account->watched_ms += length;
     account->idle_ms += reading->util_permille.value ? 0 : length;
-    account->busy_permille_ms += least(reading->util_permille.value, 1000) * length;
+    account->busy_permille_ms += min(reading->util_permille.value, 1000) * length;
 }
 
 static void chart(struct history *history, int64_t origin_ms, const struct gpu_sample *sample)
@@ -66,7 +66,7 @@ static void chart(struct history *history, int64_t origin_ms, const struct gpu_s
 }
 
 void gpu_watch_collect(struct gpu_watch *watch, struct gpu_tally *tally, struct history *history,
-                       int64_t origin_ms, const struct complaints *complaints)
+                       int64_t origin_ms, const struct warnings *warnings)
 {
     if (!watch->sampler.pid)
         return;
@@ -80,13 +80,13 @@ void gpu_watch_collect(struct gpu_watch *watch, struct gpu_tally *tally, struct 
             book(account, &sample);
             chart(history, origin_ms, &sample);
         } else {
-            complain(complaints, "GPU use is not measured: %s", sample.fault);
+            warning_add(warnings, "GPU use is not measured: %s", sample.fault);
         }
     }
     if (got < 0 && now_ms() - watch->heard_at <= watch->patience_ms)
         return;
-    complain(complaints, "GPU use is no longer measured: the driver %s",
-             got < 0 ? "does not answer" : "crashed its reader");
+    warning_add(warnings, "GPU use is no longer measured: the driver %s",
+                got < 0 ? "does not answer" : "crashed its reader");
     gpu_watch_stop(watch);
 }
 
@@ -104,7 +104,7 @@ struct gpu_usage gpu_tally_usage(const struct gpu_tally *tally, size_t row)
         int64_t mean = (account->busy_permille_ms + account->watched_ms / 2) / account->watched_ms;
         usage.watched_s = known_int((account->watched_ms + 500) / 1000);
         usage.idle_s = known_int((account->idle_ms + 500) / 1000);
-        usage.util_permille = known_int(most(mean, account->busy_permille_ms > 0));
+        usage.util_permille = known_int(max(mean, account->busy_permille_ms > 0));
     }
     return usage;
 }

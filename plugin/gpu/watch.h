@@ -34,7 +34,7 @@ void gpu_watch_start(struct gpu_watch *watch, struct gpu_tally *tally,
 
 /* Takes in the samples that have arrived. `history` counts from `origin_ms`. */
 void gpu_watch_collect(struct gpu_watch *watch, struct gpu_tally *tally, struct history *history,
-                       int64_t origin_ms, const struct complaints *complaints);
+                       int64_t origin_ms, const struct warnings *warnings);
 
 /* Kills the sampler without waiting for it. */
 void gpu_watch_stop(struct gpu_watch *watch);

@@ -78,7 +78,7 @@ static void continue_start(struct composer *composer, struct snapshot *last,
     composer->out_of_memory |= !record_clone(&last->record, &composer->arena, &start->record);
     int64_t started = int_or(start->start_at, composer->job->facts.first_seen);
     if (composer->job->facts.is_head)
-        set(composer, last, "RunTime", units_slurm_duration(most(0, until - started)).text);
+        set(composer, last, "RunTime", units_slurm_duration(max(0, until - started)).text);
 }
 
 static void end_without_controller(struct composer *composer, struct snapshot *last,

@@ -40,8 +40,8 @@ char *controller_answer(struct child *query)
     char *answer = query->succeeded && query->output ? strdup(query->output) : NULL;
     const char *reason = query->output && query->length ? query->output : "the query failed";
     if (!answer)
-        journal(TOPIC_CONTROLLER, "no record from the controller (%.*s); usage is still recorded",
-                (int)strcspn(reason, "\n"), reason);
+        log_error(TOPIC_CONTROLLER, "no record from the controller (%.*s); usage is still recorded",
+                  (int)strcspn(reason, "\n"), reason);
     child_discard(query);
     return answer;
 }

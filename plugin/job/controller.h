@@ -8,7 +8,7 @@
 void controller_ask(struct child *query, const struct node *node, uint32_t job_id);
 
 /* Once the query has ended: its snapshot, for the caller to free. Otherwise NULL, and the reason
- * is in the journal. */
+ * is in the log. */
 char *controller_answer(struct child *query);
 
 enum batch_host {

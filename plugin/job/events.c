@@ -74,8 +74,7 @@ static void note_allocation(struct job_facts *facts, const struct event *event)
     KEEP_TEXT(facts->log.groups, event->groups);
     int64_t step_cores = int_or(ranges_count(event->step_cores), 0);
     if (step_cores && event->step_cpus.known && !text_is(event->step, "extern"))
-        facts->threads_per_core =
-            most(facts->threads_per_core, event->step_cpus.value / step_cores);
+        facts->threads_per_core = max(facts->threads_per_core, event->step_cpus.value / step_cores);
     facts->mem_mib = maybe_max(facts->mem_mib, event->job_mem_mib);
     if (event->array_task_id.known) {
         facts->array_job_id = event->array_job_id;

@@ -72,14 +72,14 @@ bool own_share(struct snapshot *snapshot, struct arena *arena, const struct job_
     struct node_usage *usage = &snapshot->usage;
     struct record *record = &snapshot->record;
     int64_t cores = int_or(ranges_count(facts->cores), 0),
-            threads = most(1, facts->threads_per_core);
+            threads = max(1, facts->threads_per_core);
     if (cores)
         usage->cpus = known_int(cores * threads);
     if (facts->mem_mib.known)
         usage->mem_alloc_bytes = known_int(facts->mem_mib.value * MIB);
     if (text_is(record_get(record, "NumNodes"), "1")) {
         usage->cpus = units_parse_count(record_get(record, "NumCPUs"));
-        threads = cores ? most(1, usage->cpus.value / cores) : threads;
+        threads = cores ? max(1, usage->cpus.value / cores) : threads;
         if (!usage->mem_alloc_bytes.known)
             usage->mem_alloc_bytes =
                 units_parse_size(tres_get(record_get(record, "AllocTRES"), "mem").text, MIB);

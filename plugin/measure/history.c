@@ -23,7 +23,7 @@ static void merge_pairs(int64_t values[TIMELINE_MAX_POINTS], bool keep_larger)
     for (size_t i = 0; i < TIMELINE_MAX_POINTS; i += 2) {
         int64_t a = values[i], b = values[i + 1];
         values[i] = values[i + 1] = 0;
-        values[i / 2] = keep_larger ? most(a, b) : a + b;
+        values[i / 2] = keep_larger ? max(a, b) : a + b;
     }
 }
 
@@ -42,18 +42,18 @@ static void coarsen(struct history *history)
 
 void history_add(struct history *history, enum series series, struct span span, int64_t value)
 {
-    span.to = most(span.to, 1);
-    span.from = most(0, least(span.from, span.to - 1));
+    span.to = max(span.to, 1);
+    span.from = max(0, min(span.from, span.to - 1));
     while (span.to > step_ms(history) * TIMELINE_MAX_POINTS)
         coarsen(history);
-    history->end_ms = most(history->end_ms, span.to);
+    history->end_ms = max(history->end_ms, span.to);
 
     int64_t step = step_ms(history);
     for (int64_t at = span.from; at < span.to;) {
-        int64_t point = at / step, length = least(span.to, (point + 1) * step) - at;
+        int64_t point = at / step, length = min(span.to, (point + 1) * step) - at;
         int64_t *slot = &history->values[series][point];
         if (is_peak(series)) {
-            *slot = most(*slot, value);
+            *slot = max(*slot, value);
         } else {
             int64_t share = (int64_t)((double)value * (double)length / (double)(span.to - at));
             *slot += share;
@@ -70,8 +70,8 @@ static int64_t value_at(const struct history *history, enum series series, int64
 {
     int64_t value = history->values[series][point], step = step_ms(history);
     if (series == SERIES_CPU)
-        return value / most(SHORTEST_MEAN_MS, least(step, history->end_ms - point * step));
-    return series == SERIES_GPU ? value / most(1, history->gpu_watched_ms[point]) : value;
+        return value / max(SHORTEST_MEAN_MS, min(step, history->end_ms - point * step));
+    return series == SERIES_GPU ? value / max(1, history->gpu_watched_ms[point]) : value;
 }
 
 struct timeline history_timeline(const struct history *history, struct arena *arena)

@@ -46,7 +46,7 @@ void ledger_add(void *ledger, int64_t pid)
 static void note_gain(struct account *account, struct counters now)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        account->gain.of[i] = most(0, now.of[i] - account->last.counters.of[i]);
+        account->gain.of[i] = max(0, now.of[i] - account->last.counters.of[i]);
         account->last.counters.of[i] += account->gain.of[i];
     }
 }
@@ -75,9 +75,9 @@ static struct account *heir_of(struct ledger *ledger, struct account *account)
 static void book_gain(struct ledger *ledger, struct account *account)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        int64_t gain = most(0, account->gain.of[i] - account->old_debt.of[i]);
-        ledger->total.of[i] += most(0, gain - account->debt.of[i]);
-        account->old_debt.of[i] = most(0, account->debt.of[i] - gain);
+        int64_t gain = max(0, account->gain.of[i] - account->old_debt.of[i]);
+        ledger->total.of[i] += max(0, gain - account->debt.of[i]);
+        account->old_debt.of[i] = max(0, account->debt.of[i] - gain);
         account->debt.of[i] = account->gain.of[i] = 0;
     }
 }
@@ -108,9 +108,9 @@ static struct memory_sums sum_memory(const struct ledger *ledger)
     for (size_t i = 0; i < ledger->count; i++) {
         const struct process *process = &ledger->accounts[i].last;
         sums.working += process->private_bytes;
-        shared = most(shared, process->shared_bytes);
-        sums.high_water = most(sums.high_water, process->high_water_bytes - process->file_bytes);
-        sums.file_bytes = most(sums.file_bytes, process->file_bytes);
+        shared = max(shared, process->shared_bytes);
+        sums.high_water = max(sums.high_water, process->high_water_bytes - process->file_bytes);
+        sums.file_bytes = max(sums.file_bytes, process->file_bytes);
     }
     sums.working += shared;
     return sums;

@@ -3,7 +3,7 @@
 #include "shared/util/base.h"
 
 /* The kernel's counters are batched by CPU, so a smaller jump may be noise. */
-#define LEAST_JUMP (8 * MIB)
+#define MIN_JUMP (8 * MIB)
 
 /* With the kernel's own records of it. */
 static int64_t cache_from(int64_t io_bytes)
@@ -15,8 +15,7 @@ static int64_t cache_from(int64_t io_bytes)
  * only as far as there has been I/O to fill it. */
 static int64_t cache_of(const struct memory_reading *reading, int64_t io_bytes)
 {
-    return most(reading->cache,
-                least(reading->total - reading->working.value, cache_from(io_bytes)));
+    return max(reading->cache, min(reading->total - reading->working.value, cache_from(io_bytes)));
 }
 
 static int64_t peak_without_cache(const struct memory_track *track,
@@ -24,13 +23,13 @@ static int64_t peak_without_cache(const struct memory_track *track,
 {
     if (reading->kernel_peak.value <= track->last_kernel_peak)
         return 0;
-    return reading->kernel_peak.value - most(track->last_cache, cache_of(reading, io_bytes));
+    return reading->kernel_peak.value - max(track->last_cache, cache_of(reading, io_bytes));
 }
 
 bool memory_track_has_jump(const struct memory_track *track, const struct memory_reading *reading)
 {
     return peak_without_cache(track, reading, track->last_io_bytes) >
-           most(track->working_peak.value, reading->working.value) + LEAST_JUMP;
+           max(track->working_peak.value, reading->working.value) + MIN_JUMP;
 }
 
 int64_t memory_track_add(struct memory_track *track, const struct memory_reading *reading,
@@ -42,8 +41,8 @@ int64_t memory_track_add(struct memory_track *track, const struct memory_reading
     /* Cache may have come and gone in the interval. I/O is read after memory, so some of what the
      * last sample counted may belong to this interval too. */
     if (memory_track_has_jump(track, reading))
-        working = most(working, peak_without_cache(track, reading, io_bytes) -
-                                    cache_from(io_bytes - track->earlier_io_bytes));
+        working = max(working, peak_without_cache(track, reading, io_bytes) -
+                                   cache_from(io_bytes - track->earlier_io_bytes));
     track->kernel_peak = maybe_max(track->kernel_peak, reading->kernel_peak);
     track->last_kernel_peak = reading->kernel_peak.value;
     track->last_cache = cache_of(reading, io_bytes);
@@ -58,6 +57,6 @@ int64_t memory_track_add(struct memory_track *track, const struct memory_reading
 /* A process also counts pages that it shares with the rest of the node. */
 void memory_track_raise(struct memory_track *track, int64_t bytes)
 {
-    bytes = least(most(bytes, 0), int_or(track->kernel_peak, INT64_MAX));
+    bytes = min(max(bytes, 0), int_or(track->kernel_peak, INT64_MAX));
     track->working_peak = maybe_max(track->working_peak, known_int(bytes));
 }

@@ -120,7 +120,7 @@ static void scan_all(struct meter *meter, bool thorough, const struct step *done
     int64_t cost_us = clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us, now = elapsed_ms(meter);
     int64_t gap = cost_us * (has_cgroup ? SCAN_PATIENCE : SCAN_PATIENCE_WITHOUT_CGROUP) / 1000;
     /* A young job is scanned more often, since it may be a short one. */
-    meter->state.next_scan_at = now + least(least(gap, now / 4), LONGEST_SCAN_GAP_MS);
+    meter->state.next_scan_at = now + min(min(gap, now / 4), LONGEST_SCAN_GAP_MS);
 }
 
 static int64_t track_memory(struct meter *meter, struct memory_reading reading, bool has_cgroup)
@@ -144,7 +144,7 @@ static void chart(struct meter *meter, int64_t memory, bool scanned)
     struct meter_state *state = &meter->state;
     struct counters sum = totals(meter);
     struct span span = {state->sampled_at, elapsed_ms(meter)};
-    int64_t cpu_us = most(0, sum.of[COUNTER_CPU_US] - state->charted.of[COUNTER_CPU_US]);
+    int64_t cpu_us = max(0, sum.of[COUNTER_CPU_US] - state->charted.of[COUNTER_CPU_US]);
     history_add(&state->history, SERIES_CPU, span, cpu_us);
     if (span.to - span.from >= SHORTEST_PEAK_MS)
         history_add(&state->history, SERIES_CPU_PEAK, span, cpu_us / (span.to - span.from));

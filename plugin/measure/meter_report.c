@@ -31,7 +31,7 @@ void step_sums_add(struct step_sums *sums, const struct step *step, int64_t now)
 {
     struct step_usage row = step->state.usage;
     row.start_s = known_int(step->state.begun_ms / 1000);
-    row.elapsed_s = known_int(most(0, now - step->state.begun_ms + 500) / 1000);
+    row.elapsed_s = known_int(max(0, now - step->state.begun_ms + 500) / 1000);
     row.mem_peak_bytes = step->state.memory.working_peak;
     if (!step->state.final)
         row.exit_code = row.exit_signal = UNKNOWN_INT;
@@ -41,8 +41,8 @@ void step_sums_add(struct step_sums *sums, const struct step *step, int64_t now)
     sums->oom_kills = maybe_add(sums->oom_kills, row.oom_kills);
     if (step_is_extern(step) && row.cpu_us.value < EXTERN_ROW_CPU_US && !row.oom_kills.value)
         return;
-    sums->cpu_source = (enum source)most(sums->cpu_source, step->state.cpu_source);
-    sums->mem_source = (enum source)most(sums->mem_source, step->state.mem_source);
+    sums->cpu_source = (enum source)max(sums->cpu_source, step->state.cpu_source);
+    sums->mem_source = (enum source)max(sums->mem_source, step->state.mem_source);
     add_row(sums, &row);
 }
 

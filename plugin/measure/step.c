@@ -139,7 +139,7 @@ bool step_scan(struct step *step, bool thorough)
         reading.working = known_int(sums.working);
     int64_t io_bytes = state->usage.read_bytes.value + state->usage.write_bytes.value;
     state->working_bytes = memory_track_add(&state->memory, &reading, io_bytes);
-    state->file_bytes = most(state->file_bytes, sums.file_bytes);
+    state->file_bytes = max(state->file_bytes, sums.file_bytes);
     memory_track_raise(&state->memory, sums.high_water);
     if (in_cgroup && thorough)
         state->usage.oom_kills =

@@ -12,12 +12,12 @@
 static char reply[REPLY_MAX_BYTES] = {REPLY_DONE};
 static bool spoken[TOPIC_COUNT];
 
-void journal(enum topic topic, const char *format, ...)
+void log_error(enum topic topic, const char *format, ...)
 {
     if (spoken[topic])
         return;
     spoken[topic] = true;
-    struct problem message;
+    struct error message;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message.text, sizeof message.text, format, arguments);
@@ -27,26 +27,26 @@ void journal(enum topic topic, const char *format, ...)
              human_text(message.text, CHARSET_ASCII, sizeof message.text).text);
 }
 
-static void add_complaint(void *flag, const char *message)
+static void add_warning(void *flag, const char *message)
 {
-    journal((enum topic)((bool *)flag - spoken), "%s", message);
+    log_error((enum topic)((bool *)flag - spoken), "%s", message);
 }
 
-const struct complaints *journal_complaints(enum topic topic)
+const struct warnings *log_warnings(enum topic topic)
 {
-    static struct complaints complaints[TOPIC_COUNT];
-    complaints[topic] = (struct complaints){add_complaint, &spoken[topic]};
-    return &complaints[topic];
+    static struct warnings warnings[TOPIC_COUNT];
+    warnings[topic] = (struct warnings){add_warning, &spoken[topic]};
+    return &warnings[topic];
 }
 
-void journal_reply(int socket, bool waiting)
+void log_reply(int socket, bool waiting)
 {
     if (send(socket, reply, waiting ? strlen(reply) : 1, MSG_NOSIGNAL | MSG_DONTWAIT) > 0 &&
         waiting)
         reply[1] = '\0';
 }
 
-void journal_close(uint32_t job_id)
+void log_close(uint32_t job_id)
 {
     char *rest = NULL;
     for (char *line = strtok_r(reply + 1, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))

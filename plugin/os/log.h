@@ -17,12 +17,12 @@ enum topic {
     TOPIC_COUNT,
 };
 
-void journal(enum topic topic, const char *format, ...) PRINTF_LIKE(2, 3);
-const struct complaints *journal_complaints(enum topic topic);
+void log_error(enum topic topic, const char *format, ...) PRINTF_LIKE(2, 3);
+const struct warnings *log_warnings(enum topic topic);
 
 /* Tells a hook that its event is done. The messages are kept if it is no longer `waiting`. */
-void journal_reply(int socket, bool waiting);
+void log_reply(int socket, bool waiting);
 
-void journal_close(uint32_t job_id);
+void log_close(uint32_t job_id);
 
 #endif

@@ -12,7 +12,7 @@
 static bool read_from_start(struct sysfile *file, int fd)
 {
     ssize_t length = pread(fd, file->text, sizeof file->text - 1, 0);
-    file->text[most(length, 0)] = '\0';
+    file->text[max(length, 0)] = '\0';
     return length >= 0;
 }
 

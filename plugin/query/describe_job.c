@@ -276,11 +276,11 @@ static void put_files(struct builder *builder, job_info_t *job)
     put_if_set(builder, "\nSystemComment", job->system_comment);
     put_if_set(builder, "\nComment", job->comment);
     if (job->batch_flag) {
-        char error[PATH_MAX] = "", input[PATH_MAX] = "", output[PATH_MAX] = "";
-        slurm_get_job_stderr(error, sizeof error, job);
+        char errors[PATH_MAX] = "", input[PATH_MAX] = "", output[PATH_MAX] = "";
+        slurm_get_job_stderr(errors, sizeof errors, job);
         slurm_get_job_stdin(input, sizeof input, job);
         slurm_get_job_stdout(output, sizeof output, job);
-        put(builder, "\nStdErr", FORMAT(builder, "%s", *error ? error : output));
+        put(builder, "\nStdErr", FORMAT(builder, "%s", *errors ? errors : output));
         put(builder, "\nStdIn", FORMAT(builder, "%s", input));
         put(builder, "\nStdOut", FORMAT(builder, "%s", output));
     }

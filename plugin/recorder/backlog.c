@@ -37,8 +37,9 @@ static bool spool_as_lost(struct job *job, const struct node *node)
 void backlog_abandon(struct job *job, const struct node *node)
 {
     if (!spool_as_lost(job, node))
-        journal(TOPIC_DROPPED, "the end of its earlier run is lost: the spool %s does not take it",
-                node->settings.spool);
+        log_error(TOPIC_DROPPED,
+                  "the end of its earlier run is lost: the spool %s does not take it",
+                  node->settings.spool);
     job_free(job);
 }
 

@@ -66,8 +66,8 @@ static void ask_for_the_ending(struct recorder *recorder, struct closing *closin
     if (child_wait(&recorder->query, deadline))
         take_end_reply(recorder, closing);
     else
-        journal(TOPIC_CONTROLLER, "the controller did not answer in time; usage is recorded, and "
-                                  "the ending is marked unknown");
+        log_error(TOPIC_CONTROLLER, "the controller did not answer in time; usage is recorded, and "
+                                    "the ending is marked unknown");
 }
 
 /* Once the capture is safe in the spool, the job's id is free for its next run. */
@@ -79,10 +79,10 @@ static void hand_in(struct recorder *recorder, struct closing *closing)
     closing->text = compose(&recorder->job, node, &closing->moment);
     outbox_release(&closing->parcel, node->spool, false);
     if (closing->text && !outbox_put(&closing->parcel, node->spool, facts, closing->text))
-        journal(TOPIC_SPOOL,
-                "cannot write in the spool %s (%s); the capture goes straight to the "
-                "store",
-                node->settings.spool, strerror(errno));
+        log_error(TOPIC_SPOOL,
+                  "cannot write in the spool %s (%s); the capture goes straight to the "
+                  "store",
+                  node->settings.spool, strerror(errno));
     if (recorder->lock >= 0) {
         state_remove(node->spool, facts->id);
         close(recorder->listener);
@@ -103,8 +103,8 @@ static void write_receipt(struct recorder *recorder, const struct closing *closi
     job_log_start(writer, facts, &recorder->node, captures);
     free(captures);
     if (!child_wait(writer, deadline) || !writer->succeeded)
-        journal(TOPIC_RECEIPT, "no receipt in the job's log: %s",
-                writer->length ? writer->output : "its filesystem does not answer");
+        log_error(TOPIC_RECEIPT, "no receipt in the job's log: %s",
+                  writer->length ? writer->output : "its filesystem does not answer");
 }
 
 static bool await_publisher(struct recorder *recorder, struct closing *closing, int64_t deadline)
@@ -114,9 +114,9 @@ static bool await_publisher(struct recorder *recorder, struct closing *closing, 
         return true;
     }
     if (closing->parcel.fd >= 0)
-        publish_complain(&recorder->publisher, "the capture waits in the spool");
+        publish_log_failure(&recorder->publisher, "the capture waits in the spool");
     else if (!recorder->publisher.pid)
-        journal(TOPIC_DROPPED, "its capture is lost: neither the store nor the spool takes it");
+        log_error(TOPIC_DROPPED, "its capture is lost: neither the store nor the spool takes it");
     return false;
 }
 
@@ -155,14 +155,14 @@ void recorder_finish(struct recorder *recorder, const struct event *event, int s
     };
     stop_measuring(recorder);
     ask_for_the_ending(recorder, &closing, part_of_the_way(deadline, 60));
-    child_wait(&recorder->publisher, least(deadline, now_ms() + RELEASE_MS));
+    child_wait(&recorder->publisher, min(deadline, now_ms() + RELEASE_MS));
     hand_in(recorder, &closing);
 
     struct child writer = {0};
     write_receipt(recorder, &closing, &writer, deadline);
     if (!await_publisher(recorder, &closing, deadline))
         outbox_trim(&recorder->node);
-    journal_reply(socket, awaited);
+    log_reply(socket, awaited);
     close(socket);
     linger(recorder, &closing, &writer);
     child_discard(&writer);

@@ -40,7 +40,7 @@ static void leave_mount_namespace(const char *outside_pid)
         return;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 || setns(fd, CLONE_NEWNS) < 0)
-        journal(TOPIC_RECORDER, "cannot leave the job's mount namespace: %s", strerror(errno));
+        log_error(TOPIC_RECORDER, "cannot leave the job's mount namespace: %s", strerror(errno));
     if (fd >= 0)
         close(fd);
 }
@@ -64,7 +64,7 @@ static void shed_inheritance(void)
     /* slurmd is spared by the OOM killer, and we need not be. */
     int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (fd < 0 || write(fd, "0", 1) < 0 || chdir("/") < 0)
-        journal(TOPIC_RECORDER, "cannot reset what slurmd handed down: %s", strerror(errno));
+        log_error(TOPIC_RECORDER, "cannot reset what slurmd handed down: %s", strerror(errno));
     if (fd >= 0)
         close(fd);
 }
@@ -90,7 +90,7 @@ static void take_over(struct recorder *recorder, const struct event *event)
     } else if (!job_predates_boot(job)) {
         job->meter.state.has_gap |= meter_drop_orphans(&job->meter, false) && late;
         if (job->meter.step_count)
-            journal(TOPIC_RECORDER, "its recorder had died, and a new one has taken over");
+            log_error(TOPIC_RECORDER, "its recorder had died, and a new one has taken over");
     } else if (last) {
         meter_drop_orphans(&job->meter, true);
         job->meter.state.stops_early = !job->facts.batch_ended_at.known;
@@ -129,7 +129,7 @@ static int record_job(int argc, char *argv[])
     *node = (struct node){
         .name = argv[ARG_NODE], .program = argv[0], .slurm_conf = argv[ARG_SLURM_CONF]};
     settings_parse(&node->settings, (size_t)argc - ARG_SETTINGS, argv + ARG_SETTINGS,
-                   journal_complaints(TOPIC_SETTINGS));
+                   log_warnings(TOPIC_SETTINGS));
     node->spool = rendezvous_open(node->settings.spool, node->name);
     recorder.listener = -1;
     recorder.lock = node->spool < 0 ? -1 : take_lock(node, &event);
@@ -137,15 +137,15 @@ static int record_job(int argc, char *argv[])
         return send(socket, &(char){REPLY_AGAIN}, 1, MSG_NOSIGNAL) == 1 ? EXIT_SUCCESS
                                                                         : EXIT_FAILURE;
     if (recorder.lock < 0 && event.kind.value != EVENT_JOB_END) {
-        journal_reply(socket, false);
+        log_reply(socket, false);
         return EXIT_FAILURE;
     }
     if (recorder.lock < 0)
-        journal(TOPIC_SPOOL, "cannot use the spool %s (%s), so usage is not measured",
-                node->settings.spool, strerror(errno));
+        log_error(TOPIC_SPOOL, "cannot use the spool %s (%s), so usage is not measured",
+                  node->settings.spool, strerror(errno));
     take_over(&recorder, &event);
     recorder_serve(&recorder, &event, socket);
-    journal_close(job_id);
+    log_close(job_id);
     return EXIT_SUCCESS;
 }
 

@@ -24,8 +24,8 @@
 static void save(struct recorder *recorder)
 {
     if (recorder->node.spool >= 0 && !state_save(&recorder->job, recorder->node.spool))
-        journal(TOPIC_SPOOL, "cannot write in the spool %s (%s); the job is still measured",
-                recorder->node.settings.spool, strerror(errno));
+        log_error(TOPIC_SPOOL, "cannot write in the spool %s (%s); the job is still measured",
+                  recorder->node.settings.spool, strerror(errno));
     recorder->save_at = now_ms() + SAVE_EVERY_MS;
 }
 
@@ -45,7 +45,7 @@ static void watch_gpus(struct recorder *recorder)
     if (assignment.slot_fd >= 0)
         close(assignment.slot_fd);
     else
-        journal(TOPIC_GPU, "GPU use is not measured: too many readers are stuck in the driver");
+        log_error(TOPIC_GPU, "GPU use is not measured: too many readers are stuck in the driver");
 }
 
 static int64_t next_checkpoint(struct recorder *recorder)
@@ -54,7 +54,7 @@ static int64_t next_checkpoint(struct recorder *recorder)
     if (!longest)
         return NEVER;
     int64_t gap = recorder->checkpoint_gap_ms =
-        least(longest, most(FIRST_CHECKPOINT_MS, recorder->checkpoint_gap_ms * CHECKPOINT_BACKOFF));
+        min(longest, max(FIRST_CHECKPOINT_MS, recorder->checkpoint_gap_ms * CHECKPOINT_BACKOFF));
     /* The clock's last digits spread out the nodes and tasks that started together. */
     return now_ms() + gap - gap * (clock_us(CLOCK_MONOTONIC) % 200) / 1000;
 }
@@ -76,7 +76,7 @@ void recorder_react(struct recorder *recorder, const struct event *event)
         recorder->checkpoint_gap_ms = 0;
     }
     if (job->facts.is_head && !recorder->announced && event->kind.value == EVENT_STEP_BEGIN)
-        recorder->publish_at = least(recorder->publish_at, now + ANNOUNCE_AFTER_MS);
+        recorder->publish_at = min(recorder->publish_at, now + ANNOUNCE_AFTER_MS);
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
     if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
         recorder->publish_at = now + recorder->node.settings.deadline_s * MS_PER_SEC;
@@ -93,7 +93,7 @@ void recorder_measure(struct recorder *recorder, bool thorough)
     struct job *job = &recorder->job;
     meter_sample(&job->meter, thorough);
     gpu_watch_collect(&recorder->gpu_watch, &job->gpu_tally, &job->meter.state.history,
-                      job->meter.state.origin_ms, journal_complaints(TOPIC_GPU));
+                      job->meter.state.origin_ms, log_warnings(TOPIC_GPU));
 }
 
 static bool is_over(const struct recorder *recorder)
@@ -117,12 +117,12 @@ static void publish_progress(struct recorder *recorder)
         moment.next_due_at = known_int(moment.now + (recorder->publish_at - now_ms()) / 1000 + 1);
     if (is_over(recorder)) {
         moment.ending = ENDING_UNANSWERED;
-        journal(TOPIC_CONTROLLER, "the controller has not ended the job; its usage is published "
-                                  "with an unknown ending");
+        log_error(TOPIC_CONTROLLER, "the controller has not ended the job; its usage is published "
+                                    "with an unknown ending");
     }
     if (announcing && recorder->query.pid)
-        journal(TOPIC_CONTROLLER,
-                "the controller is slow to answer; the start is published without its record");
+        log_error(TOPIC_CONTROLLER,
+                  "the controller is slow to answer; the start is published without its record");
     if (!announcing) {
         meter_drop_orphans(&job->meter, false);
         recorder_measure(recorder, true);
@@ -131,7 +131,7 @@ static void publish_progress(struct recorder *recorder)
     if (job->facts.is_head && !job->start_reply && !recorder->query.pid && !announcing)
         controller_ask(&recorder->query, &recorder->node, job->facts.id);
     if (recorder->publisher.pid) {
-        publish_complain(&recorder->publisher, "the capture will wait in the spool");
+        publish_log_failure(&recorder->publisher, "the capture will wait in the spool");
         return;
     }
     char *text = compose(job, &recorder->node, &moment);
@@ -147,7 +147,7 @@ static void collect_children(struct recorder *recorder)
     }
     if (recorder->publisher.pid && child_wait(&recorder->publisher, 0) &&
         !recorder->publisher.succeeded)
-        publish_complain(&recorder->publisher, "the capture will wait in the spool");
+        publish_log_failure(&recorder->publisher, "the capture will wait in the spool");
     child_wait(&recorder->backlog, 0);
 }
 
@@ -171,5 +171,5 @@ int64_t recorder_tick(struct recorder *recorder)
         publish_progress(recorder);
         publish_at = recorder->publish_at;
     }
-    return least(publish_at, busy ? recorder->sample_at : NEVER);
+    return min(publish_at, busy ? recorder->sample_at : NEVER);
 }

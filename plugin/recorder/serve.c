@@ -99,7 +99,7 @@ static void handle(struct server *server, const struct event *event, int socket)
         recorder->listener = listen_for(&recorder->node, recorder->job.facts.id);
         server->ended = recorder->listener < 0;
     }
-    journal_reply(socket, awaited);
+    log_reply(socket, awaited);
     close(socket);
 }
 
@@ -170,7 +170,7 @@ void recorder_serve(struct recorder *recorder, const struct event *first, int so
     server = (struct server){.recorder = recorder, .count = FIRST_CONNECTION};
     handle(&server, first, socket);
     while (!server.ended && ms_until(dormant_at(recorder)) > 0) {
-        int wait_ms = ms_until(least(recorder_tick(recorder), dormant_at(recorder)));
+        int wait_ms = ms_until(min(recorder_tick(recorder), dormant_at(recorder)));
         alarm((unsigned)(wait_ms / MS_PER_SEC + WATCHDOG_S));
         bool has_room = server.count < COUNT_OF(server.watched);
         server.watched[WATCH_LISTENER] =

@@ -68,7 +68,7 @@ static bool run_errand(const void *argument)
         take_new_parts(&haul, errand, folder.fd);
         if (haul.count >= errand->wanted)
             break;
-        poll(NULL, 0, (int)least(pause_ms, 250));
+        poll(NULL, 0, (int)min(pause_ms, 250));
     }
     return true;
 }

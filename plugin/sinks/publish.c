@@ -24,20 +24,20 @@ bool publish_enter(struct user_folder *folder, const struct node *node, enum slo
                    gid_t gid)
 {
     const char *store = node->settings.store;
-    struct problem problem;
+    struct error error;
     if (!store) {
-        problem_set(&problem, "no store= is set");
+        error_set(&error, "no store= is set");
     } else if (!take_slot(node, slot, uid) || !take_slot(node, SLOT_STORE, uid)) {
-        problem_set(&problem, "too many writers are stuck in it");
+        error_set(&error, "too many writers are stuck in it");
     } else {
         close(node->spool);
         int store_fd = store_prepare(store, uid);
         if (!child_become(uid, gid, NULL, 0))
-            problem_set(&problem, "cannot become uid %u", uid);
-        else if (store_enter(folder, store, store_fd, &problem))
+            error_set(&error, "cannot become uid %u", uid);
+        else if (store_enter(folder, store, store_fd, &error))
             return true;
     }
-    fputs(problem.text, stdout);
+    fputs(error.text, stdout);
     return false;
 }
 
@@ -45,12 +45,12 @@ static bool deliver_order(const void *argument)
 {
     const struct order *order = argument;
     struct user_folder folder;
-    struct problem problem;
+    struct error error;
     if (!publish_enter(&folder, order->node, SLOT_USERS_STORE, order->uid, order->gid))
         return false;
-    if (store_publish(&folder, order->text, strlen(order->text), &problem))
+    if (store_publish(&folder, order->text, strlen(order->text), &error))
         return true;
-    printf("%s: %s", order->node->settings.store, problem.text);
+    printf("%s: %s", order->node->settings.store, error.text);
     return false;
 }
 
@@ -62,9 +62,9 @@ void publish_start(struct child *child, const struct node *node, uid_t uid, gid_
         child_start(child, deliver_order, &(struct order){node, uid, gid, text}, node->spool);
 }
 
-void publish_complain(const struct child *child, const char *consequence)
+void publish_log_failure(const struct child *child, const char *consequence)
 {
     const char *reason = child->pid ? "it does not answer" : "the writer failed";
-    journal(TOPIC_STORE, "cannot write to the store (%s); %s",
-            child->length ? child->output : reason, consequence);
+    log_error(TOPIC_STORE, "cannot write to the store (%s); %s",
+              child->length ? child->output : reason, consequence);
 }

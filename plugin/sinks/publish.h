@@ -13,8 +13,8 @@
 void publish_start(struct child *child, const struct node *node, uid_t uid, gid_t gid,
                    const char *text);
 
-/* Says in the journal why a publisher has failed or not yet ended. */
-void publish_complain(const struct child *child, const char *consequence);
+/* Says in the log why a publisher has failed or not yet ended. */
+void publish_log_failure(const struct child *child, const char *consequence);
 
 /* In a child: takes one of the user's slots and one of the node's, becomes the user and opens their
  * folder. Prints why if it fails. */

@@ -86,16 +86,16 @@ void task_clocks_follow_node(struct task_clocks *clocks)
     if (!clocks->count)
         return;
     struct node_time now = read_node_time();
-    clocks->passed = (struct node_time){most(0, now.working_us - clocks->origin.working_us),
-                                        most(0, now.stolen_us - clocks->origin.stolen_us)};
+    clocks->passed = (struct node_time){max(0, now.working_us - clocks->origin.working_us),
+                                        max(0, now.stolen_us - clocks->origin.stolen_us)};
 }
 
 /* If stolen time can explain the difference, no orphan did anything, and the counters are exact.
  * Otherwise the step is taken to have lost the same share as the whole node. */
 int64_t task_clocks_reconcile(int64_t clocked_us, int64_t counted_us, struct node_time passed)
 {
-    int64_t node_us = most(passed.working_us + passed.stolen_us, most(clocked_us, 1));
+    int64_t node_us = max(passed.working_us + passed.stolen_us, max(clocked_us, 1));
     int64_t share_us = (int64_t)((double)passed.stolen_us * (double)clocked_us / (double)node_us);
-    int64_t least_us = clocked_us - least(passed.stolen_us, share_us + STOLEN_BURST_US);
-    return least_us > counted_us + ROUNDING_US ? clocked_us - share_us : most(least_us, counted_us);
+    int64_t min_us = clocked_us - min(passed.stolen_us, share_us + STOLEN_BURST_US);
+    return min_us > counted_us + ROUNDING_US ? clocked_us - share_us : max(min_us, counted_us);
 }

@@ -29,7 +29,7 @@ enum outcome {
 struct delivery {
     struct event event;
     const struct host *host;
-    const struct complaints *log;
+    const struct warnings *log;
     int folder;      /* -1 if the spool is unusable */
     pid_t recorder;  /* if one was listening */
     int start_error; /* for NOT_STARTED */
@@ -107,7 +107,7 @@ static enum outcome await_reply(struct delivery *delivery, int socket)
     }
     char *rest = NULL;
     for (char *line = strtok_r(reply + 1, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        complain(delivery->log, "%s", line);
+        warning_add(delivery->log, "%s", line);
     return DELIVERED;
 }
 
@@ -155,11 +155,11 @@ static void report_failure(const struct delivery *delivery, enum outcome outcome
 {
     const char *consequence = "the job is not affected, but its capture may be incomplete";
     if (outcome == NOT_STARTED)
-        complain(delivery->log, "cannot run %s: %s; %s", launch_path(),
-                 strerror(delivery->start_error), consequence);
+        warning_add(delivery->log, "cannot run %s: %s; %s", launch_path(),
+                    strerror(delivery->start_error), consequence);
     else
-        complain(delivery->log, "%s %s; %s", launch_path(),
-                 outcome == CRASHED ? "keeps crashing" : "did not answer in time", consequence);
+        warning_add(delivery->log, "%s %s; %s", launch_path(),
+                    outcome == CRASHED ? "keeps crashing" : "did not answer in time", consequence);
 }
 
 static void mark_late(const struct delivery *delivery, bool told)
@@ -169,7 +169,7 @@ static void mark_late(const struct delivery *delivery, bool told)
     if (fd < 0)
         return;
     if (!told && delivery->event.kind.value == EVENT_STEP_END && ftruncate(fd, 1) < 0)
-        complain(delivery->log, "cannot note a missed step: %s", strerror(errno));
+        warning_add(delivery->log, "cannot note a missed step: %s", strerror(errno));
     close(fd);
 }
 
@@ -208,7 +208,7 @@ static int64_t allowance_ms(const struct settings *settings, bool last)
     return settings->deadline_s * MS_PER_SEC * (last ? 70 : 20) / 100;
 }
 
-void deliver(struct event event, const struct host *host, const struct complaints *log)
+void deliver(struct event event, const struct host *host, const struct warnings *log)
 {
     struct settings settings;
     settings_parse(&settings, (size_t)host->word_count, host->words, NULL);

@@ -7,7 +7,7 @@
 #include "shared/util/error.h"
 
 /* Starts a recorder if the job needs one. Lines for slurmd's log go to `log`. */
-void deliver(struct event event, const struct host *host, const struct complaints *log);
+void deliver(struct event event, const struct host *host, const struct warnings *log);
 
 /* For a process that is about to give up root: a connection to post on afterwards, or -1. */
 int deliver_connect(const struct event *event, const struct host *host);

@@ -67,7 +67,7 @@ static int tell(spank_t spank, enum event_kind kind, int count, char *words[])
     struct event event = describe(spank, kind);
     if (stepd_pid)
         event.stepd_pid = known_int(stepd_pid);
-    deliver(event, &host, &(struct complaints){write_log, &event.job_id.value});
+    deliver(event, &host, &(struct warnings){write_log, &event.job_id.value});
     return ESPANK_SUCCESS;
 }
 

@@ -151,10 +151,11 @@ void outbox_trim(const struct node *node)
         last = victim->name;
     }
     if (dropped)
-        journal(TOPIC_DROPPED,
-                "the spool is at its cap (spool_max=): dropped %" PRId64 " of the oldest captures, "
-                "the last %s; %" PRId64 " dropped on this node so far",
-                dropped, last, count_dropped(lock, dropped));
+        log_error(TOPIC_DROPPED,
+                  "the spool is at its cap (spool_max=): dropped %" PRId64
+                  " of the oldest captures, "
+                  "the last %s; %" PRId64 " dropped on this node so far",
+                  dropped, last, count_dropped(lock, dropped));
     arena_free(&arena);
     close(lock);
 }

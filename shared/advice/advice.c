@@ -50,7 +50,7 @@ static struct sbatch_option count_option(const char *name, int64_t count)
 
 static void explain_no_witness(struct prose *reason, const struct need *need)
 {
-    prose_add(reason, need->most_used.known
+    prose_add(reason, need->max_used.known
                           ? "no run was measured to a successful end, so nothing is lowered"
                           : "use was not measured");
 }
@@ -77,17 +77,17 @@ static void advise_time(const struct adviser *adviser)
     /* Bursts that no longer fit the advised CPUs can at worst double the time. */
     bool slower = adviser->cpus_next < adviser->cpus_now &&
                   adviser->advice->evidence.cpu_burst > adviser->cpus_next * 1200;
-    int64_t longest = need->most_used.value, roomy = longest * (slower ? 5 : 3) / 2 + TIME_FLOOR_S;
+    int64_t longest = need->max_used.value, roomy = longest * (slower ? 5 : 3) / 2 + TIME_FLOOR_S;
     bool tight = longest * (slower ? 20 : 10) >= limit * 9;
     if (adviser->model->time_limit_s.known)
         suggestion->now = option("time", units_slurm_duration(limit).text);
     if (need->fatal.known && !need->outgrown) {
-        wanted = most(most(2 * need->fatal.value, roomy), int_or(adviser->model->time_limit_s, 0));
+        wanted = max(max(2 * need->fatal.value, roomy), int_or(adviser->model->time_limit_s, 0));
         prose_add(&suggestion->reason, "a run was killed at %s, and how long it needs is not known",
                   human_duration(need->fatal.value).text);
     } else if (need->witnesses || tight) {
         bool may_lower = !adviser->policy || trait_wastes_time(adviser->model, adviser->policy);
-        roomy = most(roomy, need->fatal.value + need->fatal.value / 2);
+        roomy = max(roomy, need->fatal.value + need->fatal.value / 2);
         if (tight || (may_lower && roomy * 100 < limit * 80))
             wanted = roomy;
         prose_add(&suggestion->reason, "the longest run took %s%s", human_duration(longest).text,
@@ -132,7 +132,7 @@ static void advise_gpus(struct adviser *adviser)
         explain_no_witness(&suggestion->reason, need);
         return;
     }
-    int64_t used = need->most_used.value;
+    int64_t used = need->max_used.value;
     if (used)
         prose_add(&suggestion->reason, "at most %" PRId64 " did any work on a node", used);
     else
@@ -159,14 +159,14 @@ struct cpu_form {
 static struct cpu_form cpu_form_of(const struct adviser *adviser)
 {
     const struct request *request = &adviser->model->request;
-    int64_t nodes = most(1, int_or(adviser->model->nodes, 1)),
+    int64_t nodes = max(1, int_or(adviser->model->nodes, 1)),
             per_task = int_or(request->cpus_per_task, 1);
-    int64_t tasks = most(1, int_or(request->tasks_per_node, int_or(request->tasks, 1) / nodes));
+    int64_t tasks = max(1, int_or(request->tasks_per_node, int_or(request->tasks, 1) / nodes));
     if (int_or(request->cpus_per_gpu, 0) > 0)
         return (struct cpu_form){"cpus-per-gpu", request->cpus_per_gpu.value, adviser->gpus_now,
                                  false};
     if (per_task > 1 || tasks == 1)
-        return (struct cpu_form){"cpus-per-task", most(1, per_task), tasks, false};
+        return (struct cpu_form){"cpus-per-task", max(1, per_task), tasks, false};
     return (struct cpu_form){request->tasks_per_node.known ? "ntasks-per-node" : "ntasks",
                              request->tasks_per_node.known ? tasks : request->tasks.value, 1, true};
 }
@@ -181,15 +181,15 @@ static void advise_cpus(struct adviser *adviser)
     struct cpu_form form = cpu_form_of(adviser);
     suggestion->next = suggestion->now = count_option(form.name, form.value);
     if (!evidence->cpus.witnesses) {
-        if (evidence->succeeded && evidence->cpus.most_used.known)
+        if (evidence->succeeded && evidence->cpus.max_used.known)
             prose_add(&suggestion->reason, "no run shows for long enough how many were busy");
         else
             explain_no_witness(&suggestion->reason, &evidence->cpus);
         return;
     }
-    int64_t busy = evidence->cpus.most_used.value, threads = trait_threads(model);
+    int64_t busy = evidence->cpus.max_used.value, threads = trait_threads(model);
     int64_t wanted =
-        round_up(divide_up(most(1, divide_up(busy - 200, 1000)) * threads, form.times), threads);
+        round_up(divide_up(max(1, divide_up(busy - 200, 1000)) * threads, form.times), threads);
     prose_add(&suggestion->reason, "at most %s kept busy on a node",
               human_amount((double)busy / 1000).text);
     if (evidence->starved && !form.sets_tasks && (!policy || trait_is_long(model, policy))) {
@@ -209,11 +209,11 @@ static int64_t memory_wanted(const struct adviser *adviser, int64_t has, struct 
 {
     const struct evidence *evidence = &adviser->advice->evidence;
     const struct need *need = &evidence->memory;
-    int64_t peak = need->most_used.value, roomy = peak + peak / 5 + MEMORY_FLOOR;
+    int64_t peak = need->max_used.value, roomy = peak + peak / 5 + MEMORY_FLOOR;
     if (need->fatal.known && !need->outgrown) {
         prose_add(reason, "a run was killed with %s on a node, and how much it needs is not known",
                   human_size(need->fatal.value).text);
-        return most(has, most(2 * need->fatal.value, roomy));
+        return max(has, max(2 * need->fatal.value, roomy));
     }
     bool tight = peak / 9 >= has / 10;
     if (!need->witnesses && !tight) {
@@ -226,7 +226,7 @@ static int64_t memory_wanted(const struct adviser *adviser, int64_t has, struct 
         prose_add(reason, ", perhaps with file cache");
         return has;
     }
-    roomy = most(roomy, need->fatal.value + need->fatal.value / 5);
+    roomy = max(roomy, need->fatal.value + need->fatal.value / 5);
     bool may_lower = !adviser->policy || trait_wastes_memory(adviser->model, adviser->policy);
     bool lower = may_lower && roomy < has / 100 * (100 - WORTH_LOWERING_PERCENT);
     return tight || lower ? roomy : has;
@@ -254,11 +254,11 @@ static void advise_memory(const struct adviser *adviser)
     int64_t next = form == MEM_PER_CPU   ? adviser->cpus_next
                    : form == MEM_PER_GPU ? adviser->gpus_next
                                          : 1;
-    int64_t has = least(request->mem_bytes.value, UNITS_MAX / now) * now;
+    int64_t has = min(request->mem_bytes.value, UNITS_MAX / now) * now;
     int64_t wanted = memory_wanted(adviser, has, &suggestion->reason);
     if (wanted == has && next == now)
         return;
-    int64_t each = divide_up(wanted, most(1, next) * MIB);
+    int64_t each = divide_up(wanted, max(1, next) * MIB);
     each = wanted == has ? each : round_mebibytes(each);
     if (next > 0 && (next != now || now > 1))
         prose_add(&suggestion->reason, "; this gives %" PRId64 " %s%s %s in all", next,
@@ -268,15 +268,15 @@ static void advise_memory(const struct adviser *adviser)
 }
 
 /* With --hint=nomultithread, memory is not counted for every CPU that the job is given. */
-static int64_t least_cpus_on_a_node(const struct run *model)
+static int64_t min_cpus_on_a_node(const struct run *model)
 {
-    int64_t nodes = most(1, int_or(model->nodes, 1)), fewest = int_or(model->cpus, 1) / nodes;
+    int64_t nodes = max(1, int_or(model->nodes, 1)), fewest = int_or(model->cpus, 1) / nodes;
     int64_t each = model->request.mem_form == MEM_PER_CPU ? model->request.mem_bytes.value : 0;
     if (each && model->mem_alloc_bytes.known)
-        fewest = least(fewest, (model->mem_alloc_bytes.value / nodes + each / 2) / each);
+        fewest = min(fewest, (model->mem_alloc_bytes.value / nodes + each / 2) / each);
     for (size_t i = 0; i < model->per_node_count; i++)
-        fewest = least(fewest, int_or(model->per_node[i].usage.cpus, fewest));
-    return most(1, fewest);
+        fewest = min(fewest, int_or(model->per_node[i].usage.cpus, fewest));
+    return max(1, fewest);
 }
 
 void advice_for(struct advice *advice, const struct run *model, const struct run *const runs[],
@@ -284,9 +284,9 @@ void advice_for(struct advice *advice, const struct run *model, const struct run
 {
     *advice = (struct advice){.evidence = evidence_of(runs, count)};
     struct adviser adviser = {.advice = advice, .model = model, .policy = policy};
-    adviser.cpus_next = adviser.cpus_now = least_cpus_on_a_node(model);
+    adviser.cpus_next = adviser.cpus_now = min_cpus_on_a_node(model);
     adviser.gpus_next = adviser.gpus_now =
-        most(1, int_or(model->gpus, 0) / most(1, int_or(model->nodes, 1)));
+        max(1, int_or(model->gpus, 0) / max(1, int_or(model->nodes, 1)));
     advise_gpus(&adviser);
     advise_cpus(&adviser);
     advise_time(&adviser);

@@ -37,7 +37,7 @@ static void note_kill(struct need *need, const struct run *const runs[], size_t 
 
 static void note_use(struct need *need, maybe_int used, bool is_witness)
 {
-    need->most_used = maybe_max(need->most_used, used);
+    need->max_used = maybe_max(need->max_used, used);
     need->witnesses += used.known && is_witness;
 }
 
@@ -54,8 +54,7 @@ static void note_run(struct evidence *evidence, const struct run *run)
         peak = maybe_max(peak, run->per_node[i].usage.mem_peak_bytes);
     note_use(&evidence->memory, peak, whole);
 
-    evidence->cpu_burst =
-        most(evidence->cpu_burst, trait_highest_point(run, SERIES_CPU_PEAK).value);
+    evidence->cpu_burst = max(evidence->cpu_burst, trait_highest_point(run, SERIES_CPU_PEAK).value);
     maybe_real busiest = trait_busiest_cpus(run);
     bool cpu_witness = whole && busiest.known && run->elapsed_s.value >= SHORTEST_CPU_WITNESS_S;
     if (cpu_witness) {
@@ -67,8 +66,8 @@ static void note_run(struct evidence *evidence, const struct run *run)
              cpu_witness);
 
     struct gpu_census gpus = trait_gpus(run);
-    if (gpus.most_used_on_a_node || gpus.watched)
-        note_use(&evidence->gpus, known_int(gpus.most_used_on_a_node),
+    if (gpus.max_used_on_a_node || gpus.watched)
+        note_use(&evidence->gpus, known_int(gpus.max_used_on_a_node),
                  cpu_witness && gpus.watched == run->gpus.value);
 }
 

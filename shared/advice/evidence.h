@@ -6,10 +6,10 @@
 
 /* A run that was cut short shows only what the job needs at least. */
 struct need {
-    maybe_int most_used; /* by any run */
-    size_t witnesses;    /* the runs that did all their work, and measured this */
-    maybe_int fatal;     /* the highest limit that killed a run */
-    bool outgrown;       /* each run that it killed has since succeeded with more */
+    maybe_int max_used; /* by any run */
+    size_t witnesses;   /* the runs that did all their work, and measured this */
+    maybe_int fatal;    /* the highest limit that killed a run */
+    bool outgrown;      /* each run that it killed has since succeeded with more */
 };
 
 struct evidence {

@@ -69,9 +69,9 @@ struct capture {
 void capture_write(FILE *out, const struct snapshot *snapshot);
 
 /* Appends the whole snapshots of `text` to `capture`, in `arena`; nothing points into `text`
- * afterwards. Each fault becomes a complaint, "NAME:LINE: cause". Returns true if there was none.
+ * afterwards. Each fault becomes a warning, "NAME:LINE: cause". Returns true if there was none.
  * Threads may call it at once, each with its own arena. */
 bool capture_parse(struct capture *capture, struct arena *arena, const char *text, size_t length,
-                   const char *name, const struct complaints *complaints);
+                   const char *name, const struct warnings *warnings);
 
 #endif

@@ -5,14 +5,14 @@
 #include "shared/capture/record_parse.h"
 #include "shared/util/units.h"
 
-#define MAX_COMPLAINTS 20
+#define MAX_WARNINGS 20
 
 struct parser {
     struct capture *capture;
     struct arena *arena;
     struct lines lines;
     const char *name;
-    const struct complaints *complaints;
+    const struct warnings *warnings;
     size_t fault_count;
     const char *banner; /* the last line of text before the current one */
 };
@@ -26,9 +26,9 @@ struct block {
 
 static void fault(struct parser *parser, size_t line, const char *cause)
 {
-    if (++parser->fault_count <= MAX_COMPLAINTS)
-        complain(parser->complaints, "%s:%zu: %s%s", parser->name, line, cause,
-                 parser->fault_count == MAX_COMPLAINTS ? "; giving up on this file" : "");
+    if (++parser->fault_count <= MAX_WARNINGS)
+        warning_add(parser->warnings, "%s:%zu: %s%s", parser->name, line, cause,
+                    parser->fault_count == MAX_WARNINGS ? "; giving up on this file" : "");
 }
 
 /* The site's files write 0G, or nothing, for memory that was not measured. */
@@ -59,13 +59,13 @@ static bool starts_record(const char *line)
 }
 
 static bool read_usage_block(struct parser *parser, struct snapshot *snapshot, struct block *block,
-                             struct problem *problem)
+                             struct error *error)
 {
     struct lines *lines = &parser->lines;
     struct key_reader reader = {.snapshot = snapshot, .arena = parser->arena};
     for (lines_skip_blank(lines); lines->text && !starts_record(lines->text);) {
         if (lines->unended)
-            return problem_set(problem, "cut short in the usage block");
+            return error_set(error, "cut short in the usage block");
         char *value = lines->text;
         const char *key = strsep(&value, "="), *wrong = NULL;
         if (text_is(key, KEY_FORMAT))
@@ -77,12 +77,12 @@ static bool read_usage_block(struct parser *parser, struct snapshot *snapshot, s
         else
             wrong = read_site_key(&block->site, key, value);
         if (wrong)
-            return problem_set(problem, "%s %s", key, wrong);
+            return error_set(error, "%s %s", key, wrong);
         if (block->format.known && block->format.value != CAPTURE_FORMAT)
-            return problem_set(problem,
-                               "this is capture format %s, and this sreceipt reads %d; "
-                               "a later release may read it",
-                               value, CAPTURE_FORMAT);
+            return error_set(error,
+                             "this is capture format %s, and this sreceipt reads %d; "
+                             "a later release may read it",
+                             value, CAPTURE_FORMAT);
         lines_next(lines);
         lines_skip_blank(lines);
     }
@@ -92,26 +92,26 @@ static bool read_usage_block(struct parser *parser, struct snapshot *snapshot, s
 /* Our writer ends every line, so a last one with no newline may have lost the end of a value. The
  * key is kept only if no cut could have changed it. */
 static bool read_versioned_record(struct parser *parser, struct snapshot *snapshot,
-                                  const struct block *block, struct problem *problem)
+                                  const struct block *block, struct error *error)
 {
     struct lines *lines = &parser->lines;
     if (snapshot->kind == SNAPSHOT_FOREIGN || int_or(block->record_lines, 0) == 0)
-        return problem_set(problem, "the usage block lacks Snapshot or " KEY_RECORD_LINES);
+        return error_set(error, "the usage block lacks Snapshot or " KEY_RECORD_LINES);
     if (!after_prefix(lines->text, "JobId="))
-        return problem_set(problem, "the job's record should start here; is the file cut short, "
-                                    "or were its lines wrapped?");
+        return error_set(error, "the job's record should start here; is the file cut short, "
+                                "or were its lines wrapped?");
     struct record *record = &snapshot->record;
     if (!record_parse_escaped(record, parser->arena, lines, (size_t)block->record_lines.value,
-                              problem))
+                              error))
         return false;
     const char *last_key = record->fields[record->count - 1].key;
     if (!lines->text && lines->unended && strstr(last_key, "Tres"))
-        return problem_set(problem, "may be cut short: the last line has no newline");
+        return error_set(error, "may be cut short: the last line has no newline");
     return true;
 }
 
 static bool read_snapshot(struct parser *parser, struct snapshot *snapshot, char *heading,
-                          struct problem *problem)
+                          struct error *error)
 {
     struct lines *lines = &parser->lines;
     const char *digits = heading + sizeof HEADING;
@@ -124,28 +124,28 @@ static bool read_snapshot(struct parser *parser, struct snapshot *snapshot, char
         lines_next(lines);
 
     struct block block = {0};
-    if (!read_usage_block(parser, snapshot, &block, problem))
+    if (!read_usage_block(parser, snapshot, &block, error))
         return false;
     if (!lines->text || heading_start(lines->text))
-        return problem_set(problem, "cut short: the snapshot on line %zu has no record",
-                           snapshot->line);
+        return error_set(error, "cut short: the snapshot on line %zu has no record",
+                         snapshot->line);
     if (block.format.known)
-        return read_versioned_record(parser, snapshot, &block, problem);
+        return read_versioned_record(parser, snapshot, &block, error);
     snapshot->usage = block.site;
     snapshot->usage.mem_source = block.site.mem_peak_bytes.known ? SOURCE_SITE : SOURCE_NONE;
     snapshot->usage.io_source = block.site.read_bytes.known ? SOURCE_SITE : SOURCE_NONE;
-    return record_parse_raw(&snapshot->record, parser->arena, lines, problem);
+    return record_parse_raw(&snapshot->record, parser->arena, lines, error);
 }
 
-static bool keep(struct parser *parser, struct snapshot *snapshot, struct problem *problem)
+static bool keep(struct parser *parser, struct snapshot *snapshot, struct error *error)
 {
     maybe_int own_id = units_parse_count(record_get(&snapshot->record, "JobId"));
     maybe_int array_id = own_id.known && snapshot->job_id.value != own_id.value
                              ? units_parse_count(record_get(&snapshot->record, "ArrayJobId"))
                              : own_id;
     if (own_id.known && snapshot->job_id.known && int_or(array_id, -1) != snapshot->job_id.value)
-        return problem_set(
-            problem, "ambiguous: the heading is of job %" PRId64 ", and the record of job %" PRId64,
+        return error_set(
+            error, "ambiguous: the heading is of job %" PRId64 ", and the record of job %" PRId64,
             snapshot->job_id.value, own_id.value);
     if (own_id.known)
         snapshot->job_id = own_id;
@@ -154,7 +154,7 @@ static bool keep(struct parser *parser, struct snapshot *snapshot, struct proble
     struct snapshot *snapshots = arena_grow(parser->arena, capture->snapshots, capture->count,
                                             &capture->capacity, sizeof *snapshot);
     if (!snapshots)
-        return problem_set(problem, "out of memory");
+        return error_set(error, "out of memory");
     capture->snapshots = snapshots;
     snapshots[capture->count++] = *snapshot;
     return true;
@@ -173,12 +173,12 @@ static void skip_damage(struct parser *parser, size_t start, bool to_heading)
 static void read_one(struct parser *parser, char *heading)
 {
     struct snapshot snapshot = {.file = parser->name, .line = parser->lines.number};
-    struct problem problem;
+    struct error error;
     bool whole = heading
-                     ? read_snapshot(parser, &snapshot, heading, &problem)
-                     : record_parse_raw(&snapshot.record, parser->arena, &parser->lines, &problem);
-    if (!whole || !keep(parser, &snapshot, &problem)) {
-        fault(parser, whole ? snapshot.line : parser->lines.number, problem.text);
+                     ? read_snapshot(parser, &snapshot, heading, &error)
+                     : record_parse_raw(&snapshot.record, parser->arena, &parser->lines, &error);
+    if (!whole || !keep(parser, &snapshot, &error)) {
+        fault(parser, whole ? snapshot.line : parser->lines.number, error.text);
         skip_damage(parser, snapshot.line, heading != NULL);
     }
     parser->banner = NULL;
@@ -206,7 +206,7 @@ static void check_last_line(struct parser *parser)
 static void read_all(struct parser *parser)
 {
     struct lines *lines = &parser->lines;
-    while (lines->text && parser->fault_count < MAX_COMPLAINTS) {
+    while (lines->text && parser->fault_count < MAX_WARNINGS) {
         char *heading = heading_start(lines->text);
         const char *record = lines->length ? record_start(lines->text) : NULL;
         if (heading || record) {
@@ -232,22 +232,22 @@ static const char *nature_of_binary(const char *text)
 }
 
 bool capture_parse(struct capture *capture, struct arena *arena, const char *text, size_t length,
-                   const char *name, const struct complaints *complaints)
+                   const char *name, const struct warnings *warnings)
 {
     struct parser parser = {
         .capture = capture,
         .arena = arena,
         .name = arena_copy(arena, name, strlen(name)),
-        .complaints = complaints,
+        .warnings = warnings,
     };
     size_t count_before = capture->count, text_length = strnlen(text, length);
     if (length > CAPTURE_MAX_BYTES) {
-        complain(complaints, "%s: larger than the limit of %d MiB", name,
-                 (int)(CAPTURE_MAX_BYTES / MIB));
+        warning_add(warnings, "%s: larger than the limit of %d MiB", name,
+                    (int)(CAPTURE_MAX_BYTES / MIB));
         return false;
     }
     if (!parser.name || !lines_open(&parser.lines, arena, text, text_length)) {
-        complain(complaints, "%s: out of memory", name);
+        warning_add(warnings, "%s: out of memory", name);
         return false;
     }
     lines_skip_blank(&parser.lines);

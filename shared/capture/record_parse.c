@@ -84,7 +84,7 @@ _Static_assert(COUNT_OF(known_keys) <= 64, "raw_reader.seen has a bit for each k
 struct raw_reader {
     struct record *record;
     struct arena *arena;
-    struct problem *problem;
+    struct error *error;
     bool one_line;
     uint64_t seen;
     unsigned last_flags; /* of the latest key */
@@ -111,11 +111,11 @@ char *heading_start(char *line)
 }
 
 static bool append(struct record *record, struct arena *arena, struct field field,
-                   struct problem *problem)
+                   struct error *error)
 {
     if (record->count == MAX_FIELDS)
-        return problem_set(problem, "the record has more than %zu keys", MAX_FIELDS);
-    return record_append(record, arena, field) || problem_set(problem, "out of memory");
+        return error_set(error, "the record has more than %zu keys", MAX_FIELDS);
+    return record_append(record, arena, field) || error_set(error, "out of memory");
 }
 
 static const struct known_key *known_key_at(const char *text)
@@ -159,20 +159,20 @@ static char *end_key(char *key)
 }
 
 bool record_parse_escaped(struct record *record, struct arena *arena, struct lines *lines,
-                          size_t line_count, struct problem *problem)
+                          size_t line_count, struct error *error)
 {
     for (size_t done = 0; done < line_count; done++, lines_next(lines)) {
         lines_skip_blank(lines);
         if (!lines->text || !key_length(lines->text) || heading_start(lines->text))
-            return problem_set(problem, "cut short: the record has %zu of its %zu lines", done,
-                               line_count);
+            return error_set(error, "cut short: the record has %zu of its %zu lines", done,
+                             line_count);
         bool escaped = memchr(lines->text, '\\', lines->length);
         for (char *key = lines->text, *next = NULL; key; key = next) {
             char *value = end_key(key);
             next = end_value(value, 0);
             if (escaped)
                 escape_undo(value);
-            if (!append(record, arena, (struct field){key, value, key == lines->text}, problem))
+            if (!append(record, arena, (struct field){key, value, key == lines->text}, error))
                 return false;
         }
     }
@@ -192,10 +192,10 @@ static bool take_line(struct raw_reader *reader, char *line)
         uint64_t bit = known ? UINT64_C(1) << (known - known_keys) : 0;
         char *value = end_key(key);
         if ((flags & ONCE) && (reader->seen & bit))
-            return problem_set(reader->problem,
-                               "ambiguous: %s appears twice in one record; a newline or a key in "
-                               "the job's name, comment or a path can forge the rest",
-                               key);
+            return error_set(reader->error,
+                             "ambiguous: %s appears twice in one record; a newline or a key in "
+                             "the job's name, comment or a path can forge the rest",
+                             key);
         reader->seen |= bit;
         if (!(flags & FREE_TEXT))
             next = end_value(value, 0);
@@ -206,7 +206,7 @@ static bool take_line(struct raw_reader *reader, char *line)
         if (stray)
             *stray = '\0';
         struct field field = {key, value, key == line};
-        if (!append(reader->record, reader->arena, field, reader->problem))
+        if (!append(reader->record, reader->arena, field, reader->error))
             return false;
     }
     return true;
@@ -222,10 +222,10 @@ static bool take_first_line(struct raw_reader *reader, const struct lines *lines
         return take_line(reader, line);
     char *rest = strstr(line, " GroupId=");
     if (!rest)
-        return problem_set(reader->problem, "the job's record should start here");
+        return error_set(reader->error, "the job's record should start here");
     *rest = '\0';
     struct field user = {"UserId", line, true};
-    return append(reader->record, reader->arena, user, reader->problem) &&
+    return append(reader->record, reader->arena, user, reader->error) &&
            take_line(reader, rest + 1);
 }
 
@@ -258,7 +258,7 @@ static bool take_glued_line(struct raw_reader *reader, struct lines *lines)
     size_t length = end ? (size_t)(end - lines->text) : lines->length;
     char *line = arena_copy(reader->arena, lines->text, length);
     lines_drop(lines, length);
-    return line ? take_line(reader, line) : problem_set(reader->problem, "out of memory");
+    return line ? take_line(reader, line) : error_set(reader->error, "out of memory");
 }
 
 /* Passes blank lines, and the further lines of a free text, if the record goes on after them. */
@@ -310,18 +310,18 @@ static bool check_whole(const struct raw_reader *reader, const struct lines *lin
 {
     bool shortened = lines->text && !lines->length && record_get(reader->record, "MinCPUsNode");
     if (!has_reached_its_end(reader->record) && !shortened)
-        return problem_set(reader->problem, "cut short: the record stops after %s=%s",
-                           reader->record->fields[reader->record->count - 1].key,
-                           lines->length ? "; was the line wrapped?" : "");
+        return error_set(reader->error, "cut short: the record stops after %s=%s",
+                         reader->record->fields[reader->record->count - 1].key,
+                         lines->length ? "; was the line wrapped?" : "");
     for (size_t i = 0; i < COUNT_OF(known_keys); i++)
         if ((known_keys[i].flags & NEEDED) && !(reader->seen & UINT64_C(1) << i))
-            return problem_set(reader->problem, "the record that ends here has no %s",
-                               known_keys[i].name);
+            return error_set(reader->error, "the record that ends here has no %s",
+                             known_keys[i].name);
     return true;
 }
 
 bool record_parse_raw(struct record *record, struct arena *arena, struct lines *lines,
-                      struct problem *problem)
+                      struct error *error)
 {
     const char *start = record_start(lines->text);
     size_t before = start ? (size_t)(start - lines->text) : 0;
@@ -334,7 +334,7 @@ bool record_parse_raw(struct record *record, struct arena *arena, struct lines *
     struct raw_reader reader = {
         .record = record,
         .arena = arena,
-        .problem = problem,
+        .error = error,
         .one_line = strstr(lines->text, " JobState=") &&
                     !(second.text && (flags_at(second.text) & AFTER_NAME)),
     };

@@ -15,8 +15,8 @@ char *heading_start(char *line);
 /* These start on the record's first line. They leave `lines` after it, or on the line at fault,
  * and the record points into the lines' text. */
 bool record_parse_escaped(struct record *record, struct arena *arena, struct lines *lines,
-                          size_t line_count, struct problem *problem);
+                          size_t line_count, struct error *error);
 bool record_parse_raw(struct record *record, struct arena *arena, struct lines *lines,
-                      struct problem *problem);
+                      struct error *error);
 
 #endif

@@ -22,7 +22,7 @@ static void write_heading(FILE *out, const struct snapshot *snapshot)
 static void write_site_keys(FILE *out, const struct node_usage *usage)
 {
     int64_t bytes = int_or(usage->mem_peak_bytes, 0);
-    double gibibytes = (double)(bytes ? most(bytes, MIB) : 0) / (double)GIB;
+    double gibibytes = (double)(bytes ? max(bytes, MIB) : 0) / (double)GIB;
     fprintf(out, "MaxRAM=%.*fG\n", bytes >= GIB ? 1 : bytes ? 3 : 0, gibibytes);
     fputs("MaxVMSize=0G\nAveCPUFreq=0K\n", out);
     fprintf(out, "AveDiskRead=%" PRId64 "\n", int_or(usage->read_bytes, 0));

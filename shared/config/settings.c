@@ -98,7 +98,7 @@ static bool assign(struct settings *settings, const struct setting *setting, con
     return true;
 }
 
-static bool apply(struct settings *settings, const char *word, const struct complaints *complaints)
+static bool apply(struct settings *settings, const char *word, const struct warnings *warnings)
 {
     size_t key_length = strcspn(word, "=");
     for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++) {
@@ -106,22 +106,22 @@ static bool apply(struct settings *settings, const char *word, const struct comp
             continue;
         if (word[key_length] && assign(settings, setting, word + key_length + 1))
             return true;
-        complain(complaints, "setting \"%s\" is ignored: %s= takes %s", word, setting->key,
-                 setting->expected);
+        warning_add(warnings, "setting \"%s\" is ignored: %s= takes %s", word, setting->key,
+                    setting->expected);
         return false;
     }
-    complain(complaints, "setting \"%s\" is ignored: there is no such setting", word);
+    warning_add(warnings, "setting \"%s\" is ignored: there is no such setting", word);
     return false;
 }
 
 bool settings_parse(struct settings *settings, size_t count, char *const words[],
-                    const struct complaints *complaints)
+                    const struct warnings *warnings)
 {
     bool clean = true;
     *settings = defaults;
     for (size_t i = 0; i < count; i++)
-        clean &= apply(settings, words[i], complaints);
+        clean &= apply(settings, words[i], warnings);
     if (!settings->store)
-        complain(complaints, "the plugin's line has no store=DIR, so captures wait in the spool");
+        warning_add(warnings, "the plugin's line has no store=DIR, so captures wait in the spool");
     return clean && settings->store;
 }

@@ -31,9 +31,9 @@ struct settings {
 };
 
 /* Fills `settings` from "key=value" words, into which it keeps pointers. A wrong word leaves its
- * default and becomes a complaint, as does a missing store. Returns true if there was none. */
+ * default and becomes a warning, as does a missing store. Returns true if there was none. */
 bool settings_parse(struct settings *settings, size_t count, char *const words[],
-                    const struct complaints *complaints);
+                    const struct warnings *warnings);
 
 /* Reads "stderr", "file" or "off"; false for anything else, NULL included. */
 bool report_mode_parse(enum report_mode *mode, const char *text);

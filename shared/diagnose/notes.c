@@ -42,7 +42,7 @@ static bool figures_stop_early(struct note *note, const struct subject *subject)
             prose_add(&note->prose,
                       "The figures of %s stop %s into the run: the job used at least this much.",
                       inert(node->node).text,
-                      human_duration(most(0, node->measured_at.value - run->start_at.value)).text);
+                      human_duration(max(0, node->measured_at.value - run->start_at.value)).text);
             return true;
         }
     }
@@ -150,7 +150,7 @@ struct balance {
 
 static double load_of(const struct node_usage *node)
 {
-    return (double)node->cpu_us.value / (double)most(1, int_or(node->cpus, 1));
+    return (double)node->cpu_us.value / (double)max(1, int_or(node->cpus, 1));
 }
 
 static struct balance balance_of(const struct run *run)
@@ -222,7 +222,7 @@ static bool stalled(struct note *note, const struct subject *subject, bool on_me
     int64_t longest = 0;
     for (size_t i = 0; i < run->per_node_count; i++) {
         const struct node_usage *node = &run->per_node[i].usage;
-        longest = most(longest, on_memory ? node->mem_stall_us.value : node->io_stall_us.value);
+        longest = max(longest, on_memory ? node->mem_stall_us.value : node->io_stall_us.value);
     }
     if (!trait_is_long(run, subject->policy))
         return false;

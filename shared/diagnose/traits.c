@@ -2,8 +2,8 @@
 
 #define NEAR_LIMIT 0.9
 /* Less than this is not worth anybody's attention. */
-#define LEAST_SPARE_MEMORY (256 * MIB)
-#define LEAST_SPARE_TIME_S 1800
+#define MIN_SPARE_MEMORY (256 * MIB)
+#define MIN_SPARE_TIME_S 1800
 
 bool trait_is_long(const struct run *run, const struct policy *policy)
 {
@@ -13,7 +13,7 @@ bool trait_is_long(const struct run *run, const struct policy *policy)
 
 int64_t trait_threads(const struct run *run)
 {
-    return most(1, int_or(run->threads_per_core, 1));
+    return max(1, int_or(run->threads_per_core, 1));
 }
 
 maybe_int trait_highest_point(const struct run *run, enum series series)
@@ -67,7 +67,7 @@ struct gpu_census trait_gpus(const struct run *run)
             census.idle += watched && gpu_was_idle(gpu);
             used += !(watched && gpu_was_idle(gpu));
         }
-        census.most_used_on_a_node = most(census.most_used_on_a_node, used);
+        census.max_used_on_a_node = max(census.max_used_on_a_node, used);
     }
     return census;
 }
@@ -102,7 +102,7 @@ bool trait_wastes_memory(const struct run *run, const struct policy *policy)
     return trait_is_long(run, policy) && run_succeeded(run) && run->complete &&
            is_below(run->mem_efficiency, policy->mem_low_percent) && !run->request.mem_is_default &&
            !trait_has_whole_memory(run) &&
-           run->mem_alloc_bytes.value - run->mem_peak_bytes.value >= LEAST_SPARE_MEMORY;
+           run->mem_alloc_bytes.value - run->mem_peak_bytes.value >= MIN_SPARE_MEMORY;
 }
 
 bool trait_wastes_time(const struct run *run, const struct policy *policy)
@@ -110,7 +110,7 @@ bool trait_wastes_time(const struct run *run, const struct policy *policy)
     int64_t limit = int_or(run->time_limit_s, 0);
     return trait_is_long(run, policy) && run_succeeded(run) &&
            run->elapsed_s.value * 100 < limit * policy->time_low_percent &&
-           limit - run->elapsed_s.value >= LEAST_SPARE_TIME_S;
+           limit - run->elapsed_s.value >= MIN_SPARE_TIME_S;
 }
 
 bool trait_nears_memory_limit(const struct run *run)

@@ -27,7 +27,7 @@ bool trait_starves_gpus(const struct run *run);
 struct gpu_census {
     int64_t watched;
     int64_t idle;
-    int64_t most_used_on_a_node;
+    int64_t max_used_on_a_node;
 };
 struct gpu_census trait_gpus(const struct run *run);
 

@@ -150,7 +150,7 @@ static enum tone explain_success(struct prose *prose, const struct run *run)
     *prose = (struct prose){""};
     prose_add(prose, "Finished after %s, but a step failed (%s %" PRId64 "): check its results.",
               elapsed(run).text, run->derived_exit_signal.value ? "signal" : "exit code",
-              most(run->derived_exit_code.value, run->derived_exit_signal.value));
+              max(run->derived_exit_code.value, run->derived_exit_signal.value));
     return TONE_NEUTRAL;
 }
 

@@ -77,7 +77,7 @@ static void describe_memory(struct gauge *gauge, const struct run *run)
             prose_add(prose, " of %s", human_size(held.value).text);
     }
     int64_t cache = run->mem_peak_with_cache_bytes.value - run->mem_peak_bytes.value;
-    if (cache > most(16 * MIB, run->mem_peak_bytes.value / 10))
+    if (cache > max(16 * MIB, run->mem_peak_bytes.value / 10))
         prose_add(prose, " (%s with file cache)",
                   human_size(run->mem_peak_with_cache_bytes.value).text);
 }

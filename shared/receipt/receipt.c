@@ -29,7 +29,7 @@ void receipt_write_title(FILE *out, const char *what, const char *name, const ch
     int64_t room = PROSE_COLUMNS - (int64_t)(strlen(what) + word.columns + strlen(" (): "));
     fprintf(out, "%s%s", style->colour ? "\033[1m" : "", what);
     if (name && *name)
-        fprintf(out, " (%s)", inert(name, style, (size_t)most(8, room)).text);
+        fprintf(out, " (%s)", inert(name, style, (size_t)max(8, room)).text);
     fprintf(out, ": %s%s%s\n", style->colour ? colours[tone] : "", word.text,
             style->colour ? "\033[0m" : "");
 }
@@ -48,7 +48,7 @@ static void describe_when(struct prose *when, const struct run *run, time_t now)
         prose_add(when, "; run %" PRId64 " of this job", run->restart.value + 1);
     if (run->phase != PHASE_ENDED && run->measured_at.known)
         prose_add(when, "; these figures are %s old",
-                  human_duration(most(0, now - run->measured_at.value)).text);
+                  human_duration(max(0, now - run->measured_at.value)).text);
 }
 
 void receipt_facts(struct facts *facts, const struct run *run, const struct receipt_style *style)

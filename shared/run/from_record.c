@@ -5,7 +5,7 @@
 struct reading {
     const struct snapshot *snapshot;
     struct arena *arena;
-    const struct complaints *complaints;
+    const struct warnings *warnings;
     bool clean;
 };
 
@@ -35,8 +35,8 @@ static maybe_int checked(struct reading *reading, const char *key, const char *v
                          maybe_int number)
 {
     if (!number.known && !is_unset(value)) {
-        complain(reading->complaints, "%s:%zu: %s=%.40s makes no sense, and is taken as unknown",
-                 reading->snapshot->file, reading->snapshot->line, key, value);
+        warning_add(reading->warnings, "%s:%zu: %s=%.40s makes no sense, and is taken as unknown",
+                    reading->snapshot->file, reading->snapshot->line, key, value);
         reading->clean = false;
     }
     return number;
@@ -277,9 +277,9 @@ static void read_allocation(struct run *run, struct reading *reading)
 }
 
 bool run_read_record(struct run *run, struct arena *arena, const struct snapshot *snapshot,
-                     const struct complaints *complaints)
+                     const struct warnings *warnings)
 {
-    struct reading reading = {snapshot, arena, complaints, true};
+    struct reading reading = {snapshot, arena, warnings, true};
     read_identity(run, &reading);
     read_progress(run, &reading);
     read_allocation(run, &reading);

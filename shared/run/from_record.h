@@ -4,10 +4,10 @@
 
 #include "shared/run/run.h"
 
-/* Fills those members of `run`. A value that makes no sense stays unknown, with a complaint.
+/* Fills those members of `run`. A value that makes no sense stays unknown, with a warning.
  * Returns true if there was none. */
 bool run_read_record(struct run *run, struct arena *arena, const struct snapshot *snapshot,
-                     const struct complaints *complaints);
+                     const struct warnings *warnings);
 
 /* The number in "name(1000 Full Name)". */
 maybe_int record_uid(const struct record *record);

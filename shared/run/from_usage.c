@@ -109,8 +109,7 @@ static int64_t covered_s(const struct run *run, const struct run_node *node)
 {
     if (node->finished || !run->start_at.known || !node->usage.measured_at.known)
         return run->elapsed_s.value;
-    return most(0,
-                least(run->elapsed_s.value, node->usage.measured_at.value - run->start_at.value));
+    return max(0, min(run->elapsed_s.value, node->usage.measured_at.value - run->start_at.value));
 }
 
 static maybe_real cpu_efficiency(const struct run *run)

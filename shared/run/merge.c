@@ -31,7 +31,7 @@ struct group {
 
 struct merger {
     struct arena *arena;
-    const struct complaints *complaints;
+    const struct warnings *warnings;
     struct group *groups;
     size_t count;
     size_t capacity;
@@ -120,7 +120,7 @@ static struct group *run_of_part(const struct merger *merger, const struct ident
         struct group *group = &merger->groups[i];
         const struct snapshot *latest = group->latest;
         int64_t end = int_or(latest->end_at, int_or(latest->next_due_at, INT64_MAX));
-        int64_t gap = most(0, most(start_of(group) - seen, seen - end));
+        int64_t gap = max(0, max(start_of(group) - seen, seen - end));
         if (gap > nearest_gap || are_strangers(&group->identity, part))
             continue;
         if (!nearest || gap < nearest_gap || start_of(group) > start_of(nearest)) {
@@ -157,9 +157,9 @@ static bool place(struct merger *merger, const struct snapshot *snapshot,
         return true;
     if (merger->count - merger->job_start == MAX_RUNS_OF_A_JOB) {
         if (merger->clean)
-            complain(merger->complaints,
-                     "%s:%zu: a job has more than %d runs; the rest are skipped", snapshot->file,
-                     snapshot->line, MAX_RUNS_OF_A_JOB);
+            warning_add(merger->warnings,
+                        "%s:%zu: a job has more than %d runs; the rest are skipped", snapshot->file,
+                        snapshot->line, MAX_RUNS_OF_A_JOB);
         merger->clean = false;
         return true;
     }
@@ -222,7 +222,7 @@ static bool has_gone_silent(const struct run *run, const struct group *group,
     if (next && next->first == group->first && !are_strangers(&group->identity, &next->identity))
         return true;
     int64_t due =
-        int_or(group->latest->next_due_at, least(start_of(group), UNITS_MAX) +
+        int_or(group->latest->next_due_at, min(start_of(group), UNITS_MAX) +
                                                int_or(run->time_limit_s, 30 * SEC_PER_DAY) + 3600);
     return now > due + OVERDUE_S;
 }
@@ -231,7 +231,7 @@ static bool summarise(struct run *run, struct merger *merger, size_t index, time
 {
     struct group *group = &merger->groups[index];
     *run = (struct run){0};
-    merger->clean &= run_read_record(run, merger->arena, group->latest, merger->complaints);
+    merger->clean &= run_read_record(run, merger->arena, group->latest, merger->warnings);
     if (!run->start_at.known && run->phase != PHASE_PENDING)
         run->start_at = group->identity.first_seen;
     if (has_gone_silent(run, group, index + 1 < merger->count ? group + 1 : NULL, now)) {
@@ -246,9 +246,9 @@ static bool summarise(struct run *run, struct merger *merger, size_t index, time
 }
 
 bool runs_summarise(struct runs *runs, struct arena *arena, const struct capture *capture,
-                    time_t now, const struct complaints *complaints)
+                    time_t now, const struct warnings *warnings)
 {
-    struct merger merger = {.arena = arena, .complaints = complaints, .clean = true};
+    struct merger merger = {.arena = arena, .warnings = warnings, .clean = true};
     bool enough = form_groups(&merger, capture);
     for (size_t i = 0; enough && i < merger.count; i++) {
         struct run *items =
@@ -258,6 +258,6 @@ bool runs_summarise(struct runs *runs, struct arena *arena, const struct capture
         runs->count += enough;
     }
     if (!enough)
-        complain(complaints, "out of memory");
+        warning_add(warnings, "out of memory");
     return enough && merger.clean;
 }

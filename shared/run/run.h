@@ -130,9 +130,9 @@ struct runs {
 /* Appends a run for each that `capture` holds: jobs in order of first appearance, a job's runs
  * oldest first. Parts join their run by time; parts with no head make a run of their own. `now`
  * tells a running job from a silent one. The runs point into `capture` and `arena`. Values that
- * make no sense become unknown, with a complaint. Returns true if there was none. */
+ * make no sense become unknown, with a warning. Returns true if there was none. */
 bool runs_summarise(struct runs *runs, struct arena *arena, const struct capture *capture,
-                    time_t now, const struct complaints *complaints);
+                    time_t now, const struct warnings *warnings);
 
 /* A copy in `arena` that points into nothing else. False when memory runs out. */
 bool run_copy(struct run *copy, struct arena *arena, const struct run *run);

@@ -47,7 +47,7 @@ static const char *expand(struct expansion *expansion, size_t length, const char
     while (close && pattern != close) {
         const char *digits = ++pattern;
         maybe_int first = units_take_count(&pattern), last = first;
-        int width = (int)least(pattern - digits, MAX_DIGITS);
+        int width = (int)min(pattern - digits, MAX_DIGITS);
         if (*pattern == '-') {
             pattern++;
             last = units_take_count(&pattern);

@@ -42,7 +42,7 @@ static struct gpu_count read_gpu_item(const char *rest)
         count = known_int(size.value / MIB);
     const char *type_end = count.known ? last - 1 : end;
     return (struct gpu_count){
-        .count = known_int(least(int_or(count, 1), INT32_MAX)),
+        .count = known_int(min(int_or(count, 1), INT32_MAX)),
         .type = type_end > rest ? rest + 1 : NULL,
         .type_length = type_end > rest ? (size_t)(type_end - rest - 1) : 0,
     };

@@ -72,24 +72,23 @@ static int open_user_folder(int store)
     return fd;
 }
 
-bool store_enter(struct user_folder *folder, const char *store, int store_fd,
-                 struct problem *problem)
+bool store_enter(struct user_folder *folder, const char *store, int store_fd, struct error *error)
 {
     int top = store_fd >= 0 ? store_fd : open(store, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (top < 0)
-        return problem_set(problem, "%s: %s", store, strerror(errno));
+        return error_set(error, "%s: %s", store, strerror(errno));
     folder->fd = open_user_folder(top);
     struct stat status = {0};
     bool opened = folder->fd >= 0 && fstat(folder->fd, &status) == 0;
     if (!opened)
-        problem_set(problem, "%s/%u: %s", store, geteuid(), strerror(errno));
+        error_set(error, "%s/%u: %s", store, geteuid(), strerror(errno));
     if (top != store_fd)
         close(top);
     folder->file_mode = store_file_mode(status.st_mode);
     if (!opened || status.st_uid == geteuid())
         return opened;
     close(folder->fd);
-    return problem_set(problem, "%s/%u belongs to uid %u", store, geteuid(), status.st_uid);
+    return error_set(error, "%s/%u belongs to uid %u", store, geteuid(), status.st_uid);
 }
 
 static bool make_parent(const struct user_folder *folder, struct store_path path)
@@ -130,7 +129,7 @@ bool store_index_complete(const struct user_folder *folder)
 bool store_index_days(const struct user_folder *folder, int64_t job_id, time_t first, time_t last)
 {
     int64_t last_day = last / SEC_PER_DAY;
-    int64_t first_day = most(least(first, last) / SEC_PER_DAY, last_day - MAX_INDEXED_DAYS);
+    int64_t first_day = max(min(first, last) / SEC_PER_DAY, last_day - MAX_INDEXED_DAYS);
     for (int64_t day = first_day; day <= last_day; day++) {
         struct store_path path = store_day_path(day * SEC_PER_DAY);
         size_t length = strlen(path.text);
@@ -170,7 +169,7 @@ static struct store_name name_of(const struct snapshot *snapshot)
         .start = int_or(snapshot->start_at, snapshot->usage.first_seen.value),
     };
     if (snapshot->kind == SNAPSHOT_END)
-        name.end = known_int(most(snapshot->usage.measured_at.value, name.start));
+        name.end = known_int(max(snapshot->usage.measured_at.value, name.start));
     if (snapshot->role == ROLE_PART)
         name.node = snapshot->usage.node ? snapshot->usage.node : "unnamed";
     name_member(&name, '_', record_get(record, "ArrayJobId"), record_get(record, "ArrayTaskId"));
@@ -236,7 +235,7 @@ static bool publish(const struct user_folder *folder, const struct snapshot *las
 }
 
 bool store_publish(const struct user_folder *folder, const char *text, size_t length,
-                   struct problem *problem)
+                   struct error *error)
 {
     struct arena arena = {0};
     struct capture capture = {0};
@@ -244,7 +243,7 @@ bool store_publish(const struct user_folder *folder, const char *text, size_t le
     bool published = capture_parse(&capture, &arena, text, length, "capture", NULL) &&
                      publish(folder, &capture.snapshots[capture.count - 1], text, length);
     if (!published)
-        problem_set(problem, "%s", strerror(errno));
+        error_set(error, "%s", strerror(errno));
     arena_free(&arena);
     return published;
 }

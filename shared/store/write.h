@@ -23,13 +23,12 @@ mode_t store_file_mode(mode_t of_folder);
 
 /* As the user: opens their folder, making it if need be, and checks that it is theirs.
  * `store_fd` is store_prepare's result; for -1, `store` is opened here. */
-bool store_enter(struct user_folder *folder, const char *store, int store_fd,
-                 struct problem *problem);
+bool store_enter(struct user_folder *folder, const char *store, int store_fd, struct error *error);
 
 /* Publishes the capture of one node for one run, under the name that its last snapshot calls for.
  * A finished one is synced to disk, and replaces the run's unfinished file. Safe to repeat. */
 bool store_publish(const struct user_folder *folder, const char *text, size_t length,
-                   struct problem *problem);
+                   struct error *error);
 
 /* Enters a job in the index for each day from `first` to `last`. */
 bool store_index_days(const struct user_folder *folder, int64_t job_id, time_t first, time_t last);

@@ -17,12 +17,12 @@
 #define USEC_PER_SEC INT64_C(1000000)
 #define SEC_PER_DAY INT64_C(86400)
 
-static inline int64_t least(int64_t a, int64_t b)
+static inline int64_t min(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static inline int64_t most(int64_t a, int64_t b)
+static inline int64_t max(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }

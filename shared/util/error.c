@@ -5,25 +5,25 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-bool problem_set(struct problem *problem, const char *format, ...)
+bool error_set(struct error *error, const char *format, ...)
 {
     int saved_errno = errno;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(problem->text, sizeof problem->text, format, arguments);
+    vsnprintf(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
     errno = saved_errno;
     return false;
 }
 
-void complain(const struct complaints *complaints, const char *format, ...)
+void warning_add(const struct warnings *warnings, const char *format, ...)
 {
-    if (!complaints)
+    if (!warnings)
         return;
-    char message[PATH_MAX + sizeof(struct problem)];
+    char message[PATH_MAX + sizeof(struct error)];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    complaints->add(complaints->context, message);
+    warnings->add(warnings->context, message);
 }

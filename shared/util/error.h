@@ -6,21 +6,21 @@
 
 #include "shared/util/base.h"
 
-struct problem {
+struct error {
     char text[512];
 };
 
 /* Sets the text and returns false, so that `return problem_set(...)` ends a failing function.
  * Keeps errno. */
-bool problem_set(struct problem *problem, const char *format, ...) PRINTF_LIKE(2, 3);
+bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Where work that carries on after a fault reports it. `message` may hold users' bytes. */
-struct complaints {
+struct warnings {
     void (*add)(void *context, const char *message);
     void *context;
 };
 
-/* Formats a message for `complaints`, which may be NULL. */
-void complain(const struct complaints *complaints, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Formats a message for `warnings`, which may be NULL. */
+void warning_add(const struct warnings *warnings, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -30,13 +30,13 @@ static bool read_all(struct buffer *buffer, int fd, const struct stat *status, s
         size_t wanted = buffer->length < expected ? expected + 2 : buffer->length + 16 * KIB;
         if (wanted > buffer->capacity &&
             !reserve(buffer,
-                     (size_t)least((int64_t)(wanted + buffer->length), (int64_t)limit + 32 * KIB)))
+                     (size_t)min((int64_t)(wanted + buffer->length), (int64_t)limit + 32 * KIB)))
             return false;
         ssize_t got =
             read(fd, buffer->bytes + buffer->length, buffer->capacity - buffer->length - 1);
         if (got < 0 && errno != EINTR)
             return false;
-        buffer->length += (size_t)most(got, 0);
+        buffer->length += (size_t)max(got, 0);
         buffer->bytes[buffer->length] = '\0';
         if (got == 0 || (got > 0 && buffer->length == expected))
             return true;
@@ -77,7 +77,7 @@ bool file_write(int fd, const char *bytes, size_t length)
         ssize_t written = write(fd, bytes + done, length - done);
         if (written < 0 && errno != EINTR)
             return false;
-        done += (size_t)most(written, 0);
+        done += (size_t)max(written, 0);
     }
     return true;
 }

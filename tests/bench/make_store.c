@@ -181,9 +181,9 @@ static void publish(const struct job *job, int64_t node)
     snapshot.captured_at = known_int(job->end);
     invent_usage(&snapshot.usage, job);
     capture_write(out, &snapshot);
-    struct problem problem = {"out of memory"};
-    if (fclose(out) != 0 || !store_publish(&folder, text, length, &problem))
-        errx(1, "%s", problem.text);
+    struct error error = {"out of memory"};
+    if (fclose(out) != 0 || !store_publish(&folder, text, length, &error))
+        errx(1, "%s", error.text);
     free(text);
     arena_reset(&arena);
 }
@@ -196,11 +196,11 @@ int fdatasync(int fildes)
 
 int main(int argc, char *argv[])
 {
-    struct problem problem;
+    struct error error;
     if (argc < 5)
         errx(2, "usage: make_store STORE runs|array|wide NUMBER NUMBER");
-    if (!store_enter(&folder, argv[1], store_prepare(argv[1], geteuid()), &problem))
-        errx(1, "%s", problem.text);
+    if (!store_enter(&folder, argv[1], store_prepare(argv[1], geteuid()), &error))
+        errx(1, "%s", error.text);
     int64_t first = units_parse_count(argv[3]).value, second = units_parse_count(argv[4]).value,
             now = time(NULL) - 60;
     if (text_is(argv[2], "runs")) {

@@ -77,21 +77,21 @@ const char *written(const struct snapshot *snapshot)
     return copy;
 }
 
-static void note_complaint(void *reading, const char *message)
+static void note_warning(void *reading, const char *message)
 {
-    char *all = ((struct reading *)reading)->complaints;
-    snprintf(all + strlen(all), sizeof((struct reading *)reading)->complaints - strlen(all), "%s\n",
+    char *all = ((struct reading *)reading)->warnings;
+    snprintf(all + strlen(all), sizeof((struct reading *)reading)->warnings - strlen(all), "%s\n",
              message);
 }
 
 const struct reading *read_bytes(const char *bytes, size_t length)
 {
     struct reading *reading = arena_alloc(&test_arena, 1, sizeof *reading);
-    struct complaints complaints = {note_complaint, reading};
-    reading->clean = capture_parse(&reading->capture, &test_arena, bytes, length, "f", &complaints);
+    struct warnings warnings = {note_warning, reading};
+    reading->clean = capture_parse(&reading->capture, &test_arena, bytes, length, "f", &warnings);
     reading->clean &=
-        runs_summarise(&reading->runs, &test_arena, &reading->capture, TEST_NOW, &complaints);
-    assert_int_equal(reading->clean, !*reading->complaints);
+        runs_summarise(&reading->runs, &test_arena, &reading->capture, TEST_NOW, &warnings);
+    assert_int_equal(reading->clean, !*reading->warnings);
     return reading;
 }
 
@@ -103,7 +103,7 @@ const struct reading *read_capture(const char *text)
 const struct run *only_run(const char *text)
 {
     const struct reading *reading = read_capture(text);
-    assert_string_equal(reading->complaints, "");
+    assert_string_equal(reading->warnings, "");
     assert_int_equal(reading->runs.count, 1);
     return reading->runs.items;
 }

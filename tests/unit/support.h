@@ -33,7 +33,7 @@ const char *written(const struct snapshot *snapshot);
 
 struct reading {
     bool clean;
-    char complaints[4096];
+    char warnings[4096];
     struct capture capture;
     struct runs runs;
 };
@@ -43,7 +43,7 @@ struct reading {
 /* Parses and summarises, as the file "f" at TEST_NOW. */
 const struct reading *read_bytes(const char *bytes, size_t length);
 const struct reading *read_capture(const char *text);
-/* Fails unless the text holds one run and gives no complaint. */
+/* Fails unless the text holds one run and gives no warning. */
 const struct run *only_run(const char *text);
 
 /* A finished one-node job as scontrol prints it, from which tests make their variants. */

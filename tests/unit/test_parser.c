@@ -56,7 +56,7 @@ TEST(site_files_that_are_joined_without_a_newline_are_all_read)
         const char *first = read_text(TEXT("tests/data/site/job-%s.txt", ids[i]));
         const char *second = read_text(TEXT("tests/data/site/job-%s.txt", ids[i + 1]));
         const struct reading *both = read_capture(TEXT("%s%s", first, second));
-        assert_string_equal(both->complaints, "");
+        assert_string_equal(both->warnings, "");
         assert_int_equal(both->runs.count, 2);
         assert_string_equal(figures(&both->runs.items[0]), figures(only_run(first)));
         assert_string_equal(figures(&both->runs.items[1]), figures(only_run(second)));
@@ -142,7 +142,7 @@ TEST(a_pending_range_is_no_task_and_a_running_job_has_no_end)
 TEST(damage_is_named_with_its_line)
 {
     const struct {
-        const char *text, *complaint;
+        const char *text, *warning;
     } rows[] = {
         {" \n", "f:1: the file is empty"},
         {"hello\n", "f:1: no capture here"},
@@ -163,14 +163,14 @@ TEST(damage_is_named_with_its_line)
          "heading is of job 42, and the record of job 43"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(read_capture(rows[i].text)->complaints, rows[i].complaint);
-    assert_contains(read_bytes("\xff\xfeJ\0", 4)->complaints, "UTF-16");
+        assert_contains(read_capture(rows[i].text)->warnings, rows[i].warning);
+    assert_contains(read_bytes("\xff\xfeJ\0", 4)->warnings, "UTF-16");
     const struct reading *reading = read_bytes(plain_record, strlen(plain_record) + 1);
-    assert_contains(reading->complaints, "f:22: binary data");
+    assert_contains(reading->warnings, "f:22: binary data");
     assert_int_equal(reading->runs.count, 1);
 }
 
-TEST(a_file_cut_anywhere_gives_a_complaint_or_only_true_figures)
+TEST(a_file_cut_anywhere_gives_a_warning_or_only_true_figures)
 {
     const char *texts[] = {plain_record, our_capture(),
                            read_text("tests/data/site/job-404341.txt")};
@@ -234,7 +234,7 @@ TEST(writing_then_parsing_returns_any_bytes_exactly)
         for (size_t i = 0; i < COUNT_OF(keys); i++)
             set_key(&snapshot, keys[i], hostile_text());
         const struct reading *reading = read_capture(written(&snapshot));
-        assert_string_equal(reading->complaints, "");
+        assert_string_equal(reading->warnings, "");
         assert_int_equal(reading->capture.count, 1);
         const struct snapshot *back = reading->capture.snapshots;
         assert_int_equal(back->record.count, snapshot.record.count);
@@ -266,7 +266,7 @@ int main(void)
         CASE(gpus_that_a_site_does_not_account_for_come_from_the_request),
         CASE(a_pending_range_is_no_task_and_a_running_job_has_no_end),
         CASE(damage_is_named_with_its_line),
-        CASE(a_file_cut_anywhere_gives_a_complaint_or_only_true_figures),
+        CASE(a_file_cut_anywhere_gives_a_warning_or_only_true_figures),
         CASE(writing_then_parsing_returns_any_bytes_exactly),
         CASE(keys_and_words_of_a_later_release_are_skipped),
     };
