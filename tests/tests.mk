@@ -6,6 +6,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so lose_root.so make_store)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 SOURCES := $(wildcard cli/*.[ch] cli/*/*.[ch] shared/*/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
@@ -19,7 +20,7 @@ INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/
 programs: cli plugin $(HELPERS)
 units: $(UNITS) cli $(BUILD)/tests/make_store
 
-$(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/tests/unit/support.o $(INTERNALS) $(LIBRARY)
+$(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(UNIT_SUPPORT) $(INTERNALS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -lcmocka -ldl
 

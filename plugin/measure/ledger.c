@@ -1,6 +1,5 @@
 #include "plugin/measure/ledger.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #include "shared/util/base.h"
@@ -127,9 +126,9 @@ bool ledger_scan(struct ledger *ledger, bool follow_children, bool read_root,
     for (size_t i = 0; !read_root && i < ledger->count; i++)
         read_root =
             (!ledger->accounts[i].seen || ledger->accounts[i].last.parent == ledger->root.pid) &&
-            kill(ledger->accounts[i].pid, 0) < 0;
-    bool alive =
-        read_root ? process_read_reaped(&reaped, ledger->root.pid) : kill(ledger->root.pid, 0) == 0;
+            !process_exists(ledger->accounts[i].pid);
+    bool alive = read_root ? process_read_reaped(&reaped, ledger->root.pid)
+                           : process_exists(ledger->root.pid);
     if (read_root && alive)
         note_gain(&ledger->root, reaped);
 

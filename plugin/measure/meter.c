@@ -1,11 +1,10 @@
 #include "plugin/measure/meter.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "plugin/os/clock.h"
+#include "plugin/os/sysfile.h"
 
 /* A scan of the processes waits this many times as long as the last one took: longer where a
  * cgroup gives the memory, and only the I/O depends on it. */
@@ -87,17 +86,17 @@ static const struct cgroup_place *job_place(const struct meter *meter)
 /* Between steps, Slurm may remove the job's cgroup, and its counters start again. */
 static void read_stalls(struct meter_state *state, const struct cgroup_place *place)
 {
-    struct stat status;
-    if (place->version != SOURCE_CGROUP_V2 || stat(place->job_memory, &status) < 0)
+    maybe_int inode = sysfile_inode(place->job_memory);
+    if (place->version != SOURCE_CGROUP_V2 || !inode.known)
         return;
     for (enum stall stall = 0; stall < STALL_COUNT; stall++) {
-        if (status.st_ino != state->job_cgroup)
+        if ((ino_t)inode.value != state->job_cgroup)
             state->earlier_stalls[stall] = state->stalls[stall];
         maybe_int now = cgroup_reader_for(place)->stall_us(place->job_memory, stall);
         if (now.known)
             state->stalls[stall] = maybe_add(state->earlier_stalls[stall], now);
     }
-    state->job_cgroup = status.st_ino;
+    state->job_cgroup = (ino_t)inode.value;
 }
 
 static void retire(struct meter *meter, struct step *step, int64_t now)
@@ -193,7 +192,7 @@ size_t meter_drop_orphans(struct meter *meter, bool all)
     size_t unfinished = 0;
     for (size_t i = meter->step_count; i-- > 0;) {
         struct step *step = &meter->steps[i];
-        if (!all && kill(step->state.stepd, 0) == 0)
+        if (!all && process_exists(step->state.stepd))
             continue;
         unfinished += !step->state.final && !step_is_extern(step);
         retire(meter, step, meter->state.sampled_at);

@@ -1,6 +1,5 @@
 #include "plugin/measure/step.h"
 
-#include <signal.h>
 #include <sys/wait.h>
 
 #include "plugin/os/sysfile.h"
@@ -52,7 +51,7 @@ static void choose_sources(struct step *step, uint32_t job_id, pid_t task)
 bool step_start_task(struct step *step, uint32_t job_id, maybe_int pid)
 {
     struct step_state *state = &step->state;
-    bool missed = !state->tasks_started && pid.known && kill((pid_t)pid.value, 0) < 0;
+    bool missed = !state->tasks_started && pid.known && !process_exists((pid_t)pid.value);
     if (!pid.known)
         process_each_child(state->stepd, note_last_child, &pid);
     if (pid.known && pid.value == state->last_task)

@@ -5,15 +5,30 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "shared/util/units.h"
+
+static int stand_in_root = -1;
+
+void sysfile_use_root(int folder)
+{
+    stand_in_root = folder;
+}
+
+int sysfile_open(const char *path, int flags)
+{
+    if (stand_in_root < 0)
+        return open(path, flags | O_CLOEXEC);
+    return openat(stand_in_root, path + strspn(path, "/"), flags | O_CLOEXEC);
+}
 
 static bool read_from_start(struct sysfile *file, int fd)
 {
     ssize_t length = pread(fd, file->text, sizeof file->text - 1, 0);
     file->text[max(length, 0)] = '\0';
-    return length >= 0;
+    return length > 0;
 }
 
 bool sysfile_read(struct sysfile *file, const char *path, ...)
@@ -22,7 +37,7 @@ bool sysfile_read(struct sysfile *file, const char *path, ...)
     va_start(arguments, path);
     vsnprintf(file->text, sizeof file->text, path, arguments);
     va_end(arguments);
-    int fd = open(file->text, O_RDONLY | O_CLOEXEC);
+    int fd = sysfile_open(file->text, O_RDONLY);
     bool readable = read_from_start(file, fd);
     if (fd >= 0)
         close(fd);
@@ -50,7 +65,7 @@ bool sysfile_sample(struct sysfile *file, const char *folder, const char *name)
     if (*slot->path && slot->fd >= 0)
         close(slot->fd);
     memcpy(slot->path, path, sizeof path);
-    slot->fd = open(path, O_RDONLY | O_CLOEXEC);
+    slot->fd = sysfile_open(path, O_RDONLY);
     return read_from_start(file, slot->fd);
 }
 
@@ -92,9 +107,14 @@ bool sysfile_each_number(const char *folder, const char *name,
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    if (!file)
+    int fd = sysfile_open(path, O_RDONLY);
+    if (fd < 0)
         return false;
+    FILE *file = fdopen(fd, "r");
+    if (!file) {
+        close(fd);
+        return false;
+    }
     for (char word[24]; fscanf(file, "%23s", word) == 1;)
         each(context, units_parse_count(word).value);
     fclose(file);
@@ -104,9 +124,14 @@ bool sysfile_each_number(const char *folder, const char *name,
 void sysfile_each_folder(const char *folder, void (*each)(void *context, const char *path),
                          void *context)
 {
-    DIR *entries = opendir(folder);
-    if (!entries)
+    int fd = sysfile_open(folder, O_RDONLY | O_DIRECTORY);
+    if (fd < 0)
         return;
+    DIR *entries = fdopendir(fd);
+    if (!entries) {
+        close(fd);
+        return;
+    }
     for (const struct dirent *entry; (entry = readdir(entries));) {
         char path[1024];
         if (entry->d_type == DT_DIR && *entry->d_name != '.' &&
@@ -114,4 +139,15 @@ void sysfile_each_folder(const char *folder, void (*each)(void *context, const c
             each(context, path);
     }
     closedir(entries);
+}
+
+maybe_int sysfile_inode(const char *path)
+{
+    int fd = sysfile_open(path, O_PATH);
+    if (fd < 0)
+        return UNKNOWN_INT;
+    struct stat status;
+    bool known = fstat(fd, &status) == 0;
+    close(fd);
+    return known ? known_int((int64_t)status.st_ino) : UNKNOWN_INT;
 }

@@ -9,7 +9,14 @@ struct sysfile {
     char text[8192];
 };
 
-/* The path is a format. On failure the text is empty. */
+/* For tests: from now on every path here, such as /proc/1/stat, is looked up below this open
+ * folder. -1 brings back the real root. */
+void sysfile_use_root(int folder);
+
+/* As open(2), with O_CLOEXEC. */
+int sysfile_open(const char *path, int flags);
+
+/* The path is a format. False, with an empty text, if it cannot be read or is empty. */
 bool sysfile_read(struct sysfile *file, const char *path, ...) PRINTF_LIKE(2, 3);
 
 /* The same for a cgroup's file that is read at every sample. Opening costs more than reading, so
@@ -35,5 +42,8 @@ bool sysfile_each_number(const char *folder, const char *name,
 /* Calls `each` with the path of every folder in `folder`. */
 void sysfile_each_folder(const char *folder, void (*each)(void *context, const char *path),
                          void *context);
+
+/* Tells a folder from an earlier one of the same name. Unknown if there is none. */
+maybe_int sysfile_inode(const char *path);
 
 #endif

@@ -52,6 +52,11 @@ static struct short_text folder_of(pid_t pid, const char *suffix)
     return folder;
 }
 
+bool process_exists(pid_t pid)
+{
+    return sysfile_inode(folder_of(pid, "").text).known;
+}
+
 bool process_read(struct process *process, pid_t pid)
 {
     int64_t stat[STAT_BIRTH + 1];

@@ -30,6 +30,9 @@ struct process {
 
 int64_t ticks_to_us(int64_t ticks);
 
+/* A zombie still exists. */
+bool process_exists(pid_t pid);
+
 /* False if it is gone. A zombie can still be read. */
 bool process_read(struct process *process, pid_t pid);
 
