@@ -1,52 +1,7 @@
-/* The verdict, the notes and the advice. */
-#include "tests/unit/support.h"
+/* The advice. */
+#include "tests/unit/jobs.h"
 
 #include "shared/advice/advice.h"
-#include "shared/config/settings.h"
-#include "shared/diagnose/notes.h"
-#include "shared/diagnose/verdict.h"
-
-/* An hour of two, 7 CPUs busy of 8, and 12 GiB of 16. */
-static struct snapshot healthy(void)
-{
-    return sample_snapshot(SNAPSHOT_END, "n1", 1750000000);
-}
-
-static struct snapshot with_cpus_busy(const char *timeline, int64_t hours)
-{
-    struct snapshot job = healthy();
-    job.usage.timeline.series[SERIES_CPU] = timeline;
-    job.usage.cpu_us = known_int(hours * 3600 * USEC_PER_SEC);
-    return job;
-}
-
-static struct snapshot with_gpus(int64_t first_permille, int64_t second_permille)
-{
-    struct snapshot job = healthy();
-    struct gpu_usage *gpus = arena_alloc(&test_arena, 2, sizeof *gpus);
-    for (int i = 0; i < 2; i++) {
-        int64_t permille = i ? second_permille : first_permille;
-        gpus[i] = (struct gpu_usage){.watched_s = known_int(3600),
-                                     .util_permille = known_int(permille),
-                                     .idle_s = known_int(permille ? 0 : 3600)};
-    }
-    job.usage.gpus = gpus;
-    job.usage.gpu_count = 2;
-    set_key(&job, "TresPerNode", "gres/gpu:a100:2");
-    return job;
-}
-
-static const char *note_ids(struct snapshot job)
-{
-    struct settings settings;
-    struct notes notes;
-    settings_parse(&settings, 0, NULL, NULL);
-    notes_of(&notes, only_run(written(&job)), &settings.policy);
-    const char *ids = "";
-    for (size_t i = 0; i < notes.count; i++)
-        ids = TEXT("%s%s%s", ids, i ? " " : "", notes.items[i].id);
-    return ids;
-}
 
 static const char *changes_for(const struct run *const runs[], size_t count)
 {
@@ -66,84 +21,33 @@ static const char *changes(struct snapshot job)
     return changes_for(&run, 1);
 }
 
-static const char *verdict_for(const char *ending, const char *exit_code)
+TEST(a_healthy_run_gets_no_change)
 {
-    const char *record = replaced(replaced(plain_record, "COMPLETED", ending), "ExitCode=0:0",
-                                  TEXT("ExitCode=%s", exit_code));
-    return TEXT("%s", verdict_of(only_run(record)).prose.text);
-}
-
-TEST(the_verdict_explains_exit_codes_and_signals)
-{
-    assert_contains(verdict_for("FAILED", "127:0"), "a command was not found");
-    assert_contains(verdict_for("FAILED", "137:0"), "means signal 9 (SIGKILL");
-    assert_contains(verdict_for("FAILED", "0:11"), "segmentation fault");
-    assert_contains(verdict_for("NODE_FAIL", "0:0"), "not the job's fault");
-    assert_contains(verdict_for("COMPLETED", "0:0 DerivedExitCode=0:125"),
-                    "killed for running out of memory");
-    assert_contains(verdict_for("COMPLETED", "0:0 DerivedExitCode=2:0"),
-                    "a step failed (exit code 2)");
-}
-
-TEST(a_healthy_run_gets_no_note_and_no_change)
-{
-    assert_string_equal(note_ids(healthy()), "");
-    assert_string_equal(note_ids(with_gpus(900, 800)), "");
     struct snapshot job = healthy();
     job.usage.mem_peak_bytes = known_int(13 * GIB);
     set_key(&job, "TimeLimit", "01:40:00");
     assert_string_equal(changes(job), "");
 }
 
-TEST(notes_come_costliest_first)
-{
-    struct snapshot job = with_gpus(0, 0);
-    job.usage.mem_peak_bytes = known_int(GIB);
-    job.usage.io_stall_us = known_int(2400 * USEC_PER_SEC);
-    set_key(&job, "TimeLimit", "1-00:00:00");
-    assert_string_equal(note_ids(job), "idle-gpu io-stall spare-memory spare-time");
-    job = with_cpus_busy("1000,1000", 1);
-    job.usage.mem_peak_bytes = known_int(15 * GIB);
-    job.usage.mem_stall_us = known_int(500 * USEC_PER_SEC);
-    set_key(&job, "TimeLimit", "01:03:00");
-    assert_string_equal(note_ids(job), "near-memory-limit near-time-limit serial memory-stall");
-    assert_string_equal(note_ids(with_cpus_busy("1000,5000", 3)), "low-cpu");
-}
-
-TEST(a_slow_gpu_is_called_starved_only_if_the_cpus_were_flat_out)
+TEST(a_starved_gpu_gets_more_cpus)
 {
     struct snapshot job = with_gpus(100, 200);
-    assert_string_equal(note_ids(job), "low-gpu");
     job.usage.cpu_us = known_int(8 * 3500 * USEC_PER_SEC);
-    assert_string_equal(note_ids(job), "starved-gpu");
     assert_contains(changes(job), "--cpus-per-task=16");
 }
 
-TEST(nobody_is_scolded_for_what_they_could_not_help_or_we_do_not_know)
+TEST(what_the_user_could_not_help_is_left_alone)
 {
-    struct snapshot job = with_cpus_busy("10,10", 0);
-    job.usage.mem_peak_bytes = known_int(MIB);
-    set_key(&job, "RunTime", "00:04:00");
-    assert_string_equal(note_ids(job), "");
-
-    job = with_cpus_busy("4000,4000", 4);
+    struct snapshot job = with_cpus_busy("4000,4000", 4);
     job.usage.threads_per_core = known_int(2);
     job.usage.mem_peak_bytes = known_int(GIB);
     job.default_mem_per_cpu_bytes = known_int(2 * GIB);
-    assert_string_equal(note_ids(job), "");
     assert_null(strstr(changes(job), "--cpus"));
 
     job = healthy();
     job.usage.mem_peak_bytes = known_int(GIB);
     set_key(&job, "OverSubscribe", "NO");
-    assert_string_equal(note_ids(job), "");
     assert_null(strstr(changes(job), "--mem"));
-
-    job = with_gpus(0, 0);
-    job.usage.cpu_us = job.usage.mem_peak_bytes = UNKNOWN_INT;
-    for (int i = 0; i < 2; i++)
-        ((struct gpu_usage *)job.usage.gpus)[i].watched_s = known_int(60);
-    assert_string_equal(note_ids(job), "");
 }
 
 TEST(fewer_cpus_bring_more_memory_for_each)
@@ -227,11 +131,9 @@ TEST(a_site_capture_at_its_limit_is_not_said_to_need_more)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(the_verdict_explains_exit_codes_and_signals),
-        CASE(a_healthy_run_gets_no_note_and_no_change),
-        CASE(notes_come_costliest_first),
-        CASE(a_slow_gpu_is_called_starved_only_if_the_cpus_were_flat_out),
-        CASE(nobody_is_scolded_for_what_they_could_not_help_or_we_do_not_know),
+        CASE(a_healthy_run_gets_no_change),
+        CASE(a_starved_gpu_gets_more_cpus),
+        CASE(what_the_user_could_not_help_is_left_alone),
         CASE(fewer_cpus_bring_more_memory_for_each),
         CASE(fewer_cpus_than_the_bursts_used_bring_more_time),
         CASE(tasks_are_taken_away_only_from_serial_code),
