@@ -28,6 +28,8 @@ LINK = $(CC) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed,-z,relro $(LDFLAGS
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(BUILD)/libsreceipt.a
 RECORDER_OBJECTS := $(call objects,$(filter-out plugin/spank/% plugin/query/%,$(wildcard plugin/*/*.c)))
+# An archive, so that the .so takes only what it calls.
+NODE_LIBRARY := $(BUILD)/libnode.a
 PLUGIN_FILES := $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt-query
 
 .PHONY: all cli plugin install install-cli install-plugin clean
@@ -46,13 +48,15 @@ $(BUILD)/obj/%.o: %.c $(SLURM_CHOICE)
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(LIBRARY): $(call objects,shared/*/*.c)
+$(NODE_LIBRARY): $(call objects,plugin/os/*.c plugin/protocol/*.c)
+$(LIBRARY) $(NODE_LIBRARY):
 	$(RM) $@
 	$(AR) rcs $@ $^
 
 $(BUILD)/sreceipt: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ -lsmartcols -ljansson
 
-$(BUILD)/sreceipt.so: $(call objects,plugin/spank/*.c plugin/protocol/*.c plugin/os/descriptors.c) $(LIBRARY) plugin/spank/exports.map
+$(BUILD)/sreceipt.so: $(call objects,plugin/spank/*.c) $(NODE_LIBRARY) $(LIBRARY) plugin/spank/exports.map
 	$(LINK) -shared -Wl,--version-script=plugin/spank/exports.map -o $@ $(filter-out %.map,$^) -ldl
 
 $(BUILD)/sreceipt-recorder: $(RECORDER_OBJECTS) $(LIBRARY)

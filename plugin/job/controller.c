@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
 #include "shared/capture/capture.h"
 #include "shared/slurm/conf_file.h"
 

@@ -1,16 +1,9 @@
 #include "plugin/job/events.h"
 
+#include "plugin/job/gpu_facts.h"
+#include "plugin/os/clock.h"
 #include "shared/slurm/hostlist.h"
 #include "shared/slurm/tres.h"
-
-#define KEEP_TEXT(array, text) keep_text(array, sizeof(array), text)
-
-/* Text that does not fit is not kept at all. */
-static void keep_text(char *array, size_t size, const char *text)
-{
-    if (text && strlen(text) < size)
-        memcpy(array, text, strlen(text) + 1);
-}
 
 bool event_starts_another_run(const struct job *job, const struct event *event)
 {
@@ -49,24 +42,6 @@ static void note_role(struct job_facts *facts, const char *node, const struct ev
         facts->is_head = first.value;
 }
 
-static void add_gpu(void *indices, int64_t index)
-{
-    if (index < GPU_MAX_DEVICES)
-        *(uint64_t *)indices |= UINT64_C(1) << index;
-}
-
-/* The prolog's word is slurmd's own. A step's comes by way of the job's environment, where Slurm
- * has overwritten it. */
-static void note_gpus(struct job_facts *facts, const struct event *event)
-{
-    facts->gpus.shared |= event->gpus_shared.value != 0;
-    if (!event->gpus || facts->gpus_from_prolog)
-        return;
-    ranges_each(event->gpus, add_gpu, &facts->gpus.indices);
-    facts->gpus_from_prolog = event->kind.value == EVENT_PROLOG;
-    KEEP_TEXT(facts->gpus.uuids, event->gpu_uuids);
-}
-
 static void note_allocation(struct job_facts *facts, const struct event *event)
 {
     KEEP_TEXT(facts->cluster, event->cluster);
@@ -80,7 +55,7 @@ static void note_allocation(struct job_facts *facts, const struct event *event)
         facts->array_job_id = event->array_job_id;
         facts->array_task_id = event->array_task_id;
     }
-    note_gpus(facts, event);
+    gpu_facts_note(facts, event);
 }
 
 static void note_log(struct job_log *log, const struct node *node, const struct event *event)
@@ -108,7 +83,7 @@ static void follow_step(struct job *job, const struct event *event)
         meter_retire(&job->meter, step);
     }
     if (kind == EVENT_STEP_END && text_is(event->step, "batch"))
-        job->facts.batch_ended_at = known_int(time(NULL));
+        job->facts.batch_ended_at = known_int(now_epoch());
 }
 
 void event_apply(struct job *job, const struct node *node, const struct event *event)

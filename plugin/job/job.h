@@ -56,4 +56,17 @@ struct job {
     uint64_t saves;
 };
 
+/* Starts the facts of a run that the node has not seen before. */
+void job_begin(struct job *job, uint32_t job_id, uid_t uid, gid_t gid);
+
+/* True if the node has been restarted since the run began. */
+bool job_predates_boot(const struct job *job);
+
+/* Leaves it zeroed. */
+void job_free(struct job *job);
+
+/* Copies `text` into a member of the facts. NULL, and text that does not fit, change nothing. */
+#define KEEP_TEXT(array, text) job_keep_text(array, sizeof(array), text)
+void job_keep_text(char *array, size_t size, const char *text);
+
 #endif

@@ -2,25 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "plugin/os/clock.h"
 #include "plugin/os/descriptors.h"
 #include "shared/capture/capture.h"
+#include "shared/util/privilege.h"
 
 #define READ_BYTES ((size_t)16 * 1024)
-
-static bool die_with(pid_t parent)
-{
-    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
-}
 
 bool child_start(struct child *child, bool (*work)(const void *argument), const void *argument,
                  int keep_fd)
@@ -32,7 +26,7 @@ bool child_start(struct child *child, bool (*work)(const void *argument), const 
     pid_t parent = getpid();
     pid_t pid = fork();
     if (pid == 0) {
-        bool ready = die_with(parent) && dup2(ends[1], STDOUT_FILENO) >= 0;
+        bool ready = die_with_parent(parent) && dup2(ends[1], STDOUT_FILENO) >= 0;
         close_other_descriptors(&keep_fd, 1);
         bool done = ready && work(argument);
         _exit(fflush(stdout) == 0 && done ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -122,15 +116,4 @@ void child_discard(struct child *child)
     }
     free(child->output);
     *child = (struct child){0};
-}
-
-bool child_become(uid_t uid, gid_t gid, const gid_t groups[], size_t group_count)
-{
-    if (geteuid() != 0)
-        return geteuid() == uid;
-    pid_t parent = getppid();
-    /* A change of uid clears the death signal. Not being dumpable keeps the user from reading
-     * this process, whatever fs.suid_dumpable says. */
-    return setgroups(group_count, groups) == 0 && setresgid(gid, gid, gid) == 0 &&
-           setresuid(uid, uid, uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 && die_with(parent);
 }

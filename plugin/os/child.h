@@ -28,7 +28,4 @@ bool child_wait(struct child *child, int64_t deadline);
 /* Kills it if it is running, without waiting, and leaves `child` zeroed. */
 void child_discard(struct child *child);
 
-/* In a child: gives up root for good. Does nothing where the recorder already is that user. */
-bool child_become(uid_t uid, gid_t gid, const gid_t groups[], size_t group_count);
-
 #endif

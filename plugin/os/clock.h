@@ -1,31 +1,26 @@
-/* Deadlines are instants of CLOCK_MONOTONIC in milliseconds, the same in every process. */
+/* The clocks. A deadline is an instant of CLOCK_MONOTONIC in milliseconds, which means the same in
+ * every process of a node. */
 #ifndef SRECEIPT_PLUGIN_OS_CLOCK_H
 #define SRECEIPT_PLUGIN_OS_CLOCK_H
 
-#include <limits.h>
 #include <stdint.h>
 #include <time.h>
 
 #define MS_PER_SEC INT64_C(1000)
 #define NEVER INT64_MAX
 
-static inline int64_t clock_us(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
+int64_t clock_us(clockid_t clock);
 
-static inline int64_t now_ms(void)
-{
-    return clock_us(CLOCK_MONOTONIC) / 1000;
-}
+/* CLOCK_MONOTONIC. */
+int64_t now_ms(void);
 
-/* The timeout for a poll that is to end at `deadline`. */
-static inline int ms_until(int64_t deadline)
-{
-    int64_t left = deadline - now_ms();
-    return left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
-}
+/* Seconds since 1970. */
+time_t now_epoch(void);
+
+/* The timeout for a poll that is to end at `deadline`: 0 if that has passed. */
+int ms_until(int64_t deadline);
+
+/* For tests: all of the above read `stand_in`, which gives microseconds. NULL undoes that. */
+void clock_replace(int64_t (*stand_in)(clockid_t clock));
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "plugin/job/compose.h"
 #include "plugin/os/clock.h"
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/sinks/publish.h"
 #include "plugin/spool/outbox.h"
@@ -24,7 +24,7 @@ static bool spool_as_lost(struct job *job, const struct node *node)
 {
     meter_drop_orphans(&job->meter, true);
     job->meter.state.stops_early |= !job->facts.batch_ended_at.known;
-    struct moment moment = {.kind = SNAPSHOT_END, .now = time(NULL), .ending = ENDING_LOST};
+    struct moment moment = {.kind = SNAPSHOT_END, .now = now_epoch(), .ending = ENDING_LOST};
     char *text = compose(job, node, &moment);
     struct parcel parcel;
     bool spooled = text && outbox_put(&parcel, node->spool, &job->facts, text);
@@ -72,7 +72,7 @@ static void sweep(const struct node *node, const char *name)
     if (lock < 0)
         return;
     bool forgotten =
-        fstatat(node->spool, name, &status, 0) == 0 && time(NULL) - status.st_mtime > FORGOTTEN_S;
+        fstatat(node->spool, name, &status, 0) == 0 && now_epoch() - status.st_mtime > FORGOTTEN_S;
     bool loaded =
         text_is(strchr(name, '.') + 1, SUFFIX_STATE) && state_load(&job, node->spool, job_id);
     bool late = faccessat(node->spool, job_file(job_id, SUFFIX_LATE).name, F_OK, 0) == 0;

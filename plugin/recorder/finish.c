@@ -6,7 +6,7 @@
 #include "plugin/job/compose.h"
 #include "plugin/job/controller.h"
 #include "plugin/os/clock.h"
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
 #include "plugin/recorder/backlog.h"
 #include "plugin/recorder/recorder.h"
 #include "plugin/sinks/gather.h"
@@ -32,18 +32,18 @@ static int64_t part_of_the_way(int64_t deadline, int percent)
     return now_ms() + ms_until(deadline) * (int64_t)percent / 100;
 }
 
-static void stop_measuring(struct recorder *recorder)
+static void stop_measuring(struct recorder *recorder, int64_t deadline)
 {
     struct meter *meter = &recorder->job.meter;
     meter_drop_orphans(meter, false);
-    if (meter->step_count || recorder->gpu_watch.sampler.pid)
+    if (meter->step_count || gpus_are_watched(&recorder->gpus))
         recorder_measure(recorder, true);
     while (meter->step_count) {
         if (!step_is_extern(meter->steps) && !meter->steps->state.final)
             meter_conclude(meter, meter->steps, UNKNOWN_INT);
         meter_retire(meter, meter->steps);
     }
-    gpu_watch_stop(&recorder->gpu_watch);
+    gpus_stop(&recorder->gpus, deadline);
 }
 
 static void take_end_reply(struct recorder *recorder, struct closing *closing)
@@ -148,12 +148,12 @@ void recorder_finish(struct recorder *recorder, const struct event *event, int s
     alarm((2 * BACKLOG_MS + 4 * LINGER_MS) / MS_PER_SEC);
     struct closing closing = {
         .moment = {.kind = SNAPSHOT_END,
-                   .now = time(NULL),
+                   .now = now_epoch(),
                    .ending = ENDING_UNANSWERED,
                    .node_list = event->node_list},
         .parcel.fd = -1,
     };
-    stop_measuring(recorder);
+    stop_measuring(recorder, part_of_the_way(deadline, 25));
     ask_for_the_ending(recorder, &closing, part_of_the_way(deadline, 60));
     child_wait(&recorder->publisher, min(deadline, now_ms() + RELEASE_MS));
     hand_in(recorder, &closing);

@@ -14,12 +14,14 @@
 #include <unistd.h>
 
 #include "plugin/os/clock.h"
-#include "plugin/os/log.h"
+#include "plugin/os/leave_job.h"
+#include "plugin/protocol/log.h"
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
 #include "plugin/recorder/recorder.h"
 #include "plugin/spool/locks.h"
 #include "plugin/spool/state.h"
+#include "shared/util/units.h"
 
 enum {
     ARG_NODE = 2,
@@ -29,45 +31,6 @@ enum {
 };
 
 #define SUCCESSION_MS 10000
-
-static void leave_mount_namespace(const char *outside_pid)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%s/ns/mnt", outside_pid);
-    struct stat own, outside;
-    if (stat("/proc/self/ns/mnt", &own) < 0 || stat(path, &outside) < 0 ||
-        own.st_ino == outside.st_ino)
-        return;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || setns(fd, CLONE_NEWNS) < 0)
-        log_error(TOPIC_RECORDER, "cannot leave the job's mount namespace: %s", strerror(errno));
-    if (fd >= 0)
-        close(fd);
-}
-
-/* slurmstepd may already carry limits that the user's shell set. */
-static void shed_inheritance(void)
-{
-    static const int limits[] = {RLIMIT_CPU, RLIMIT_FSIZE,  RLIMIT_DATA,
-                                 RLIMIT_AS,  RLIMIT_NOFILE, RLIMIT_NPROC};
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        struct rlimit limit;
-        if (setrlimit(limits[i], &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) < 0 &&
-            getrlimit(limits[i], &limit) == 0)
-            setrlimit(limits[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    }
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(SIGCHLD, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
-    signal(SIGPIPE, SIG_IGN);
-    umask(027);
-    /* slurmd is spared by the OOM killer, and we need not be. */
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || write(fd, "0", 1) < 0 || chdir("/") < 0)
-        log_error(TOPIC_RECORDER, "cannot reset what slurmd handed down: %s", strerror(errno));
-    if (fd >= 0)
-        close(fd);
-}
 
 static bool exists(const struct node *node, uint32_t job_id, const char *suffix)
 {
@@ -119,11 +82,9 @@ static int record_job(int argc, char *argv[])
         dup2(STDERR_FILENO, STDIN_FILENO) < 0)
         return EXIT_FAILURE;
     uint32_t job_id = (uint32_t)event.job_id.value;
-    leave_mount_namespace(argv[ARG_OUTSIDE_PID]);
-    /* Inside the job, a recorder that got stuck would drain the node. */
-    if (!cgroup_leave(job_id))
+    pid_t outside_pid = (pid_t)units_parse_count(argv[ARG_OUTSIDE_PID]).value;
+    if (!leave_job(job_id, outside_pid, log_warnings(TOPIC_RECORDER)))
         return EXIT_FAILURE;
-    shed_inheritance();
 
     struct node *node = &recorder.node;
     *node = (struct node){

@@ -4,6 +4,7 @@
 
 #include "plugin/job/job.h"
 #include "plugin/protocol/event.h"
+#include "plugin/recorder/gpus.h"
 
 struct recorder {
     struct node node;
@@ -14,9 +15,7 @@ struct recorder {
     struct child query;
     struct child publisher;
     struct child backlog;
-    struct gpu_watch gpu_watch;
-    uint64_t watched_gpus;
-    bool watched_as_shared;
+    struct gpus gpus;
 
     /* Instants of clock.h. */
     int64_t heard_at;

@@ -6,7 +6,7 @@
 #include "plugin/job/compose.h"
 #include "plugin/job/controller.h"
 #include "plugin/os/clock.h"
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
 #include "plugin/recorder/backlog.h"
 #include "plugin/recorder/recorder.h"
 #include "plugin/sinks/publish.h"
@@ -27,25 +27,6 @@ static void save(struct recorder *recorder)
         log_error(TOPIC_SPOOL, "cannot write in the spool %s (%s); the job is still measured",
                   recorder->node.settings.spool, strerror(errno));
     recorder->save_at = now_ms() + SAVE_EVERY_MS;
-}
-
-static void watch_gpus(struct recorder *recorder)
-{
-    const struct node *node = &recorder->node;
-    struct gpu_assignment assignment = {
-        .allocation = recorder->job.facts.gpus,
-        .settings = &node->settings,
-        .slurm_conf = node->slurm_conf,
-        .node = node->name,
-        .slot_fd = lock_slot(node->spool, SLOT_GPU, 0, 0),
-    };
-    recorder->watched_gpus = assignment.allocation.indices;
-    recorder->watched_as_shared = assignment.allocation.shared;
-    gpu_watch_start(&recorder->gpu_watch, &recorder->job.gpu_tally, &assignment);
-    if (assignment.slot_fd >= 0)
-        close(assignment.slot_fd);
-    else
-        log_error(TOPIC_GPU, "GPU use is not measured: too many readers are stuck in the driver");
 }
 
 static int64_t next_checkpoint(struct recorder *recorder)
@@ -80,9 +61,7 @@ void recorder_react(struct recorder *recorder, const struct event *event)
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
     if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
         recorder->publish_at = now + recorder->node.settings.deadline_s * MS_PER_SEC;
-    if (job->facts.gpus.indices != recorder->watched_gpus ||
-        (recorder->watched_gpus && job->facts.gpus.shared != recorder->watched_as_shared))
-        watch_gpus(recorder);
+    gpus_follow(&recorder->gpus, job, &recorder->node, event);
     if (recorder->sample_at < now)
         recorder->sample_at = now + recorder->node.settings.interval_s * MS_PER_SEC;
     save(recorder);
@@ -92,8 +71,7 @@ void recorder_measure(struct recorder *recorder, bool thorough)
 {
     struct job *job = &recorder->job;
     meter_sample(&job->meter, thorough);
-    gpu_watch_collect(&recorder->gpu_watch, &job->gpu_tally, &job->meter.state.history,
-                      job->meter.state.origin_ms, log_warnings(TOPIC_GPU));
+    gpus_collect(&recorder->gpus, job, &recorder->node);
 }
 
 static bool is_over(const struct recorder *recorder)
@@ -110,7 +88,7 @@ static void publish_progress(struct recorder *recorder)
     struct job *job = &recorder->job;
     bool announcing = job->facts.is_head && !recorder->announced && !is_over(recorder);
     struct moment moment = {.kind = announcing ? SNAPSHOT_START : SNAPSHOT_CHECKPOINT,
-                            .now = time(NULL)};
+                            .now = now_epoch()};
     recorder->announced = job->facts.is_head;
     recorder->publish_at = is_over(recorder) ? NEVER : next_checkpoint(recorder);
     if (recorder->publish_at != NEVER)
@@ -156,7 +134,7 @@ int64_t recorder_tick(struct recorder *recorder)
     const struct settings *settings = &recorder->node.settings;
     collect_children(recorder);
     int64_t now = now_ms();
-    bool busy = recorder->job.meter.step_count || recorder->gpu_watch.sampler.pid;
+    bool busy = recorder->job.meter.step_count || gpus_are_watched(&recorder->gpus);
     if (busy && now >= recorder->sample_at) {
         recorder->sample_at = now + settings->interval_s * MS_PER_SEC;
         recorder_measure(recorder, false);

@@ -9,7 +9,7 @@
 
 #include "plugin/job/events.h"
 #include "plugin/os/clock.h"
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
 #include "plugin/recorder/recorder.h"
@@ -71,10 +71,9 @@ static void begin_another_run(struct recorder *recorder, const struct event *eve
     recorder->job.saves = saves;
     child_discard(&recorder->query);
     child_discard(&recorder->backlog);
-    gpu_watch_stop(&recorder->gpu_watch);
+    gpus_stop(&recorder->gpus, 0);
     recorder->asked = recorder->announced = false;
     recorder->publish_at = recorder->checkpoint_gap_ms = 0;
-    recorder->watched_gpus = 0;
 }
 
 /* Takes over `socket`. */

@@ -11,6 +11,7 @@
 #include "plugin/spool/locks.h"
 #include "shared/receipt/receipt.h"
 #include "shared/util/files.h"
+#include "shared/util/privilege.h"
 
 #define SLOT_WAIT_MS 3000
 #define OPEN_FLAGS (O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
@@ -35,7 +36,7 @@ static bool become_user(const struct job_facts *facts)
         if (group.known)
             groups[count++] = (gid_t)group.value;
     }
-    return child_become(facts->uid, facts->gid, groups, count);
+    return privilege_drop(&(struct identity){facts->uid, facts->gid, groups, count});
 }
 
 static bool is_the_log(const struct job_log *log, const struct stat *status)
@@ -77,7 +78,7 @@ static bool append_receipt(int fd, const struct order *order)
     struct capture capture = {0};
     struct runs runs = {0};
     capture_parse(&capture, &arena, order->captures, strlen(order->captures), "capture", NULL);
-    runs_summarise(&runs, &arena, &capture, time(NULL), NULL);
+    runs_summarise(&runs, &arena, &capture, now_epoch(), NULL);
     char *text = NULL;
     size_t length = 0;
     FILE *out = runs.count ? open_memstream(&text, &length) : NULL;

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "plugin/os/clock.h"
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
+#include "shared/util/privilege.h"
 
 struct order {
     const struct node *node;
@@ -32,7 +33,7 @@ bool publish_enter(struct user_folder *folder, const struct node *node, enum slo
     } else {
         close(node->spool);
         int store_fd = store_prepare(store, uid);
-        if (!child_become(uid, gid, NULL, 0))
+        if (!privilege_drop(&(struct identity){.uid = uid, .gid = gid}))
             error_set(&error, "cannot become uid %u", uid);
         else if (store_enter(folder, store, store_fd, &error))
             return true;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "plugin/os/clock.h"
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
 #include "plugin/spool/locks.h"
 #include "shared/store/spool.h"
 #include "shared/util/files.h"

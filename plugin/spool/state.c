@@ -1,118 +1,108 @@
 #include "plugin/spool/state.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "plugin/os/clock.h"
-#include "plugin/os/sysfile.h"
+#include "plugin/gpu/tally_saved.h"
+#include "plugin/measure/meter_saved.h"
 #include "plugin/protocol/rendezvous.h"
+#include "plugin/spool/state_slot.h"
+#include "plugin/spool/state_v1.h"
 
-/* Saves alternate between two slots of one sparse file. Replacing the file by rename would make
- * ext4 write it to disk each time. */
-#define SLOT_BYTES ((size_t)8 << 20)
-/* Raise this when a saved struct changes without changing its size. */
-#define STATE_VERSION 1
-#define LAYOUT                                                                          \
-    (STATE_VERSION ^ sizeof(struct job_facts) << 8 ^ sizeof(struct meter_state) << 24 ^ \
-     sizeof(struct step_state) << 40 ^ sizeof(struct gpu_account) << 52)
+/* Marks a slot whose body is saved by key. */
+#define FORMAT_BY_KEY UINT64_C(2)
 
-struct header {
-    uint64_t checksum; /* of all that follows it */
-    uint64_t layout;
-    uint64_t saves;
-    uint32_t gpu_count;
-    uint32_t step_count;
-    uint64_t reply_size; /* with its NUL */
+static const struct saved_field log_fields[] = {
+    SAVED_TEXT(struct job_log, path),  SAVED_INT(struct job_log, device),
+    SAVED_INT(struct job_log, inode),  SAVED_TEXT(struct job_log, groups),
+    SAVED_INT(struct job_log, report), SAVED_END,
 };
 
-static size_t size_of(const struct header *header)
+static const struct saved_field facts_fields[] = {
+    SAVED_INT(struct job_facts, id),
+    SAVED_INT(struct job_facts, uid),
+    SAVED_INT(struct job_facts, gid),
+    SAVED_INT(struct job_facts, first_seen),
+    SAVED_TEXT(struct job_facts, boot_id),
+    SAVED_TEXT(struct job_facts, cluster),
+    SAVED_MAYBE(struct job_facts, array_job_id),
+    SAVED_MAYBE(struct job_facts, array_task_id),
+    SAVED_INT(struct job_facts, is_head),
+    SAVED_INT(struct job_facts, head_elsewhere),
+    SAVED_INT(struct job_facts, batch_stepd),
+    SAVED_MAYBE(struct job_facts, batch_ended_at),
+    SAVED_TEXT(struct job_facts, cores),
+    SAVED_INT(struct job_facts, threads_per_core),
+    SAVED_MAYBE(struct job_facts, mem_mib),
+    SAVED_INT(struct job_facts, gpus_from_prolog),
+    SAVED_STRUCT(struct job_facts, gpus, gpu_allocation_fields),
+    SAVED_STRUCT(struct job_facts, log, log_fields),
+    SAVED_END,
+};
+
+static void write_job(struct saved_writer *writer, const struct job *job)
 {
-    size_t size = sizeof *header + sizeof(struct job_facts) + sizeof(struct meter_state) +
-                  header->gpu_count * sizeof(struct gpu_account) +
-                  header->step_count * sizeof(struct step_state) + header->reply_size;
-    return (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+    saved_write(writer, "job", facts_fields, &job->facts);
+    meter_save(&job->meter, writer);
+    gpu_tally_save(&job->gpu_tally, writer);
+    if (job->start_reply)
+        saved_write_text(writer, "start_reply", job->start_reply);
 }
 
-static uint64_t checksum(const uint64_t *words, size_t size)
+static void read_job(struct job *job, const char *at, const char *end)
 {
-    uint64_t sum = 0;
-    for (size_t i = 1; i < size / sizeof *words; i++)
-        sum = (sum << 7 | sum >> 57) * 3 + words[i];
-    return sum;
+    struct saved_section section;
+    while (saved_take_section(&section, &at, end)) {
+        if (text_is(section.name, "job"))
+            saved_read(&section, facts_fields, &job->facts);
+        if (text_is(section.name, "start_reply"))
+            job->start_reply = strdup(saved_read_text(&section));
+        meter_restore(&job->meter, &section);
+        gpu_tally_restore(&job->gpu_tally, &section);
+    }
+}
+
+static bool write_slot(int fd, uint64_t saves, const struct buffer *body)
+{
+    struct slot_header header = {.format = FORMAT_BY_KEY, .saves = saves, .length = body->length};
+    size_t size = slot_padded(sizeof header + body->length);
+    uint64_t *words = size <= SLOT_BYTES ? calloc(1, size) : NULL;
+    if (!words)
+        return false;
+    memcpy(mempcpy(words, &header, sizeof header), body->bytes, body->length);
+    words[0] = slot_checksum(words, size);
+    bool written = pwrite(fd, words, size, slot_offset(saves)) == (ssize_t)size;
+    free(words);
+    return written;
 }
 
 bool state_save(struct job *job, int spool)
 {
-    struct header header = {
-        .layout = LAYOUT,
-        .saves = job->saves + 1,
-        .gpu_count = (uint32_t)job->gpu_tally.count,
-        .step_count = (uint32_t)job->meter.step_count,
-        .reply_size = job->start_reply ? strlen(job->start_reply) + 1 : 0,
-    };
-    size_t size = size_of(&header);
-    uint64_t *words = size <= SLOT_BYTES ? calloc(1, size) : NULL;
-    if (!words)
-        return false;
-    char *at = mempcpy(words, &header, sizeof header);
-    at = mempcpy(at, &job->facts, sizeof job->facts);
-    at = mempcpy(at, &job->meter.state, sizeof job->meter.state);
-    at = mempcpy(at, job->gpu_tally.accounts, header.gpu_count * sizeof(struct gpu_account));
-    for (size_t i = 0; i < header.step_count; i++)
-        at = mempcpy(at, &job->meter.steps[i].state, sizeof(struct step_state));
-    if (job->start_reply)
-        memcpy(at, job->start_reply, header.reply_size);
-    words[0] = checksum(words, size);
-
     int fd = openat(spool, job_file(job->facts.id, SUFFIX_STATE).name,
                     O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool saved =
-        fd >= 0 && pwrite(fd, words, size, (off_t)(job->saves % 2 * SLOT_BYTES)) == (ssize_t)size;
+    if (fd < 0)
+        return false;
+    struct saved_writer writer = {0};
+    write_job(&writer, job);
+    bool saved = !writer.out_of_memory && write_slot(fd, job->saves + 1, &writer.text);
     job->saves += saved;
-    if (fd >= 0)
-        close(fd);
-    free(words);
+    free(writer.text.bytes);
+    close(fd);
     return saved;
 }
 
-static struct header *read_slot(int fd, size_t slot)
+static bool load_slot(struct job *job, int fd, off_t offset, const struct slot_header *header)
 {
-    struct header header;
-    off_t offset = (off_t)(slot * SLOT_BYTES);
-    if (pread(fd, &header, sizeof header, offset) != sizeof header || header.layout != LAYOUT ||
-        header.gpu_count > GPU_MAX_DEVICES || header.reply_size > SLOT_BYTES ||
-        size_of(&header) > SLOT_BYTES)
-        return NULL;
-    size_t size = size_of(&header);
-    void *words = malloc(size);
-    if (words && pread(fd, words, size, offset) == (ssize_t)size &&
-        checksum(words, size) == header.checksum)
-        return words;
-    free(words);
-    return NULL;
-}
-
-static const char *take(void *to, const char *from, size_t size)
-{
-    memcpy(to, from, size);
-    return from + size;
-}
-
-static void restore(struct job *job, const struct header *header)
-{
-    const char *at = take(&job->facts, (const char *)(header + 1), sizeof job->facts);
-    at = take(&job->meter.state, at, sizeof job->meter.state);
-    at = take(job->gpu_tally.accounts, at, header->gpu_count * sizeof(struct gpu_account));
-    job->gpu_tally.count = header->gpu_count;
-    for (size_t i = 0; i < header->step_count; i++) {
-        struct step_state step;
-        at = take(&step, at, sizeof step);
-        meter_adopt(&job->meter, &step);
-    }
-    job->start_reply = header->reply_size ? strdup(at) : NULL;
-    job->saves = header->saves;
+    if (header->format != FORMAT_BY_KEY)
+        return state_v1_load(job, fd, offset);
+    struct slot_header *slot = slot_read(fd, offset, sizeof *header + header->length);
+    if (!slot)
+        return false;
+    const char *body = (const char *)(slot + 1);
+    read_job(job, body, body + slot->length);
+    free(slot);
+    return true;
 }
 
 bool state_load(struct job *job, int spool, uint32_t job_id)
@@ -120,14 +110,17 @@ bool state_load(struct job *job, int spool, uint32_t job_id)
     int fd = openat(spool, job_file(job_id, SUFFIX_STATE).name, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    struct header *first = read_slot(fd, 0), *second = read_slot(fd, 1);
-    const struct header *latest =
-        !first || (second && second->saves > first->saves) ? second : first;
-    bool loaded = latest != NULL;
-    if (loaded)
-        restore(job, latest);
-    free(first);
-    free(second);
+    struct slot_header headers[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        if (pread(fd, &headers[i], sizeof *headers, (off_t)(i * SLOT_BYTES)) != sizeof *headers)
+            headers[i] = (struct slot_header){0};
+    size_t newer = headers[1].saves > headers[0].saves;
+    bool loaded = false;
+    for (size_t tries = 0; tries < COUNT_OF(headers) && !loaded; tries++) {
+        size_t i = (newer + tries) % COUNT_OF(headers);
+        loaded = headers[i].saves && load_slot(job, fd, (off_t)(i * SLOT_BYTES), &headers[i]);
+        job->saves = loaded ? headers[i].saves : 0;
+    }
     close(fd);
     return loaded;
 }
@@ -137,35 +130,4 @@ void state_remove(int spool, uint32_t job_id)
     static const char *const suffixes[] = {SUFFIX_SOCKET, SUFFIX_LATE, SUFFIX_STATE};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         unlinkat(spool, job_file(job_id, suffixes[i]).name, 0);
-}
-
-static void read_boot_id(struct job_facts *facts)
-{
-    struct sysfile file;
-    sysfile_read(&file, "/proc/sys/kernel/random/boot_id");
-    snprintf(facts->boot_id, sizeof facts->boot_id, "%.36s", file.text);
-}
-
-void job_begin(struct job *job, uint32_t job_id, uid_t uid, gid_t gid)
-{
-    job->facts.id = job_id;
-    job->facts.uid = uid;
-    job->facts.gid = gid;
-    job->facts.first_seen = clock_us(CLOCK_REALTIME) / USEC_PER_SEC;
-    job->meter.state.origin_ms = now_ms();
-    read_boot_id(&job->facts);
-}
-
-bool job_predates_boot(const struct job *job)
-{
-    struct job_facts now;
-    read_boot_id(&now);
-    return strcmp(now.boot_id, job->facts.boot_id) != 0;
-}
-
-void job_free(struct job *job)
-{
-    meter_free(&job->meter);
-    free(job->start_reply);
-    memset(job, 0, sizeof *job);
 }

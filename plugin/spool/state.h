@@ -15,10 +15,4 @@ bool state_load(struct job *job, int spool, uint32_t job_id);
 /* Removes all the job's files but its finished capture. */
 void state_remove(int spool, uint32_t job_id);
 
-/* Starts the facts of a run that the node has not seen before. */
-void job_begin(struct job *job, uint32_t job_id, uid_t uid, gid_t gid);
-bool job_predates_boot(const struct job *job);
-/* Leaves it zeroed. */
-void job_free(struct job *job);
-
 #endif

@@ -28,7 +28,7 @@ TEST(a_save_that_was_torn_leaves_the_one_before)
         assert_int_equal(loaded.meter.state.steps_run, wanted);
         job_free(&loaded);
         int fd = openat(spool, "7." SUFFIX_STATE, O_WRONLY);
-        assert_int_equal(pwrite(fd, "x", 1, 5000), 1);
+        assert_int_equal(pwrite(fd, "x", 1, 50), 1);
         close(fd);
     }
     state_remove(spool, 7);

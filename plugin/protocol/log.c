@@ -1,4 +1,4 @@
-#include "plugin/os/log.h"
+#include "plugin/protocol/log.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
