@@ -129,6 +129,9 @@ static void read_identity(struct run *run, struct reading *reading)
     run->account = text(reading, "Account");
     run->partition = text(reading, "Partition");
     run->node_list = text(reading, "NodeList");
+    run->command = text(reading, "Command");
+    run->comment = text(reading, "Comment");
+    run->output = text(reading, "StdOut");
     run->batch = int_or(count(reading, "BatchFlag"), 0) > 0;
 }
 

@@ -36,7 +36,8 @@ bool run_copy(struct run *copy, struct arena *arena, const struct run *run)
     const char **texts[] = {&copy->cluster,   &copy->array_range,   &copy->name,
                             &copy->user,      &copy->group,         &copy->account,
                             &copy->partition, &copy->node_list,     &copy->state,
-                            &copy->reason,    &copy->missing_nodes, &copy->request.gpu_type};
+                            &copy->reason,    &copy->missing_nodes, &copy->request.gpu_type,
+                            &copy->command,   &copy->comment,       &copy->output};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         copy_text(&copier, texts[i]);
     struct run_node *nodes =

@@ -70,6 +70,9 @@ struct run {
     const char *account;
     const char *partition;
     const char *node_list;
+    const char *command; /* the script or program; before Slurm 23.02, with its arguments */
+    const char *comment;
+    const char *output; /* the file of standard output */
     bool batch;
 
     enum phase phase;
