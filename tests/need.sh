@@ -7,6 +7,7 @@ declare -A groups=(
     [cluster]='gcc make libc6-dev libjansson-dev libsmartcols-dev libslurm-dev slurmd slurmctld
         slurm-client munge iproute2 procps jq'
     [units]='libcmocka-dev'
+    [programs]='python3 python3-numpy openmpi-bin libopenmpi-dev default-jdk-headless r-base-core snakemake'
     [accounting]='slurmdbd mariadb-server'
     [bench]='hyperfine strace time'
     [vm]='debootstrap debian-archive-keyring qemu-system-x86 e2fsprogs'

@@ -1,6 +1,6 @@
 # The checks. docs/testing.md says what each covers and needs.
 
-export BUILD
+export BUILD SLURM_PREFIX
 JOBS := $(shell nproc)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
@@ -11,10 +11,11 @@ HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 SOURCES := $(wildcard cli/*.[ch] cli/*/*.[ch] shared/*/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
 SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))
+SLOW ?= $(basename $(notdir $(wildcard tests/slow/*.sh)))
 # Everything that a program has but its main, so that tests can call it.
 INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/dates.o
 
-.PHONY: demo test test-units test-cli test-cluster test-24.11 test-vm test-packages programs units \
+.PHONY: demo test test-units test-cli test-cluster test-slow test-24.11 test-vm test-packages programs units \
 	accuracy soak bench fuzz fuzzers lint
 
 programs: cli plugin $(HELPERS)
@@ -58,6 +59,11 @@ test-cli: units
 
 test-cluster: programs
 	@tests/run.sh $(SCENARIOS:%=tests/scenarios/%.sh)
+
+test-slow:
+	@tests/need.sh cluster programs
+	@$(SUBMAKE) programs
+	@tests/run.sh $(SLOW:%=tests/slow/%.sh)
 
 test-24.11:
 	@tests/need.sh vm

@@ -8,12 +8,13 @@
 #     cluster.sh on DIR NODE COMMAND... as root on a node
 #     cluster.sh boot DIR NODE, cluster.sh kill DIR NODE, cluster.sh slurmd DIR NODE
 #
-# As root it has two nodes and three users, and lives in namespaces of its own with no network but
-# loopback. Each node has its own processes and mounts, and cgroups below the caller's. Without
+# As root it has two nodes and three users, and lives in namespaces of its own whose network leads
+# nowhere. Each node has its own processes, mounts and munged, and cgroups below the caller's. Without
 # root it has one node, no cgroups, and no user but the caller.
 #
 # `start` reads these variables:
 #     BUILD            where the programs are
+#     SLURM_PREFIX     where Slurm is installed, if not in /usr
 #     SETTINGS         more words for the plugin's line; PLUGIN=no leaves the line out
 #     CGROUPS=no, GATHER=linux, PROLOG_FLAGS=Contain, THREADS=2, SLURM_EXTRA='more lines'
 #     ACCOUNTING=yes   also MariaDB and slurmdbd, for sacct
@@ -21,7 +22,8 @@ set -euo pipefail
 
 self=$(realpath "$0") verb=$1 dir=$2
 shift 2
-export PATH=$dir/bin:/usr/sbin:/usr/bin:/sbin:/bin SLURM_CONF=$dir/etc/slurm.conf
+# $dir/slurm is a link to SLURM_PREFIX, where one was given.
+export PATH=$dir/bin:$dir/slurm/sbin:$dir/slurm/bin:/usr/sbin:/usr/bin:/sbin:/bin SLURM_CONF=$dir/etc/slurm.conf
 # shellcheck source=tests/cluster/configure.sh
 . "${self%/*}/configure.sh"
 
@@ -87,10 +89,14 @@ start_accounting() {
     until_ok is_listening 6819
 }
 
-start_controller() {
-    munged -F -f --key-file="$dir/munge/key" --socket="$dir/munge/socket" --pid-file="$dir/munge/pid" \
-        --seed-file="$dir/munge/seed" 2>"$dir/log/munged.log" &
+start_munged() {
+    munged -F -f --key-file="$dir/etc/munge.key" --socket="$dir/munge/socket" --pid-file="$dir/munge/pid" \
+        --seed-file="$dir/munge/seed" 2>>"$dir/log/munged.log" &
     until_ok test -S "$dir/munge/socket"
+}
+
+start_controller() {
+    start_munged
     [[ ! -e $dir/etc/slurmdbd.conf ]] || start_accounting
     slurmctld -D 2>/dev/null &
     until_ok is_listening "$(sed -n 's/^SlurmctldPort=//p' "$SLURM_CONF")"
@@ -161,7 +167,7 @@ on)
     ;;
 boot)
     recall cluster
-    start_namespace "$1" nsenter -t "$pid" -m -n -i env -i PATH="$PATH" \
+    start_namespace "$1" nsenter -t "$pid" -m -n -i env -i PATH="$PATH" SLOWDOWN="${SLOWDOWN:-1}" \
         unshare --pid --fork --mount-proc --mount --propagation slave --uts "$self" join "$dir" "$1"
     ;;
 kill)
@@ -183,6 +189,12 @@ controller)
     ip link set lo up
     # Slurm resolves names with AI_ADDRCONFIG, for which 127.0.0.1 does not count.
     ip addr add 127.0.0.2/8 dev lo
+    # OpenMPI will not start on loopback alone. Both ends of this pair stay in the namespace. Where the
+    # kernel has no veth, only MPI is lost.
+    if ip link add eth0 up type veth peer eth1; then
+        ip link set eth1 up
+        ip addr add 192.0.2.1/24 dev eth0
+    fi
     hostname ctl
     for file in passwd group hosts; do mount --bind "$dir/etc/$file" "/etc/$file"; done
     mount -t tmpfs tmpfs /run
@@ -207,6 +219,9 @@ join)
 node)
     hostname "$1"
     [[ ! -e $dir/run/cgroups ]] || mount_cgroups
+    # One credential goes to every node of a job, and a munged that sees it twice calls it a replay.
+    mount -t tmpfs -o mode=755 tmpfs "$dir/munge"
+    start_munged
     "$self" run-slurmd "$dir" "$1" &
     reap_forever
     ;;

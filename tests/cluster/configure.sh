@@ -40,7 +40,7 @@ configure_users() {
     local uid=17000 user
     cp /etc/passwd /etc/group "$dir/etc/"
     for user in user1 user2 helper; do
-        echo "$user:x:$((++uid)):$uid:Test $user:$dir/home/$user:/bin/bash" >>"$dir/etc/passwd"
+        echo "$user:*:$((++uid)):$uid:Test $user:$dir/home/$user:/bin/bash" >>"$dir/etc/passwd"
         echo "$user:x:$uid:" >>"$dir/etc/group"
         chown "$uid:$uid" "$dir/home/$user"
     done
@@ -112,7 +112,9 @@ configure() {
     cp "$BUILD"/{sreceipt,tests/workload,tests/reaper} "$dir/bin/"
     cp "$BUILD"/{sreceipt.so,sreceipt-recorder,sreceipt-query} "$dir/plugin/"
     chmod -R u=rwX,go=rX "$dir"
-    head -c 128 /dev/urandom | install -m 600 /dev/stdin "$dir/munge/key"
+    install -d -m 1777 "$dir"/tmp/n{1,2}
+    head -c 128 /dev/urandom | install -m 600 /dev/stdin "$dir/etc/munge.key"
+    [[ -z ${SLURM_PREFIX:-} ]] || ln -s "$(realpath "$SLURM_PREFIX")" "$dir/slurm"
     umask 022
     cat >"$SLURM_CONF" <<END
 ClusterName=test
@@ -121,6 +123,7 @@ SlurmdUser=$(id -un)
 AuthInfo=socket=$dir/munge/socket
 StateSaveLocation=$dir/state
 SlurmdSpoolDir=$dir/slurmd/%n
+TmpFS=$dir/tmp/%n
 SlurmctldPidFile=$dir/run/slurmctld.pid
 SlurmdPidFile=$dir/run/slurmd-%n.pid
 SlurmctldLogFile=$dir/log/slurmctld.log

@@ -8,6 +8,7 @@
 #     await_start, await_end            of $job
 #     finish [SBATCH OPTION...] SCRIPT  submits it, awaits its end, and reads its last run
 #     read_runs [JOB], read_last [JOB]  sets $json to what `sreceipt --json` says
+#     need_slurm YY.MM                  skips the case on an older Slurm; slurm_is_at_least only asks
 . tests/lib.sh
 
 CLUSTER=$PWD/tests/cluster/cluster.sh
@@ -38,8 +39,14 @@ is_root() { ((EUID == 0)); }
 has_cgroups() { [[ -e $dir/run/has-cgroups ]]; }
 has_cgroup_v2() { has_cgroups && [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
 need_root() { is_root || skip "needs root, for two nodes and several users"; }
-has_run_in_job() { [[ ! $(PATH=$PATH:/usr/sbin slurmd -V) =~ \ 2[23]\. ]]; }
-need_run_in_job() { has_run_in_job || skip 'needs Slurm 24.05 or later'; }
+slurm_is_at_least() {
+    local version
+    version=$("${SLURM_PREFIX:-/usr}/sbin/slurmd" -V)
+    sort -VC <<<"$1"$'\n'"${version#* }"
+}
+need_slurm() { slurm_is_at_least "$1" || skip "needs Slurm $1 or later"; }
+has_run_in_job() { slurm_is_at_least 24.05; }
+need_run_in_job() { need_slurm 24.05; }
 need_cgroups() { has_cgroups || skip "needs root, and cgroups that can be nested below the caller's"; }
 
 submit() {
