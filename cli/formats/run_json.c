@@ -25,49 +25,44 @@ static void put_text(json_t *object, const char *key, const char *text)
     json_put(object, key, json_of_text(text));
 }
 
-static void put_chars(json_t *object, const char *key, const char *text)
+static json_t *json_in_unit(maybe_int number, enum unit unit)
 {
-    put_text(object, key, *text ? text : NULL);
+    if (unit == UNIT_MICROSECONDS)
+        return json_of_real((maybe_real){(double)number.value / 1e6, number.known});
+    if (unit == UNIT_PERMILLE || unit == UNIT_MILLIJOULES)
+        return json_of_real((maybe_real){(double)number.value / 1e3, number.known});
+    return json_of_int(number);
 }
 
-/* A run and a node name these figures alike. */
-#define PUT_USAGE(object, from)                                    \
-    do {                                                           \
-        put_scaled(object, "cpu_s", (from)->cpu_us, 1e6);          \
-        put_int(object, "oom_kills", (from)->oom_kills);           \
-        put_int(object, "mem_peak_bytes", (from)->mem_peak_bytes); \
-        put_int(object, "read_bytes", (from)->read_bytes);         \
-        put_int(object, "write_bytes", (from)->write_bytes);       \
-    } while (0)
-
-static json_t *step_json(const struct step_usage *step)
+static void put_keys(json_t *object, struct key_table table, const void *owner)
 {
-    json_t *object = json_object();
-    put_chars(object, "step", step->id);
-    put_int(object, "start_s", step->start_s);
-    put_int(object, "elapsed_s", step->elapsed_s);
-    put_int(object, "tasks", step->tasks);
-    PUT_USAGE(object, step);
-    put_int(object, "exit_code", step->exit_code);
-    put_int(object, "exit_signal", step->exit_signal);
-    return object;
+    for (const struct key *key = table.keys; key < table.keys + table.count; key++) {
+        struct short_text digits;
+        if (key->json_key)
+            json_put(object, key->json_key,
+                     key->type == KEY_NUMBER ? json_in_unit(key_number(key, owner), key->unit)
+                                             : json_of_text(key_text(key, owner, &digits)));
+    }
 }
 
-static json_t *gpu_json(const struct gpu_usage *gpu)
+static void put_rows(json_t *object, struct rows rows)
 {
-    json_t *object = json_object();
-    put_int(object, "index", gpu->index);
-    put_chars(object, "uuid", gpu->uuid);
-    put_chars(object, "model", gpu->model);
-    put_chars(object, "source", gpu->source);
-    put_text(object, "sharing", sharing_name(gpu->sharing));
-    put_scaled(object, "utilisation", gpu->util_permille, 1000);
-    put_int(object, "watched_s", gpu->watched_s);
-    put_int(object, "idle_s", gpu->idle_s);
-    put_int(object, "mem_peak_bytes", gpu->mem_peak_bytes);
-    put_int(object, "mem_total_bytes", gpu->mem_total_bytes);
-    put_scaled(object, "energy_j", gpu->energy_mj, 1000);
-    return object;
+    json_t *array = json_array();
+    for (size_t i = 0; i < rows.count; i++) {
+        json_t *row = json_object();
+        put_keys(row, rows.kind->keys, rows_at(rows, i));
+        json_push(array, row);
+    }
+    json_put(object, rows.kind->json_key, array);
+}
+
+static void put_usage(json_t *object, const maybe_int figures[], enum run_detail detail)
+{
+    for (enum figure id = 0; id < FIGURE_COUNT; id++) {
+        const struct figure_info *figure = &figure_table[id];
+        if (detail == RUN_FULL || (figure->places & SHOW_IN_LISTS))
+            json_put(object, figure->json_key, json_in_unit(figures[id], figure->unit));
+    }
 }
 
 static json_t *timeline_json(const struct timeline *timeline)
@@ -102,21 +97,9 @@ static json_t *timeline_json(const struct timeline *timeline)
 
 static void put_node_detail(json_t *object, const struct node_usage *node)
 {
-    put_int(object, "threads_per_core", node->threads_per_core);
-    put_text(object, "cpu_source", source_name(node->cpu_source));
-    put_text(object, "mem_source", source_name(node->mem_source));
-    put_text(object, "io_source", source_name(node->io_source));
-    put_scaled(object, "cpu_stall_s", node->cpu_stall_us, 1e6);
-    put_scaled(object, "mem_stall_s", node->mem_stall_us, 1e6);
-    put_scaled(object, "io_stall_s", node->io_stall_us, 1e6);
-    put_int(object, "steps_run", node->steps_run);
-    json_t *steps = json_array(), *gpus = json_array();
-    for (size_t i = 0; i < node->step_count; i++)
-        json_push(steps, step_json(&node->steps[i]));
-    for (size_t i = 0; i < node->gpu_count; i++)
-        json_push(gpus, gpu_json(&node->gpus[i]));
-    json_put(object, "steps", steps);
-    json_put(object, "gpu_devices", gpus);
+    put_keys(object, usage_keys, node);
+    for (size_t i = 0; i < ROW_KIND_COUNT; i++)
+        put_rows(object, rows_of(node, &row_kinds[i]));
     json_put(object, "timeline", timeline_json(&node->timeline));
 }
 
@@ -127,8 +110,7 @@ static json_t *node_json(const struct run_node *node, enum run_detail detail)
     put_text(object, "node", usage->node);
     put_int(object, "cpus", usage->cpus);
     put_int(object, "mem_alloc_bytes", usage->mem_alloc_bytes);
-    PUT_USAGE(object, usage);
-    put_int(object, "mem_peak_with_cache_bytes", usage->mem_peak_with_cache_bytes);
+    put_usage(object, usage->figures, detail);
     json_put(object, "complete", json_boolean(node->finished));
     if (detail == RUN_FULL)
         put_node_detail(object, usage);
@@ -179,8 +161,6 @@ static void put_figures(json_t *object, const struct run *run)
     put_int(object, "cpus", run->cpus);
     put_int(object, "gpus", run->gpus);
     put_int(object, "mem_alloc_bytes", run->mem_alloc_bytes);
-    PUT_USAGE(object, run);
-    put_int(object, "mem_peak_with_cache_bytes", run->mem_peak_with_cache_bytes);
     put_scaled(object, "gpu_energy_j", run->gpu_energy_mj, 1000);
     put_real(object, "cpu_efficiency", run->cpu_efficiency);
     put_real(object, "mem_efficiency", run->mem_efficiency);
@@ -190,7 +170,7 @@ static void put_figures(json_t *object, const struct run *run)
     put_real(object, "gpu_hours_wasted", waste.gpu.wasted);
     put_real(object, "gib_hours_wasted", waste.mem.wasted);
     json_put(object, "approximate", json_boolean(run->approximate));
-    json_put(object, "complete", json_boolean(run->complete));
+    json_put(object, "complete", json_boolean(run_is_fully_measured(run)));
     put_text(object, "missing_nodes", run->missing_nodes);
 }
 
@@ -212,8 +192,12 @@ json_t *run_json(const struct run *run, enum run_detail detail)
     put_identity(object, run);
     put_progress(object, run);
     put_figures(object, run);
-    if (detail == RUN_FULL)
+    put_usage(object, run->figures, detail);
+    if (detail == RUN_FULL) {
         put_diagnosis(object, run);
+        put_rows(object,
+                 (struct rows){&row_kinds[ROWS_PROGRAMS], run->programs, run->program_count});
+    }
     for (size_t i = 0; i < run->per_node_count; i++)
         json_push(nodes, node_json(&run->per_node[i], detail));
     json_put(object, "per_node", nodes);

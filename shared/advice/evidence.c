@@ -13,7 +13,7 @@ static maybe_int memory_limit(const struct run *run)
     for (size_t i = 0; i < run->per_node_count; i++)
         if (int_or(run->per_node[i].usage.oom_kills, 0) > 0)
             limit = maybe_max(limit, run_node_limit(run, &run->per_node[i].usage));
-    return limit.known ? limit : run_node_limit(run, &(struct node_usage){0});
+    return limit.known ? limit : run_mean_node_limit(run);
 }
 
 static maybe_int time_limit(const struct run *run)

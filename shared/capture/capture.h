@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "shared/capture/cause.h"
 #include "shared/capture/usage.h"
 #include "shared/slurm/record.h"
 #include "shared/util/arena.h"
@@ -36,6 +37,7 @@ struct snapshot {
     enum snapshot_kind kind;
     enum role role;
     enum ending ending;
+    enum cause cause;    /* as the end of the job's log told it */
     const char *banner;  /* the writer uses "<cluster> HPC cluster" for NULL */
     const char *cluster; /* NULL if unknown */
     maybe_int job_id;    /* of the heading, else of the record */

@@ -4,33 +4,39 @@
 #define SRECEIPT_SHARED_CAPTURE_KEYS_H
 
 #include "shared/capture/capture.h"
+#include "shared/capture/rows.h"
 
 #define KEY_FORMAT "CaptureFormat"
 #define KEY_RECORD_LINES "RecordLines"
-#define KEY_STEP "Step"
-#define KEY_GPU "Gpu"
+#define MAX_KEYS_IN_TABLE 128
 
-/* Writes a line for each value that is known, then the rows of GPUs and steps. */
+/* The members of struct node_usage, but for its rows. */
+extern const struct key_table usage_keys;
+
+/* Writes a line for each value that is known, then the rows. */
 void keys_write(FILE *out, const struct snapshot *snapshot);
 void keys_write_gpus(FILE *out, const struct gpu_usage gpus[], size_t count);
+
+struct key_cursor {
+    size_t next;
+    bool seen[MAX_KEYS_IN_TABLE];
+};
 
 /* A zeroed one, with its snapshot and arena set, is ready. */
 struct key_reader {
     struct snapshot *snapshot;
     struct arena *arena;
-    size_t next_key;
-    uint64_t seen;
-    size_t step_capacity;
-    size_t gpu_capacity;
+    struct key_cursor in_snapshot;
+    struct key_cursor in_usage;
+    bool past_snapshot_keys;
+    size_t row_capacities[ROW_KIND_COUNT];
 };
 
 /* Takes in one line, whose value it may change and point into. An unknown key is skipped. Returns
  * NULL, or what is wrong with the value, to follow the key in a message. */
-const char *keys_read(struct key_reader *reader, const char *key, char *value);
+const char *keys_read(struct key_reader *reader, const char *name, char *value);
 
-/* The words that captures and JSON use. NULL for SOURCE_NONE and ENDING_NONE. */
-const char *source_name(enum source source);
+/* The word that captures and JSON use. NULL for ENDING_NONE. */
 const char *ending_name(enum ending ending);
-const char *sharing_name(enum gpu_sharing sharing);
 
 #endif

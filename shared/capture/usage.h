@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "shared/util/maybe.h"
+#include "shared/capture/figures.h"
 
 /* Where a figure was read, most exact first. */
 enum source {
@@ -19,15 +19,27 @@ enum source {
 
 struct step_usage {
     char id[16];       /* "batch", "extern", "interactive" or a number */
+    char name[32];     /* empty if unknown */
     maybe_int start_s; /* after the node's first_seen */
     maybe_int elapsed_s;
     maybe_int tasks;
-    maybe_int cpu_us;
-    maybe_int mem_peak_bytes;
-    maybe_int read_bytes;
-    maybe_int write_bytes;
-    maybe_int oom_kills;
+    maybe_int mem_limit_bytes; /* on this node; known only where it is below the job's */
+#include "shared/capture/figure_members.def"
     maybe_int exit_code; /* with exit_signal, of its worst task; unknown while it runs */
+    maybe_int exit_signal;
+};
+
+/* The processes of one name. */
+struct program_usage {
+    char name[64];     /* a base name, and for an interpreter its script's too: "python train.py" */
+    maybe_int start_s; /* after the node's first_seen; in a run's own list, after its start */
+    maybe_int end_s;   /* when it was last seen */
+    maybe_int processes;
+    maybe_int threads_peak; /* the most at once, in all its processes */
+    maybe_int cpus_allowed; /* the CPUs that its threads could run on, all together */
+    maybe_int cpu_wait_us;  /* the time that its threads were ready, but had no CPU */
+#include "shared/capture/figure_members.def"
+    maybe_int exit_code; /* with exit_signal, of its worst process; unknown if none was seen */
     maybe_int exit_signal;
 };
 
@@ -91,23 +103,17 @@ struct node_usage {
     maybe_int node_mem_bytes;   /* all that the node has */
 
     enum source cpu_source;
-    maybe_int cpu_us;
     enum source mem_source;
-    maybe_int mem_peak_bytes;
-    maybe_int mem_peak_with_cache_bytes;
-    maybe_int oom_kills;
     enum source io_source;
-    maybe_int read_bytes;
-    maybe_int write_bytes;
-    maybe_int cpu_stall_us; /* time in which some task waited; cgroup v2 only */
-    maybe_int mem_stall_us;
-    maybe_int io_stall_us;
+#include "shared/capture/figure_members.def"
 
     maybe_int steps_run;            /* all of them, without the extern step */
     const struct step_usage *steps; /* those killed for memory, then the costliest */
     size_t step_count;
     const struct gpu_usage *gpus;
     size_t gpu_count;
+    const struct program_usage *programs;
+    size_t program_count;
     struct timeline timeline;
 };
 

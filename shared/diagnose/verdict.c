@@ -112,7 +112,7 @@ static void explain_memory_kill(struct prose *prose, const struct run *run)
     if (where)
         prose_add(prose, " on %s%s", human_text(where->node, CHARSET_ASCII, NAME_COLUMNS).text,
                   nodes > 1 ? " and other nodes" : "");
-    maybe_int limit = run_node_limit(run, where ? where : &(struct node_usage){0});
+    maybe_int limit = where ? run_node_limit(run, where) : run_mean_node_limit(run);
     if (limit.known)
         prose_add(prose, ", where the job had %s", human_size(limit.value).text);
     prose_add(prose, ".");

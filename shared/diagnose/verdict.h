@@ -7,12 +7,6 @@
 #include "shared/run/run.h"
 #include "shared/text/prose.h"
 
-enum tone {
-    TONE_GOOD,
-    TONE_NEUTRAL,
-    TONE_BAD,
-};
-
 struct verdict {
     enum tone tone;
     struct prose prose; /* ASCII, with users' text made inert */

@@ -21,7 +21,7 @@ static void describe_time(struct gauge *gauge, const struct run *run)
         prose_add(&gauge->prose, "%s%s", run->time_limit_s.known ? limit.text : "no limit",
                   unmeasured(run));
     } else if (int_or(run->time_limit_s, 0) > 0) {
-        gauge->ratio = known_real((double)run->elapsed_s.value / (double)run->time_limit_s.value);
+        gauge->ratio = run->time_efficiency;
         prose_add(&gauge->prose, "%s of %s", human_duration(run->elapsed_s.value).text, limit.text);
     } else {
         prose_add(&gauge->prose, "%s%s", human_duration(run->elapsed_s.value).text,
@@ -55,8 +55,7 @@ static void describe_memory(struct gauge *gauge, const struct run *run)
         return;
     }
     gauge->ratio = run->mem_efficiency;
-    if (run->approximate && gauge->ratio.value > 1) {
-        gauge->ratio.value = 1;
+    if (run->approximate && gauge->ratio.value >= 1) {
         prose_add(prose, "about %s, at its limit of %s", human_size(run->mem_peak_bytes.value).text,
                   limit.text);
         return;

@@ -92,21 +92,6 @@ maybe_int record_uid(const struct record *record)
     return units_take_count(&digits);
 }
 
-enum phase phase_of_state(const char *state)
-{
-    static const char *const waiting[] = {"PENDING", "REQUEUE_HOLD", "REQUEUE_FED",
-                                          "RESV_DEL_HOLD"};
-    static const char *const going[] = {"RUNNING",  "SUSPENDED", "CONFIGURING", "COMPLETING",
-                                        "RESIZING", "SIGNALING", "STOPPED",     "STAGE_OUT"};
-    for (size_t i = 0; i < COUNT_OF(waiting); i++)
-        if (text_is(state, waiting[i]))
-            return PHASE_PENDING;
-    for (size_t i = 0; i < COUNT_OF(going); i++)
-        if (text_is(state, going[i]))
-            return PHASE_RUNNING;
-    return state ? PHASE_ENDED : PHASE_RUNNING;
-}
-
 static void read_identity(struct run *run, struct reading *reading)
 {
     run->cluster = reading->snapshot->cluster;
@@ -129,9 +114,14 @@ static void read_identity(struct run *run, struct reading *reading)
     run->account = text(reading, "Account");
     run->partition = text(reading, "Partition");
     run->node_list = text(reading, "NodeList");
-    run->command = text(reading, "Command");
+    run->qos = text(reading, "QOS");
     run->comment = text(reading, "Comment");
+    run->command = text(reading, "Command");
     run->output = text(reading, "StdOut");
+    run->work_dir = text(reading, "WorkDir");
+    run->log_path = text(reading, "StdErr");
+    if (!run->log_path)
+        run->log_path = run->output;
     run->batch = int_or(count(reading, "BatchFlag"), 0) > 0;
 }
 
@@ -150,6 +140,7 @@ static void read_progress(struct run *run, struct reading *reading)
     run->state = text(reading, "JobState");
     run->phase = snapshot->kind == SNAPSHOT_END ? PHASE_ENDED : phase_of_state(run->state);
     run->ending = snapshot->ending;
+    run->log_cause = snapshot->cause;
     if (text_is(run->state, "UNKNOWN"))
         run->state = NULL;
     run->reason = text(reading, "Reason");

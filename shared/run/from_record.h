@@ -12,7 +12,4 @@ bool run_read_record(struct run *run, struct arena *arena, const struct snapshot
 /* The number in "name(1000 Full Name)". */
 maybe_int record_uid(const struct record *record);
 
-/* The phase that a JobState stands for. */
-enum phase phase_of_state(const char *state);
-
 #endif

@@ -5,14 +5,8 @@
 #include <time.h>
 
 #include "shared/capture/capture.h"
+#include "shared/slurm/states.h"
 #include "shared/util/units.h"
-
-enum phase {
-    PHASE_PENDING, /* never started; the allocation figures are the request */
-    PHASE_RUNNING, /* as of measured_at */
-    PHASE_ENDED,
-    PHASE_SILENT, /* it started, no end was captured, and a checkpoint is long overdue */
-};
 
 /* How the job asked for memory. */
 enum mem_form {
@@ -50,36 +44,57 @@ struct request {
 
 struct run_node {
     struct node_usage usage;
-    bool finished; /* its figures cover the whole run */
+    bool finished;     /* its figures cover the whole run */
+    int64_t covered_s; /* the seconds of the run that they do cover */
+    maybe_real cpu_efficiency;
+    maybe_real mem_efficiency;
 };
 
-/* Strings are NULL when unknown, and hold users' bytes unescaped. */
+/* All the strings of a run, so that a copy finds them. They are NULL when unknown, and hold users'
+ * bytes unescaped. */
+#define RUN_TEXTS                                                                               \
+    const char *cluster;                                                                        \
+    const char *array_range; /* the tasks of a pending record, such as "5-19:2%2" */            \
+    const char *name;                                                                           \
+    const char *user;                                                                           \
+    const char *group;                                                                          \
+    const char *account;                                                                        \
+    const char *partition;                                                                      \
+    const char *node_list;                                                                      \
+    const char *state; /* Slurm's word; NULL if silent, or if the ending could not be learnt */ \
+    const char *reason;                                                                         \
+    const char *missing_nodes; /* as a Slurm host list */                                       \
+    const char *qos;                                                                            \
+    const char *comment;                                                                        \
+    const char *command; /* the script or program; before Slurm 23.02, with its arguments */    \
+    const char *output;  /* the file of standard output */                                      \
+    const char *work_dir;                                                                       \
+    const char *log_path; /* its stderr, as the record names it */
+
+struct run_texts {
+    RUN_TEXTS
+};
+
 struct run {
-    const char *cluster;
+    union {
+        const char *texts[sizeof(struct run_texts) / sizeof(const char *)];
+        struct {
+            RUN_TEXTS
+        };
+    };
     maybe_int job_id;
     maybe_int array_job_id;
     maybe_int array_task_id;
-    const char *array_range; /* the tasks of a pending record, such as "5-19:2%2" */
     maybe_int het_job_id;
     maybe_int het_offset;
     maybe_int restart;
-    const char *name;
-    const char *user;
     maybe_int uid;
-    const char *group;
-    const char *account;
-    const char *partition;
-    const char *node_list;
-    const char *command; /* the script or program; before Slurm 23.02, with its arguments */
-    const char *comment;
-    const char *output; /* the file of standard output */
     bool batch;
 
     enum phase phase;
     enum ending ending;
-    const char *state; /* Slurm's word; NULL if silent or if the ending could not be learnt */
-    const char *reason;
-    maybe_int exit_code; /* all four unknown until the run has ended */
+    enum cause log_cause; /* as the end of its log told it */
+    maybe_int exit_code;  /* all four unknown until the run has ended */
     maybe_int exit_signal;
     maybe_int derived_exit_code;
     maybe_int derived_exit_signal;
@@ -101,26 +116,30 @@ struct run {
     maybe_int threads_per_core;
     struct request request;
 
-    /* Sums over the nodes that reported. Unknown if one of them could not measure it. */
-    maybe_int cpu_us;
-    maybe_int mem_peak_bytes;
-    maybe_int mem_peak_with_cache_bytes;
-    maybe_int oom_kills;
-    maybe_int read_bytes;
-    maybe_int write_bytes;
+    /* Over the nodes that reported. Unknown if one of them could not measure it. */
+#include "shared/capture/figure_members.def"
     maybe_int gpu_energy_mj;
     bool approximate; /* the usage is a site capture's */
 
-    /* Ratios from 0, over the nodes and devices that reported. */
+    /* Ratios from 0, over the nodes, devices and time that were measured. See shares.h. */
+    maybe_real time_efficiency;
     maybe_real cpu_efficiency;
-    maybe_real mem_efficiency; /* of the fullest node */
+    maybe_real mem_efficiency;       /* of the fullest node */
+    maybe_real mem_total_efficiency; /* of the nodes together */
     maybe_real gpu_utilisation;
 
+    /* What those are shares of. */
+    maybe_real cpu_covered_s; /* CPU-seconds */
+    maybe_int mem_covered_bytes;
+    maybe_real gpu_covered_s;    /* device-seconds */
+    maybe_int gpu_short_watch_s; /* known if a GPU was watched for only this part of the run */
+
+    const struct program_usage *programs; /* over all nodes, in the order of their start */
+    size_t program_count;
     const struct run_node *per_node; /* by name */
     size_t per_node_count;
     const struct run_node *fullest; /* nearest to its memory limit; NULL if memory is unknown */
     size_t missing_count;           /* nodes of one of our own captures that did not report */
-    const char *missing_nodes;      /* as a Slurm host list */
     bool complete;                  /* it ended, and every node's figures cover all of it */
 };
 
@@ -156,7 +175,13 @@ bool run_was_killed_for_memory(const struct run *run);
 /* It went wrong, which a run that was cancelled or requeued did not. */
 bool run_has_failed(const struct run *run);
 
-/* The node's memory limit, or its share of the job's where the capture does not say. */
+/* It is complete, and no GPU's figures are of only a part of it. */
+bool run_is_fully_measured(const struct run *run);
+
+/* The node's memory limit. Where its capture does not say, it is known only if the job's nodes
+ * must all have had the same. */
 maybe_int run_node_limit(const struct run *run, const struct node_usage *node);
+/* The job's memory divided by its nodes, for when the node in question is not known. */
+maybe_int run_mean_node_limit(const struct run *run);
 
 #endif

@@ -8,37 +8,19 @@ static void add_real(maybe_real *total, maybe_real part)
         *total = known_real((total->known ? total->value : 0) + part.value);
 }
 
-static void add_measured(struct hours *hours, double held, double used)
+/* `share` is the part of `covered` that was used. A job can use more than it was given. */
+static void split(struct hours *hours, double covered, maybe_real share)
 {
-    used = used < held ? used : held;
-    add_real(&hours->used, known_real(used));
-    add_real(&hours->wasted, known_real(held - used));
+    if (!share.known)
+        return;
+    double used = share.value < 1 ? covered * share.value : covered;
+    hours->used = known_real(used);
+    hours->wasted = known_real(covered - used);
 }
 
 static maybe_real held_for(maybe_int amount, double unit_hours)
 {
     return amount.known ? known_real((double)amount.value * unit_hours) : UNKNOWN_REAL;
-}
-
-/* The part of an allocation that lies on the nodes that reported. */
-static double reported_share(const struct run *run)
-{
-    double reported = (double)run->per_node_count;
-    return run->missing_count ? reported / (reported + (double)run->missing_count) : 1;
-}
-
-static void measure_gpus(struct hours *gpu, const struct run *run, double hours)
-{
-    if (run->gpus.known && run->gpus.value == 0)
-        add_measured(gpu, 0, 0);
-    for (size_t i = 0; i < run->per_node_count; i++) {
-        const struct node_usage *node = &run->per_node[i].usage;
-        for (size_t j = 0; j < node->gpu_count; j++) {
-            maybe_int permille = node->gpus[j].util_permille;
-            if (permille.known)
-                add_measured(gpu, hours, hours * (double)permille.value / 1000);
-        }
-    }
 }
 
 struct waste waste_of(const struct run *run)
@@ -51,15 +33,12 @@ struct waste waste_of(const struct run *run)
     waste.gpu.allocated = held_for(run->gpus, hours);
     waste.mem.allocated = held_for(run->mem_alloc_bytes, hours / (double)GIB);
 
-    double share = reported_share(run);
-    if (waste.cpu.allocated.known && run->cpu_efficiency.known) {
-        double held = waste.cpu.allocated.value * share;
-        add_measured(&waste.cpu, held, held * run->cpu_efficiency.value);
-    }
-    if (waste.mem.allocated.known && run->mem_peak_bytes.known)
-        add_measured(&waste.mem, waste.mem.allocated.value * share,
-                     (double)run->mem_peak_bytes.value * hours / (double)GIB);
-    measure_gpus(&waste.gpu, run, hours);
+    split(&waste.cpu, run->cpu_covered_s.value / 3600, run->cpu_efficiency);
+    split(&waste.mem, held_for(run->mem_covered_bytes, hours / (double)GIB).value,
+          run->mem_total_efficiency);
+    bool has_no_gpus = run->gpus.known && run->gpus.value == 0;
+    split(&waste.gpu, run->gpu_covered_s.value / 3600,
+          has_no_gpus && !run->gpu_utilisation.known ? known_real(0) : run->gpu_utilisation);
     return waste;
 }
 

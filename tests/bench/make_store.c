@@ -134,11 +134,17 @@ static void invent_usage(struct node_usage *usage, const struct job *job)
     usage->steps_run = known_int((int64_t)usage->step_count);
     struct step_usage *steps = arena_alloc(&arena, usage->step_count, sizeof *steps);
     for (size_t i = 0; i < usage->step_count; i++) {
-        steps[i] =
-            (struct step_usage){"batch",           known_int(0),       known_int(job->elapsed_s),
-                                known_int(1),      usage->cpu_us,      usage->mem_peak_bytes,
-                                usage->read_bytes, usage->write_bytes, known_int(0),
-                                known_int(0),      known_int(0)};
+        steps[i] = (struct step_usage){.id = "batch",
+                                       .start_s = known_int(0),
+                                       .elapsed_s = known_int(job->elapsed_s),
+                                       .tasks = known_int(1),
+                                       .cpu_us = usage->cpu_us,
+                                       .mem_peak_bytes = usage->mem_peak_bytes,
+                                       .read_bytes = usage->read_bytes,
+                                       .write_bytes = usage->write_bytes,
+                                       .oom_kills = known_int(0),
+                                       .exit_code = known_int(0),
+                                       .exit_signal = known_int(0)};
         if (i)
             snprintf(steps[i].id, sizeof steps[i].id, "%d", (int)i - 1);
     }

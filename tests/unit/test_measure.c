@@ -164,17 +164,17 @@ TEST(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib)
     for (int i = 0; i < 3000; i++) {
         struct step step = {
             .state = {.final = true, .cpu_source = SOURCE_CGROUP_V2, .memory.working_peak = large}};
-        step.state.usage = (struct step_usage){"2999",
-                                               seconds,
-                                               seconds,
-                                               known_int(256),
-                                               known_int(i == 5 ? 0 : month_ms * 1000),
-                                               large,
-                                               known_int(KIB * GIB),
-                                               known_int(KIB * GIB),
-                                               known_int(i == 5),
-                                               known_int(0),
-                                               known_int(0)};
+        step.state.usage = (struct step_usage){.id = "2999",
+                                               .start_s = seconds,
+                                               .elapsed_s = seconds,
+                                               .tasks = known_int(256),
+                                               .cpu_us = known_int(i == 5 ? 0 : month_ms * 1000),
+                                               .mem_peak_bytes = large,
+                                               .read_bytes = known_int(KIB * GIB),
+                                               .write_bytes = known_int(KIB * GIB),
+                                               .oom_kills = known_int(i == 5),
+                                               .exit_code = known_int(0),
+                                               .exit_signal = known_int(0)};
         step_sums_add(&meter.state.ended, &step, month_ms);
     }
     for (size_t i = 0; i < COUNT_OF(gpus); i++)

@@ -1,0 +1,96 @@
+#include "shared/run/programs.h"
+
+#include <stdlib.h>
+
+bool program_has_failed(const struct program_usage *program)
+{
+    return int_or(program->oom_kills, 0) || int_or(program->exit_signal, 0) ||
+           int_or(program->exit_code, 0);
+}
+
+/* A signal is worse than an exit code, and that is worse than success or no known ending. */
+static int severity(const struct program_usage *program)
+{
+    if (int_or(program->exit_signal, 0))
+        return 3;
+    if (int_or(program->exit_code, 0))
+        return 2;
+    return program->exit_code.known;
+}
+
+static maybe_int smaller(maybe_int a, maybe_int b)
+{
+    return !a.known || (b.known && b.value < a.value) ? b : a;
+}
+
+static void absorb(struct program_usage *total, const struct program_usage *part)
+{
+    total->start_s = smaller(total->start_s, part->start_s);
+    total->end_s = maybe_max(total->end_s, part->end_s);
+    total->processes = maybe_add(total->processes, part->processes);
+    total->threads_peak = maybe_add(total->threads_peak, part->threads_peak);
+    total->cpus_allowed = maybe_add(total->cpus_allowed, part->cpus_allowed);
+    total->cpu_wait_us = maybe_add(total->cpu_wait_us, part->cpu_wait_us);
+    maybe_int oom_kills = maybe_add(total->oom_kills, part->oom_kills);
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+        total->figures[figure] =
+            figure_combine_nodes(figure, total->figures[figure], part->figures[figure]);
+    total->oom_kills = oom_kills; /* a kill on one node stands, whatever the others know */
+    if (severity(part) > severity(total)) {
+        total->exit_code = part->exit_code;
+        total->exit_signal = part->exit_signal;
+    }
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const struct program_usage *)left)->name,
+                  ((const struct program_usage *)right)->name);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct program_usage *a = left, *b = right;
+    int order = compare_numbers(int_or(a->start_s, INT64_MAX), int_or(b->start_s, INT64_MAX));
+    return order ? order : by_name(a, b);
+}
+
+/* A node counts from when it first saw the job, which can be long after the job started. */
+static void append_node(struct program_usage all[], size_t *count, const struct run *run,
+                        const struct node_usage *node)
+{
+    int64_t lag_s = 0;
+    if (node->first_seen.known && run->start_at.known)
+        lag_s = max(0, node->first_seen.value - run->start_at.value);
+    for (size_t i = 0; i < node->program_count; i++) {
+        struct program_usage *program = &all[(*count)++];
+        *program = node->programs[i];
+        program->start_s.value += program->start_s.known ? lag_s : 0;
+        program->end_s.value += program->end_s.known ? lag_s : 0;
+    }
+}
+
+bool run_merge_programs(struct run *run, struct arena *arena)
+{
+    size_t capacity = 0, count = 0, kept = 0;
+    for (size_t i = 0; i < run->per_node_count; i++)
+        capacity += run->per_node[i].usage.program_count;
+    if (!capacity)
+        return true;
+    struct program_usage *all = arena_alloc(arena, capacity, sizeof *all);
+    if (!all)
+        return false;
+    for (size_t i = 0; i < run->per_node_count; i++)
+        append_node(all, &count, run, &run->per_node[i].usage);
+    qsort(all, count, sizeof *all, by_name);
+    for (size_t i = 0; i < count; i++) {
+        if (kept && by_name(&all[kept - 1], &all[i]) == 0)
+            absorb(&all[kept - 1], &all[i]);
+        else
+            all[kept++] = all[i];
+    }
+    qsort(all, kept, sizeof *all, by_start);
+    run->programs = all;
+    run->program_count = kept;
+    return true;
+}

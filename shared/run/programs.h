@@ -1,0 +1,14 @@
+/* A run's programs: like rows of all its nodes as one. */
+#ifndef SRECEIPT_SHARED_RUN_PROGRAMS_H
+#define SRECEIPT_SHARED_RUN_PROGRAMS_H
+
+#include "shared/run/run.h"
+
+/* Fills the run's programs from its nodes', in the order in which they started. False when memory
+ * runs out. */
+bool run_merge_programs(struct run *run, struct arena *arena);
+
+/* It was killed, or exited with a code other than 0. */
+bool program_has_failed(const struct program_usage *program);
+
+#endif
