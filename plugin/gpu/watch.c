@@ -27,7 +27,7 @@ void gpu_watch_start(struct gpu_watch *watch, struct gpu_tally *tally,
     gpu_watch_stop(watch);
     watch->heard_at = now_ms();
     watch->patience_ms = DRIVER_PATIENCE_MS + assignment->settings->interval_s * MS_PER_SEC;
-    if (assignment->slot_fd >= 0 || !assignment->node)
+    if (assignment->settings->gpus && (assignment->slot_fd >= 0 || !assignment->node))
         child_start(&watch->sampler, gpu_sample_forever, assignment, assignment->slot_fd);
 }
 

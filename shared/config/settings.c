@@ -8,6 +8,7 @@ static const struct settings defaults = {
     .spool = "/var/spool/sreceipt",
     .nvml_library = "libnvidia-ml.so.1",
     .sysfs = "/sys",
+    .gpus = true,
     .report = REPORT_STDERR,
     .interval_s = 1,
     .checkpoint_s = 1800,
@@ -24,6 +25,7 @@ enum kind {
     KIND_PATH,
     KIND_TEXT,
     KIND_REPORT,
+    KIND_SWITCH,
     KIND_SPAN,
     KIND_SIZE,
     KIND_PERCENT,
@@ -42,6 +44,7 @@ static const struct setting {
     {"spool", KIND_PATH, AT(spool), 0, 0, "an absolute path"},
     {"nvml", KIND_PATH, AT(nvml_library), 0, 0, "an absolute path"},
     {"sysfs", KIND_PATH, AT(sysfs), 0, 0, "an absolute path"},
+    {"gpus", KIND_SWITCH, AT(gpus), 0, 0, "on or off"},
     {"banner", KIND_TEXT, AT(banner), 0, 0, "some text"},
     {"help", KIND_TEXT, AT(policy.help), 0, 0, "a link"},
     {"report", KIND_REPORT, AT(report), 0, 0, "stderr, file or off"},
@@ -82,6 +85,11 @@ static bool assign(struct settings *settings, const struct setting *setting, con
         return true;
     case KIND_REPORT:
         return report_mode_parse(member, value);
+    case KIND_SWITCH:
+        if (!text_is(value, "on") && !text_is(value, "off"))
+            return false;
+        *(bool *)member = text_is(value, "on");
+        return true;
     case KIND_SPAN:
         number = units_parse_span(value);
         break;

@@ -21,7 +21,8 @@ struct settings {
     const char *spool;
     const char *banner;       /* NULL for the default */
     const char *nvml_library; /* for dlopen */
-    const char *sysfs;        /* where GPUs are looked for */
+    const char *sysfs;        /* where GPUs and energy counters are looked for */
+    bool gpus;                /* whether GPUs' drivers are read */
     enum report_mode report;
     int64_t interval_s;
     int64_t checkpoint_s; /* the longest gap between checkpoints; 0 for none */
