@@ -70,18 +70,23 @@ static void note_log(struct job_log *log, const struct node *node, const struct 
 static void follow_step(struct job *job, const struct event *event)
 {
     enum event_kind kind = (enum event_kind)event->kind.value;
-    bool begins = kind == EVENT_STEP_BEGIN || kind == EVENT_TASK_START;
-    struct step *step =
-        meter_step(&job->meter, event->step, begins ? event->stepd_pid : UNKNOWN_INT, event->tasks);
-    if (!step) {
-        job->meter.state.has_gap |= kind == EVENT_TASK_EXIT;
-    } else if (kind == EVENT_TASK_START) {
-        job->meter.state.has_gap |= !step_start_task(step, job->facts.id, event->task_pid);
-    } else if (kind == EVENT_TASK_EXIT && step_end_task(step, event->wait_status)) {
-        meter_conclude(&job->meter, step, event->max_rss_kib);
-    } else if (kind == EVENT_STEP_END) {
-        meter_retire(&job->meter, step);
-    }
+    struct step_event step = {
+        .job_id = job->facts.id,
+        .id = event->step,
+        .stepd_pid = event->stepd_pid,
+        .tasks = event->tasks,
+        .task_pid = event->task_pid,
+        .wait_status = event->wait_status,
+        .max_rss_kib = event->max_rss_kib,
+    };
+    if (kind == EVENT_STEP_BEGIN)
+        meter_step_began(&job->meter, &step);
+    else if (kind == EVENT_TASK_START)
+        meter_task_started(&job->meter, &step);
+    else if (kind == EVENT_TASK_EXIT)
+        meter_task_exited(&job->meter, &step);
+    else if (kind == EVENT_STEP_END)
+        meter_step_ended(&job->meter, &step);
     if (kind == EVENT_STEP_END && text_is(event->step, "batch"))
         job->facts.batch_ended_at = known_int(now_epoch());
 }

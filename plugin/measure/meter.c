@@ -25,7 +25,7 @@ struct step *meter_adopt(struct meter *meter, const struct step_state *state)
                               ? reallocarray(meter->steps, meter->step_count + 1, sizeof *larger)
                               : NULL;
     if (!larger) {
-        meter->state.has_gap = true;
+        meter_note_gap(meter, GAP_TOO_MANY_STEPS);
         return NULL;
     }
     meter->steps = larger;
@@ -42,7 +42,8 @@ void meter_free(struct meter *meter)
     meter->step_count = 0;
 }
 
-struct step *meter_step(struct meter *meter, const char *id, maybe_int stepd, maybe_int tasks)
+static struct step *meter_step(struct meter *meter, const char *id, maybe_int stepd,
+                               maybe_int tasks)
 {
     for (size_t i = 0; i < meter->step_count; i++)
         if (text_is(meter->steps[i].state.usage.id, id))
@@ -201,7 +202,7 @@ size_t meter_drop_orphans(struct meter *meter, bool all)
     return unfinished;
 }
 
-void meter_conclude(struct meter *meter, struct step *step, maybe_int max_rss_kib)
+static void meter_conclude(struct meter *meter, struct step *step, maybe_int max_rss_kib)
 {
     step->state.final = false;
     bool exact = step_scan(step, true);
@@ -212,9 +213,52 @@ void meter_conclude(struct meter *meter, struct step *step, maybe_int max_rss_ki
 }
 
 /* The extern step has no task to end; what was adopted into it is known to the last sample. */
-void meter_retire(struct meter *meter, struct step *step)
+static void meter_retire(struct meter *meter, struct step *step)
 {
-    meter->state.has_gap |=
-        step->state.tasks_started && !step->state.final && !step_is_extern(step);
+    if (step->state.tasks_started && !step->state.final && !step_is_extern(step))
+        meter_note_gap(meter, GAP_COUNTERS_GONE);
     retire(meter, step, elapsed_ms(meter));
+}
+
+void meter_note_gap(struct meter *meter, enum gap gap)
+{
+    if (meter->state.gap == GAP_NONE)
+        meter->state.gap = gap;
+}
+
+void meter_step_began(struct meter *meter, const struct step_event *event)
+{
+    meter_step(meter, event->id, event->stepd_pid, event->tasks);
+}
+
+void meter_task_started(struct meter *meter, const struct step_event *event)
+{
+    struct step *step = meter_step(meter, event->id, event->stepd_pid, event->tasks);
+    if (step && !step_start_task(step, event->job_id, event->task_pid))
+        meter_note_gap(meter, GAP_RECORDER_LATE);
+}
+
+void meter_task_exited(struct meter *meter, const struct step_event *event)
+{
+    struct step *step = meter_step(meter, event->id, UNKNOWN_INT, event->tasks);
+    if (!step)
+        meter_note_gap(meter, GAP_RECORDER_LATE);
+    else if (step_end_task(step, event->wait_status))
+        meter_conclude(meter, step, event->max_rss_kib);
+}
+
+void meter_step_ended(struct meter *meter, const struct step_event *event)
+{
+    struct step *step = meter_step(meter, event->id, UNKNOWN_INT, event->tasks);
+    if (step)
+        meter_retire(meter, step);
+}
+
+void meter_finish(struct meter *meter)
+{
+    while (meter->step_count) {
+        if (!step_is_extern(meter->steps) && !meter->steps->state.final)
+            meter_conclude(meter, meter->steps, UNKNOWN_INT);
+        meter_retire(meter, meter->steps);
+    }
 }

@@ -23,7 +23,7 @@ struct step_sums {
 struct meter_state {
     int64_t origin_ms;
     int64_t steps_run;
-    bool has_gap;     /* something ran unmeasured, so the totals would be wrong */
+    enum gap gap;
     bool stops_early; /* a step died with its slurmstepd: the totals hold as of `sampled_at` */
     struct step_sums ended;
     struct memory_track memory;
@@ -48,18 +48,23 @@ struct meter {
 struct step *meter_adopt(struct meter *meter, const struct step_state *state);
 void meter_free(struct meter *meter);
 
-/* Finds a running step. With a `stepd`, begins it if need be. NULL if there is none. */
-struct step *meter_step(struct meter *meter, const char *id, maybe_int stepd, maybe_int tasks);
+/* Something ran unmeasured, so the totals are lower bounds. The first reason is kept. */
+void meter_note_gap(struct meter *meter, enum gap gap);
+
+/* A step's events. Any of them may come twice, late or not at all. */
+void meter_step_began(struct meter *meter, const struct step_event *event);
+void meter_task_started(struct meter *meter, const struct step_event *event);
+void meter_task_exited(struct meter *meter, const struct step_event *event);
+void meter_step_ended(struct meter *meter, const struct step_event *event);
+
+/* The job has ended: reads and retires the steps that are left. */
+void meter_finish(struct meter *meter);
 
 /* Reads what is due, or everything if `thorough`. */
 void meter_sample(struct meter *meter, bool thorough);
 
 /* Retires the steps whose slurmstepd is gone, or `all`. Returns how many were unfinished. */
 size_t meter_drop_orphans(struct meter *meter, bool all);
-
-/* Reads a step's exact counters, after its last task and before its cgroup goes. */
-void meter_conclude(struct meter *meter, struct step *step, maybe_int max_rss_kib);
-void meter_retire(struct meter *meter, struct step *step);
 
 /* Fills the figures, steps and timeline of `usage`. */
 void meter_report(const struct meter *meter, struct node_usage *usage, struct arena *arena);

@@ -71,7 +71,8 @@ void meter_report(const struct meter *meter, struct node_usage *usage, struct ar
     *sums = state->ended;
     for (size_t i = 0; i < meter->step_count; i++)
         step_sums_add(sums, &meter->steps[i], state->sampled_at);
-    if (state->has_gap) {
+    usage->gap = state->gap;
+    if (state->gap != GAP_NONE) {
         if (sums->oom_kills.value > 0)
             usage->oom_kills = sums->oom_kills;
         return;

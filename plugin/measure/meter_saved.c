@@ -91,7 +91,7 @@ static const struct saved_field history_fields[] = {
 static const struct saved_field meter_fields[] = {
     SAVED_INT(struct meter_state, origin_ms),
     SAVED_INT(struct meter_state, steps_run),
-    SAVED_INT(struct meter_state, has_gap),
+    SAVED_INT(struct meter_state, gap),
     SAVED_INT(struct meter_state, stops_early),
     SAVED_STRUCT(struct meter_state, ended, sums_fields),
     SAVED_STRUCT(struct meter_state, memory, memory_fields),

@@ -6,6 +6,21 @@
 #include "plugin/measure/memory_track.h"
 #include "plugin/sources/task_clock.h"
 
+/* What one of slurmstepd's hooks knows. */
+struct step_event {
+    uint32_t job_id;
+    const char *id;
+    const char *command;  /* its base name */
+    maybe_int stepd_pid;  /* in slurmstepd's own PID namespace, like task_pid */
+    maybe_int sender_pid; /* in ours */
+    maybe_int tasks;
+    maybe_int task_pid;
+    maybe_int wait_status;
+    maybe_int max_rss_kib; /* of all that slurmstepd has reaped, like the next two */
+    maybe_int reaped_user_us;
+    maybe_int reaped_system_us;
+};
+
 /* What outlives a recorder. It holds no pointers. */
 struct step_state {
     struct step_usage usage;

@@ -38,11 +38,7 @@ static void stop_measuring(struct recorder *recorder, int64_t deadline)
     meter_drop_orphans(meter, false);
     if (meter->step_count || gpus_are_watched(&recorder->gpus))
         recorder_measure(recorder, true);
-    while (meter->step_count) {
-        if (!step_is_extern(meter->steps) && !meter->steps->state.final)
-            meter_conclude(meter, meter->steps, UNKNOWN_INT);
-        meter_retire(meter, meter->steps);
-    }
+    meter_finish(meter);
     gpus_stop(&recorder->gpus, deadline);
 }
 
@@ -51,7 +47,8 @@ static void take_end_reply(struct recorder *recorder, struct closing *closing)
     struct job *job = &recorder->job;
     closing->moment.end_reply = closing->end_reply = controller_answer(&recorder->query);
     enum batch_host batch_host = controller_note_role(job, &recorder->node, closing->end_reply);
-    job->meter.state.has_gap |= batch_host == BATCH_HERE && !job->facts.batch_stepd;
+    if (batch_host == BATCH_HERE && !job->facts.batch_stepd)
+        meter_note_gap(&job->meter, GAP_STEP_UNSEEN);
 }
 
 static void ask_for_the_ending(struct recorder *recorder, struct closing *closing, int64_t deadline)

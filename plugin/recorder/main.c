@@ -47,11 +47,17 @@ static void take_over(struct recorder *recorder, const struct event *event)
     bool late = exists(node, job_id, SUFFIX_LATE), last = event->kind.value == EVENT_JOB_END;
     if (!state_load(job, node->spool, job_id)) {
         job_begin(job, job_id, (uid_t)event->uid.value, (gid_t)event->gid.value);
-        job->meter.state.has_gap = recorder->lock < 0 || (late && last) ||
-                                   exists(node, job_id, SUFFIX_SOCKET) ||
-                                   (last && exists(node, job_id, SUFFIX_STATE));
+        if (recorder->lock < 0)
+            meter_note_gap(&job->meter, GAP_NO_SPOOL);
+        else if (exists(node, job_id, SUFFIX_SOCKET) ||
+                 (last && exists(node, job_id, SUFFIX_STATE)))
+            meter_note_gap(&job->meter, GAP_STATE_LOST);
+        else if (late && last)
+            meter_note_gap(&job->meter, GAP_RECORDER_LATE);
     } else if (!job_predates_boot(job)) {
-        job->meter.state.has_gap |= meter_drop_orphans(&job->meter, false) && late;
+        size_t unfinished = meter_drop_orphans(&job->meter, false);
+        if (unfinished && late)
+            meter_note_gap(&job->meter, GAP_EVENT_LOST);
         if (job->meter.step_count)
             log_error(TOPIC_RECORDER, "its recorder had died, and a new one has taken over");
     } else if (last) {

@@ -57,7 +57,8 @@ static void catch_up(struct recorder *recorder)
     struct job_file marker = job_file(recorder->job.facts.id, SUFFIX_LATE);
     struct stat status;
     if (fstatat(recorder->node.spool, marker.name, &status, 0) == 0) {
-        recorder->job.meter.state.has_gap |= status.st_size > 0;
+        if (status.st_size > 0)
+            meter_note_gap(&recorder->job.meter, GAP_EVENT_LOST);
         unlinkat(recorder->node.spool, marker.name, 0);
     }
 }

@@ -103,7 +103,7 @@ bool state_v1_load(struct job *job, int fd, off_t offset)
     convert_facts(&job->facts, &slot->facts);
     job->meter.state.origin_ms = slot->origin_ms;
     job->meter.state.steps_run = slot->steps_run;
-    job->meter.state.has_gap = true;
+    meter_note_gap(&job->meter, GAP_UPGRADE);
     if (header.reply_size)
         job->start_reply = strndup((const char *)slot + reply_at, header.reply_size);
     free(slot);

@@ -35,6 +35,8 @@ static const struct key step_keys[] = {
     NUMBER_KEY("elapsed_s", "elapsed_s", "ELAPSED", elapsed_s, UNIT_SECONDS, MAX_EPOCH),
     NUMBER_KEY("tasks", "tasks", "TASKS", tasks, UNIT_COUNT, INT32_MAX),
     NUMBER_KEY("mem_limit", "mem_limit_bytes", NULL, mem_limit_bytes, UNIT_BYTES, UNITS_MAX),
+    NUMBER_KEY("oom_limit", NULL, NULL, oom_limit_bytes, UNIT_BYTES, UNITS_MAX),
+    CHARS_KEY("oom_victim", NULL, NULL, oom_victim),
 #include "shared/capture/figures.def"
     NUMBER_KEY("exit", "exit_code", NULL, exit_code, UNIT_NUMBER, UINT8_MAX),
     NUMBER_KEY("signal", "exit_signal", NULL, exit_signal, UNIT_NUMBER, UINT8_MAX),

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "shared/capture/figures.h"
+#include "shared/capture/gap.h"
 
 /* Where a figure was read, most exact first. */
 enum source {
@@ -24,6 +25,9 @@ struct step_usage {
     maybe_int elapsed_s;
     maybe_int tasks;
     maybe_int mem_limit_bytes; /* on this node; known only where it is below the job's */
+    maybe_int
+        oom_limit_bytes; /* the limit that its first kill for memory met: that, or the job's */
+    char oom_victim[64]; /* the program that was killed then; empty if unknown */
 #include "shared/capture/figure_members.def"
     maybe_int exit_code; /* with exit_signal, of its worst task; unknown while it runs */
     maybe_int exit_signal;
@@ -97,6 +101,7 @@ struct node_usage {
     maybe_int first_seen; /* when the node first saw the run, by its own clock */
     maybe_int measured_at;
     maybe_int stops_early; /* 1 if the run went on after measured_at, as when the node died */
+    enum gap gap;          /* the first, if there were several */
     maybe_int cpus;        /* allocated on this node, like mem_alloc_bytes */
     maybe_int mem_alloc_bytes;
     maybe_int threads_per_core; /* the CPUs that Slurm counts for each core */

@@ -51,6 +51,12 @@ static bool reaches_the_end(const struct run *run, const struct snapshot *snapsh
     return run->phase == PHASE_ENDED && run->elapsed_s.value - seen_s <= 120 + seen_s / 20;
 }
 
+static bool covers_the_run(const struct snapshot *snapshot)
+{
+    const struct node_usage *usage = &snapshot->usage;
+    return snapshot->kind == SNAPSHOT_END && !usage->stops_early.value && usage->gap == GAP_NONE;
+}
+
 /* `snapshots` are sorted by node. A site's snapshot counts only if there is none of our own. */
 static bool speaks_for_its_node(const struct snapshot *const snapshots[], size_t count,
                                 size_t index)
@@ -74,9 +80,7 @@ static void choose_nodes(struct run *run, struct run_node nodes[],
         struct run_node *node = &nodes[run->per_node_count++];
         run->approximate = best->kind == SNAPSHOT_FOREIGN;
         node->usage = best->usage;
-        node->finished = run->approximate
-                             ? reaches_the_end(run, best)
-                             : best->kind == SNAPSHOT_END && !best->usage.stops_early.value;
+        node->finished = run->approximate ? reaches_the_end(run, best) : covers_the_run(best);
         if (int_or(run->nodes, 0) == 1) {
             node->usage.node = node->usage.node ? node->usage.node : run->node_list;
             node->usage.cpus = run->cpus;

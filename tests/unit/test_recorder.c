@@ -75,7 +75,7 @@ static bool leaves_a_gap(pid_t task)
                                 .step = "0",
                                 .stepd_pid = known_int(getpid()),
                                 .task_pid = known_int(task)});
-    bool gap = job.meter.state.has_gap;
+    bool gap = job.meter.state.gap;
     job_free(&job);
     return gap;
 }
