@@ -1,15 +1,23 @@
 # make                  the CLI, and the plugin where Slurm's headers are found
-# make install          [PREFIX=/usr/local] [DESTDIR=] [PLUGINDIR=] [SLURM_PREFIX=]
+# make install          [PREFIX=/usr/local] [DESTDIR=] [PLUGINDIR=] [SLURM_PREFIX=] [SIDE_BY_SIDE=yes]
 # make demo, make test  see README.md; tests/tests.mk has these and the other checks
 # make deb, make rpm    see docs/admin.md
 
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
-PLUGINDIR ?= $(PREFIX)/lib/slurm
-SLURM_SYSCONFDIR ?= $(SLURM_PREFIX)/etc$(if $(SLURM_PREFIX),,/slurm)
 CFLAGS ?= -O2 -g
 
+# An install that names no Slurm is for the one that was last built for.
+SLURM_SETTINGS := SLURM_PREFIX SLURM_LIBDIR SLURM_CFLAGS SLURM_LDFLAGS SLURM_SYSCONFDIR
+NAMES_A_SLURM := $(strip $(foreach name,$(SLURM_SETTINGS),$($(name)) $(filter command,$(origin $(name)))))
+ifeq ($(NAMES_A_SLURM),)
+ifneq ($(filter install%,$(MAKECMDGOALS)),)
+-include $(wildcard $(BUILD)/slurm-*.mk)
+endif
+endif
+
+SLURM_SYSCONFDIR ?= $(SLURM_PREFIX)/etc$(if $(SLURM_PREFIX),,/slurm)
 ifneq ($(SLURM_PREFIX),)
 SLURM_LIBDIR ?= $(dir $(firstword $(wildcard $(addsuffix /libslurm.so,$(SLURM_PREFIX)/lib64 \
 	$(SLURM_PREFIX)/lib $(SLURM_PREFIX)/lib/*-linux-gnu)) $(SLURM_PREFIX)/lib/))
@@ -18,12 +26,32 @@ SLURM_LDFLAGS ?= -L$(SLURM_LIBDIR) -Wl,-rpath,$(SLURM_LIBDIR)
 endif
 HAVE_SLURM := $(shell $(CC) $(SLURM_CFLAGS) -E -include slurm/spank.h - </dev/null >/dev/null 2>&1 && echo yes)
 
+# Slurm looks for a plugin that is named without a folder among its own. With a copy there for each
+# Slurm, one line in plugstack.conf serves them all.
+ifeq ($(SIDE_BY_SIDE),yes)
+$(if $(SLURM_PREFIX),,$(error SIDE_BY_SIDE=yes needs SLURM_PREFIX=))
+PLUGINDIR ?= $(abspath $(SLURM_LIBDIR)/slurm)
+PLUGIN_IN_LINE = sreceipt.so
+else
+PLUGINDIR ?= $(PREFIX)/lib/slurm
+PLUGIN_IN_LINE = $(PLUGINDIR)/sreceipt.so
+endif
+
+# glibc's checks need the optimiser, and hide faults from the sanitizers. A level that the caller
+# has chosen stands.
+IS_OPTIMISED = $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))
+RULES_OUT_FORTIFY = $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS))$(findstring -fsanitize,$(CFLAGS))
+FORTIFY = $(if $(RULES_OUT_FORTIFY),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+HARDENING = -fstack-protector-strong -fstack-clash-protection $(if $(IS_OPTIMISED),$(FORTIFY))
+
 PROJECT_CPPFLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. $(SLURM_CFLAGS) \
 	-DSRECEIPT_VERSION='"$(VERSION)"' -DSLURM_SYSCONFDIR='"$(SLURM_SYSCONFDIR)"'
 PROJECT_CFLAGS = $(PROJECT_CPPFLAGS) -fPIC -fno-semantic-interposition -pthread \
-	-ffunction-sections -fdata-sections -fstack-protector-strong \
-	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-LINK = $(CC) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed,-z,relro $(LDFLAGS)
+	-ffunction-sections -fdata-sections $(HARDENING) \
+	-Wall -Wextra -Wformat-security -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+PROJECT_LDFLAGS = -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack
+LINK = $(CC) $(CFLAGS) -pie $(PROJECT_LDFLAGS) $(LDFLAGS)
+LINK_LIBRARY = $(CC) $(CFLAGS) -shared $(PROJECT_LDFLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(BUILD)/libsreceipt.a
@@ -38,10 +66,11 @@ all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)
 cli: $(BUILD)/sreceipt
 plugin: $(PLUGIN_FILES)
 
-# Everything is built again when another Slurm is chosen.
-SLURM_CHOICE := $(BUILD)/slurm-$(firstword $(shell echo '$(SLURM_CFLAGS) $(SLURM_SYSCONFDIR)' | cksum))
+# This file holds the choice of Slurm, and is named after it: another choice builds everything again.
+SLURM_LINES := $(foreach name,$(SLURM_SETTINGS),'$(name) := $(strip $($(name)))')
+SLURM_CHOICE := $(BUILD)/slurm-$(firstword $(shell echo $(SLURM_LINES) | cksum)).mk
 $(SLURM_CHOICE):
-	@mkdir -p $(@D) && $(RM) $(BUILD)/slurm-* && touch $@
+	@mkdir -p $(@D) && $(RM) $(BUILD)/slurm-* && printf '%s\n' $(SLURM_LINES) >$@
 
 $(BUILD)/obj/%.o: %.c $(SLURM_CHOICE)
 	@mkdir -p $(@D)
@@ -57,7 +86,7 @@ $(BUILD)/sreceipt: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ -lsmartcols -ljansson
 
 $(BUILD)/sreceipt.so: $(call objects,plugin/spank/*.c) $(NODE_LIBRARY) $(LIBRARY) plugin/spank/exports.map
-	$(LINK) -shared -Wl,--version-script=plugin/spank/exports.map -o $@ $(filter-out %.map,$^) -ldl
+	$(LINK_LIBRARY) -Wl,--version-script=plugin/spank/exports.map -o $@ $(filter-out %.map,$^) -ldl
 
 $(BUILD)/sreceipt-recorder: $(RECORDER_OBJECTS) $(LIBRARY)
 	$(LINK) -o $@ $^ -ldl
@@ -79,7 +108,7 @@ install-plugin: plugin
 	set -e; for file in $(notdir $(PLUGIN_FILES)); do \
 		install -m 755 $(BUILD)/$$file "$(DESTDIR)$(PLUGINDIR)/.$$file"; \
 		mv -f "$(DESTDIR)$(PLUGINDIR)/.$$file" "$(DESTDIR)$(PLUGINDIR)/$$file"; done
-	sed 's|@PLUGINDIR@|$(PLUGINDIR)|' packaging/plugstack.conf \
+	sed 's|@PLUGIN@|$(PLUGIN_IN_LINE)|' packaging/plugstack.conf \
 		>"$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf"
 	install -D -m 644 docs/sreceipt-plugin.8 "$(DESTDIR)$(PREFIX)/share/man/man8/sreceipt-plugin.8"
 
