@@ -40,6 +40,9 @@ struct request {
     enum gpu_form gpu_form;
     maybe_int gpus; /* for each node, job, task or socket; 0 for gres/gpu:0 */
     const char *gpu_type;
+    /* What the user wrote, only where sbatch --fit lowered it; memory is in `mem_form`. */
+    maybe_int typed_mem_bytes;
+    maybe_int typed_time_s;
 };
 
 struct run_node {

@@ -177,8 +177,8 @@ static struct store_name name_of(const struct snapshot *snapshot)
     return name;
 }
 
-static bool write_by_rename(const struct user_folder *folder, const struct store_path *path,
-                            const char *text, size_t length, bool sync)
+bool store_write_file(const struct user_folder *folder, const struct store_path *path,
+                      const char *text, size_t length, bool sync)
 {
     struct store_path hidden = *path;
     char *base = strrchr(hidden.text, '/') + 1;
@@ -227,7 +227,7 @@ static bool publish(const struct user_folder *folder, const struct snapshot *las
             (name.member_mark && !mark_member(folder, &name)))
             return false;
     }
-    if (!write_by_rename(folder, &path, text, length, name.end.known))
+    if (!store_write_file(folder, &path, text, length, name.end.known))
         return false;
     if (name.end.known)
         remove_unfinished(folder, name, last->usage.first_seen.value);

@@ -25,6 +25,10 @@ mode_t store_file_mode(mode_t of_folder);
  * `store_fd` is store_prepare's result; for -1, `store` is opened here. */
 bool store_enter(struct user_folder *folder, const char *store, int store_fd, struct error *error);
 
+/* Writes a file under a hidden name and renames it, making the folders above it if need be. */
+bool store_write_file(const struct user_folder *folder, const struct store_path *path,
+                      const char *text, size_t length, bool sync);
+
 /* Publishes the capture of one node for one run, under the name that its last snapshot calls for.
  * A finished one is synced to disk, and replaces the run's unfinished file. Safe to repeat. */
 bool store_publish(const struct user_folder *folder, const char *text, size_t length,
