@@ -7,6 +7,7 @@
 
 #include "cli/env/message.h"
 #include "cli/env/users.h"
+#include "shared/capture/foreign.h"
 
 #define PROGRESS_AFTER_MS 700
 #define PROGRESS_EVERY_MS 200
@@ -34,8 +35,8 @@ void scan_report_errno(struct scan *scan, const char *name, size_t limit)
 
 void scan_parse(struct scan *scan, struct reader *reader, const char *name)
 {
-    if (!capture_parse(&reader->capture, &reader->arena, reader->buffer.bytes,
-                       reader->buffer.length, name, &warnings_on_stderr))
+    if (!capture_parse_any(&reader->capture, &reader->arena, reader->buffer.bytes,
+                           reader->buffer.length, name, &warnings_on_stderr))
         scan->failed = true;
 }
 

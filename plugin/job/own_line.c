@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/sysinfo.h>
 
+#include "shared/slurm/ranges.h"
 #include "shared/slurm/tres.h"
 
 static bool add(struct record *record, struct arena *arena, const char *key, const char *value,
@@ -36,14 +37,10 @@ static const char *cpu_ids(struct arena *arena, const char *cores, int64_t threa
 {
     const char *text = "";
     for (const char *at = cores; text && *at; at += *at == ',') {
-        maybe_int first = units_take_count(&at), last = first;
-        if (*at == '-') {
-            at++;
-            last = units_take_count(&at);
-        }
-        if (!last.known)
+        struct range range;
+        if (!range_take(&range, &at))
             return "";
-        int64_t from = first.value * threads, to = (last.value + 1) * threads - 1;
+        int64_t from = range.first * threads, to = (range.last + 1) * threads - 1;
         text = arena_printf(arena, "%s%s%" PRId64, text, *text ? "," : "", from);
         if (text && to > from)
             text = arena_printf(arena, "%s-%" PRId64, text, to);

@@ -1,26 +1,50 @@
 #include "shared/capture/lines.h"
 
-/* CRLF and CR become LF; tabs and the no-break spaces of web pages become spaces; byte order
- * marks and blanks at the ends of lines go. Returns the new length. */
-static size_t tidy(char *text, size_t length)
+#include "shared/capture/escape.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+/* Follows a line's newline, in place of the bytes that tidying took out of the line. */
+#define PADDING '\r'
+
+/* Tabs and the no-break spaces of web pages become spaces; byte order marks and blanks at the end
+ * go. Returns the line's new end. */
+static char *tidy_line(char *line, const char *end)
 {
-    char *to = text;
-    for (const char *from = text; from <= text + length; from++) {
-        if (after_prefix(from, "\xef\xbb\xbf")) {
-            from += 2;
-        } else if (*from == '\t' || after_prefix(from, "\xc2\xa0")) {
-            from += *from != '\t';
+    char *to = line;
+    for (const char *from = line; from < end;) {
+        if (after_prefix(from, BYTE_ORDER_MARK)) {
+            from += strlen(BYTE_ORDER_MARK);
+        } else if (after_prefix(from, NO_BREAK_SPACE)) {
+            from += strlen(NO_BREAK_SPACE);
             *to++ = ' ';
-        } else if (*from == '\r' || *from == '\n' || !*from) {
-            while (to > text && to[-1] == ' ')
-                to--;
-            from += from[0] == '\r' && from[1] == '\n';
-            *to++ = *from ? '\n' : '\0';
         } else {
-            *to++ = *from;
+            *to++ = (char)(*from == '\t' ? ' ' : *from);
+            from++;
         }
     }
-    return (size_t)(to - text) - 1;
+    while (to > line && to[-1] == ' ')
+        to--;
+    return to;
+}
+
+/* CRLF and CR become LF. Each line still starts where it did, so that an offset in the copy is one
+ * in the original. Returns the new length. */
+static size_t tidy(char *text)
+{
+    for (char *line = text;;) {
+        char *end = line + strcspn(line, "\r\n");
+        bool is_last = !*end;
+        char *next = end + (after_prefix(end, "\r\n") ? 2 : 1);
+        end = tidy_line(line, end);
+        if (is_last) {
+            *end = '\0';
+            return (size_t)(end - text);
+        }
+        *end++ = '\n';
+        memset(end, PADDING, (size_t)(next - end));
+        line = next;
+    }
 }
 
 static bool is_tidy(const char *text, size_t length)
@@ -37,8 +61,8 @@ bool lines_open(struct lines *lines, struct arena *arena, const char *text, size
     if (!copy)
         return false;
     if (!is_tidy(copy, length))
-        length = tidy(copy, length);
-    *lines = (struct lines){.rest = copy, .end = copy + length};
+        length = tidy(copy);
+    *lines = (struct lines){.start = copy, .rest = copy, .end = copy + length};
     lines_next(lines);
     return true;
 }
@@ -56,6 +80,8 @@ void lines_drop(struct lines *lines, size_t count)
 void lines_next(struct lines *lines)
 {
     char *start = lines->rest;
+    while (start < lines->end && *start == PADDING)
+        start++;
     if (start >= lines->end) {
         lines->text = NULL;
         lines->length = 0;
@@ -78,6 +104,11 @@ void lines_skip_blank(struct lines *lines)
         lines_next(lines);
 }
 
+size_t lines_offset(const struct lines *lines)
+{
+    return (size_t)((lines->text ? lines->text : lines->end) - lines->start);
+}
+
 static bool is_key_byte(char byte)
 {
     return (unsigned char)((byte | 0x20) - 'a') < 26 || (byte >= '/' && byte <= ':') || byte == '_';
@@ -91,4 +122,10 @@ size_t key_length(const char *text)
     while (is_key_byte(text[length]))
         length++;
     return text[length] == '=' ? length : 0;
+}
+
+char *heading_start(char *line)
+{
+    char *start = strstr(line, HEADING " ");
+    return start && !strchr(start + sizeof HEADING, ' ') ? start : NULL;
 }

@@ -12,6 +12,7 @@ struct lines {
     size_t number;
     bool unended; /* no newline follows it, so it may have been cut */
 
+    const char *start;
     char *rest;
     char *end;
 };
@@ -24,6 +25,12 @@ void lines_skip_blank(struct lines *lines);
 
 /* Drops the first `count` bytes of the current line, and the blanks after them. */
 void lines_drop(struct lines *lines, size_t count);
+
+/* Where in the text the current line stands. */
+size_t lines_offset(const struct lines *lines);
+
+/* Where the heading of a snapshot starts in a line that ends with one, or NULL. */
+char *heading_start(char *line);
 
 /* The length of the key if `text` starts with "Key=", else 0. */
 size_t key_length(const char *text);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "shared/slurm/ranges.h"
 #include "shared/util/units.h"
 
 #define MAX_NAME 255
@@ -13,13 +14,15 @@ struct expansion {
     struct hostlist *hosts;
     struct arena *arena;
     size_t capacity;
+    size_t bytes; /* of all names so far */
     char name[MAX_NAME + MAX_DIGITS + 8];
 };
 
 static bool add_name(struct expansion *expansion, size_t length)
 {
     struct hostlist *hosts = expansion->hosts;
-    if (length == 0 || hosts->count == HOSTLIST_MAX_NAMES)
+    expansion->bytes += length;
+    if (length == 0 || hosts->count == HOSTLIST_MAX_NAMES || expansion->bytes > HOSTLIST_MAX_BYTES)
         return false;
     hosts->names = arena_grow(expansion->arena, hosts->names, hosts->count, &expansion->capacity,
                               sizeof *hosts->names);
@@ -45,19 +48,16 @@ static const char *expand(struct expansion *expansion, size_t length, const char
 
     const char *close = strchr(pattern, ']'), *end = NULL;
     while (close && pattern != close) {
-        const char *digits = ++pattern;
-        maybe_int first = units_take_count(&pattern), last = first;
-        int width = (int)min(pattern - digits, MAX_DIGITS);
-        if (*pattern == '-') {
-            pattern++;
-            last = units_take_count(&pattern);
-        }
-        if (!first.known || int_or(last, -1) < first.value || (*pattern != ',' && *pattern != ']'))
+        struct range range;
+        pattern++;
+        if (!range_take(&range, &pattern) || range.stride != 1 ||
+            (*pattern != ',' && *pattern != ']'))
             return NULL;
-        for (int64_t number = first.value; number <= last.value; number++) {
+        for (int64_t number = range.first; number <= range.last; number++) {
             int added = snprintf(expansion->name + length, sizeof expansion->name - length,
-                                 "%0*" PRId64, width, number);
-            if (!(end = expand(expansion, length + (size_t)added, close + 1)))
+                                 "%0*" PRId64, (int)min(range.digits, MAX_DIGITS), number);
+            end = expand(expansion, length + (size_t)added, close + 1);
+            if (!end)
                 return NULL;
         }
     }

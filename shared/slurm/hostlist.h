@@ -8,6 +8,7 @@
 #include "shared/util/arena.h"
 
 #define HOSTLIST_MAX_NAMES ((size_t)1 << 17)
+#define HOSTLIST_MAX_BYTES ((size_t)2 << 20) /* of all names together */
 
 struct hostlist {
     const char **names;

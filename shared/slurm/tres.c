@@ -2,8 +2,6 @@
 
 #include "shared/util/base.h"
 
-#define MAX_RANGE_MEMBER 65535
-
 static const char *next_item(const char *item)
 {
     const char *comma = strchr(item, ',');
@@ -71,34 +69,4 @@ struct gpu_count tres_gpus(const char *list)
     /* Where both are given, the plain count already includes the typed ones. */
     typed.count = maybe_max(untyped, typed.count);
     return typed;
-}
-
-bool ranges_each(const char *list, void (*each)(void *context, int64_t number), void *context)
-{
-    for (const char *at = list; at; at++) {
-        maybe_int first = units_take_count(&at), last = first;
-        if (*at == '-') {
-            at++;
-            last = units_take_count(&at);
-        }
-        if (!first.known || int_or(last, -1) < first.value || last.value > MAX_RANGE_MEMBER)
-            return false;
-        for (int64_t number = first.value; number <= last.value; number++)
-            each(context, number);
-        if (*at != ',')
-            return !*at || *at == ')';
-    }
-    return false;
-}
-
-static void count_one(void *count, int64_t number)
-{
-    (void)number;
-    ++*(int64_t *)count;
-}
-
-maybe_int ranges_count(const char *list)
-{
-    int64_t count = 0;
-    return ranges_each(list, count_one, &count) ? known_int(count) : UNKNOWN_INT;
 }

@@ -2,6 +2,7 @@
 #ifndef SRECEIPT_SHARED_SLURM_TRES_H
 #define SRECEIPT_SHARED_SLURM_TRES_H
 
+#include "shared/slurm/ranges.h"
 #include "shared/util/units.h"
 
 /* The value of `name` in "cpu=4,mem=8G"; empty if it is not there. */
@@ -16,9 +17,5 @@ struct gpu_count {
 /* From "gres/gpu=2,gres/gpu:a100=2", "gres:gpu:a100:2", "gpu:2(IDX:0-1)" and their kin. A number
  * with a unit, as in MemPerTres, counts in MiB. */
 struct gpu_count tres_gpus(const char *list);
-
-/* Calls `each` for every number of a list such as "0-3,8". False if it is malformed. */
-bool ranges_each(const char *list, void (*each)(void *context, int64_t number), void *context);
-maybe_int ranges_count(const char *list);
 
 #endif

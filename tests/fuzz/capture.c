@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "shared/capture/foreign.h"
 #include "shared/config/settings.h"
 #include "shared/receipt/receipt.h"
 
@@ -26,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct runs runs = {0};
     struct settings settings;
     settings_parse(&settings, 0, NULL, NULL);
-    capture_parse(&capture, &arena, (const char *)data, size, "input", NULL);
+    capture_parse_any(&capture, &arena, (const char *)data, size, "input", NULL);
     runs_summarise(&runs, &arena, &capture, 1800000000, NULL);
     for (size_t i = 0; i < runs.count; i++) {
         struct run copy;

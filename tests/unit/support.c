@@ -1,5 +1,7 @@
 #include "tests/unit/support.h"
 
+#include "shared/capture/foreign.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -88,7 +90,8 @@ const struct reading *read_bytes(const char *bytes, size_t length)
 {
     struct reading *reading = arena_alloc(&test_arena, 1, sizeof *reading);
     struct warnings warnings = {note_warning, reading};
-    reading->clean = capture_parse(&reading->capture, &test_arena, bytes, length, "f", &warnings);
+    reading->clean =
+        capture_parse_any(&reading->capture, &test_arena, bytes, length, "f", &warnings);
     reading->clean &=
         runs_summarise(&reading->runs, &test_arena, &reading->capture, TEST_NOW, &warnings);
     assert_int_equal(reading->clean, !*reading->warnings);
