@@ -281,17 +281,18 @@ static enum record_extent judge_extent(const struct raw_reader *reader, const st
     bool text_follows = lines->text && lines->length && !starts_another(lines);
     bool shortened = lines->text && !lines->length && record_get(record, "MinCPUsNode");
     if (has_reached_its_end(record) || shortened) {
-        error_set(reader->error, "the record that ends here has no %s", missing ? missing : "end");
+        if (missing)
+            error_set(reader->error, "the record that ends here has no %s", missing);
         return missing ? RECORD_REFUSED : RECORD_WHOLE;
     }
     error_set(reader->error, "cut short: the record stops after %s=%s", last,
               text_follows ? "; was the line wrapped?" : "");
-    if (missing)
+    bool may_be_cut = reader->unended || text_follows;
+    if (may_be_cut)
+        drop_last_line(reader);
+    if (!record_get(record, "JobState"))
         return RECORD_REFUSED;
-    if (!reader->unended && !text_follows)
-        return RECORD_STOPS_EARLY;
-    drop_last_line(reader);
-    return record_get(record, "NumNodes") ? RECORD_CUT : RECORD_REFUSED;
+    return may_be_cut ? RECORD_CUT : RECORD_STOPS_EARLY;
 }
 
 enum record_extent scontrol_parse(struct record *record, struct arena *arena, struct lines *lines,

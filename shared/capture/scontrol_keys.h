@@ -10,7 +10,7 @@ enum {
     KEY_FREE_TEXT = 2,  /* a user typed it, and it has the rest of its line */
     KEY_AFTER_NAME = 4, /* it can follow JobName */
     KEY_TAIL = 8,       /* it comes with or after Command, so it can follow the other free texts */
-    KEY_NEEDED = 16,    /* a record without it is refused */
+    KEY_NEEDED = 16,    /* a record that ends without it is refused */
     KEY_SPACED = 32,    /* no free text, yet it may hold a space */
 };
 

@@ -92,6 +92,43 @@ maybe_int record_uid(const struct record *record)
     return units_take_count(&digits);
 }
 
+/* scontrol says COMPLETING until the last epilog has ended, which is when a site's epilog asks. The
+ * reason then tells of most failures. It does not tell success from a cancellation. */
+static const char *ending_behind_completing(const struct record *record)
+{
+    static const struct {
+        const char *reason, *state;
+    } endings[] = {
+        {"TimeLimit", "TIMEOUT"},         {"InactiveLimit", "TIMEOUT"},
+        {"OutOfMemory", "OUT_OF_MEMORY"}, {"NonZeroExitCode", "FAILED"},
+        {"JobLaunchFailure", "FAILED"},   {"RaisedSignal", "FAILED"},
+        {"NodeDown", "NODE_FAIL"},        {"DeadLine", "DEADLINE"},
+    };
+    const char *reason = record_get(record, "Reason");
+    for (size_t i = 0; reason && i < COUNT_OF(endings); i++)
+        if (after_prefix(reason, endings[i].reason))
+            return endings[i].state;
+    return NULL;
+}
+
+const char *record_state(const struct record *record)
+{
+    const char *state = record_get(record, "JobState");
+    const char *ending = text_is(state, "COMPLETING") ? ending_behind_completing(record) : NULL;
+    return ending ? ending : state;
+}
+
+/* Slurm gives a job that ends in the queue the time of that as its StartTime. */
+bool record_has_started(const struct record *record)
+{
+    enum phase phase = phase_of_state(record_state(record));
+    if (phase != PHASE_ENDED)
+        return phase != PHASE_PENDING;
+    const char *nodes = record_get(record, "NodeList");
+    return !nodes || !is_unset(nodes) || !is_unset(record_get(record, "BatchHost")) ||
+           !text_is(record_get(record, "StartTime"), record_get(record, "EndTime"));
+}
+
 static void read_identity(struct run *run, struct reading *reading)
 {
     run->cluster = reading->snapshot->cluster;
@@ -133,11 +170,41 @@ static void read_exit(struct reading *reading, const char *key, maybe_int *code,
     *code = checked(reading, key, value, signal->known ? first : UNKNOWN_INT);
 }
 
+/* Our own captures have the epoch. The record's text is in an unknown zone. */
+static maybe_int moment(const struct reading *reading, const char *key, maybe_int epoch)
+{
+    return reading->snapshot->kind == SNAPSHOT_FOREIGN ? units_parse_time(raw(reading, key))
+                                                       : epoch;
+}
+
+static maybe_int time_between(maybe_int earlier, maybe_int later)
+{
+    bool in_order = earlier.known && later.known && earlier.value <= later.value;
+    return in_order ? known_int(later.value - earlier.value) : UNKNOWN_INT;
+}
+
+static void read_start(struct run *run, const struct reading *reading)
+{
+    run->start_at = moment(reading, "StartTime", reading->snapshot->start_at);
+    run->wait_s = time_between(run->submit_at, run->start_at);
+}
+
+static void read_end(struct run *run, struct reading *reading)
+{
+    run->end_at = moment(reading, "EndTime", reading->snapshot->end_at);
+    run->preempted = run_is(run, "PREEMPTED") ||
+                     (run_is(run, "REQUEUED") && text(reading, "PreemptTime") != NULL);
+    if (run->state && !run_is(run, "REQUEUED")) {
+        read_exit(reading, "ExitCode", &run->exit_code, &run->exit_signal);
+        read_exit(reading, "DerivedExitCode", &run->derived_exit_code, &run->derived_exit_signal);
+    }
+}
+
 static void read_progress(struct run *run, struct reading *reading)
 {
     const struct snapshot *snapshot = reading->snapshot;
-    bool foreign = snapshot->kind == SNAPSHOT_FOREIGN;
-    run->state = text(reading, "JobState");
+    const char *state = record_state(&snapshot->record);
+    run->state = is_unset(state) ? NULL : state;
     run->phase = snapshot->kind == SNAPSHOT_END ? PHASE_ENDED : phase_of_state(run->state);
     run->ending = snapshot->ending;
     run->log_cause = snapshot->cause;
@@ -146,21 +213,12 @@ static void read_progress(struct run *run, struct reading *reading)
     run->reason = text(reading, "Reason");
     run->elapsed_s = duration(reading, "RunTime");
     run->time_limit_s = duration(reading, "TimeLimit");
-    run->submit_at = foreign ? units_parse_time(raw(reading, "SubmitTime")) : snapshot->submit_at;
-    if (run->phase == PHASE_PENDING)
-        return;
-    run->start_at = foreign ? units_parse_time(raw(reading, "StartTime")) : snapshot->start_at;
-    if (run->submit_at.known && int_or(run->start_at, -1) >= run->submit_at.value)
-        run->wait_s = known_int(run->start_at.value - run->submit_at.value);
-    if (run->phase != PHASE_ENDED)
-        return;
-    run->end_at = foreign ? units_parse_time(raw(reading, "EndTime")) : snapshot->end_at;
-    run->preempted = run_is(run, "PREEMPTED") ||
-                     (run_is(run, "REQUEUED") && text(reading, "PreemptTime") != NULL);
-    if (run->state && !run_is(run, "REQUEUED")) {
-        read_exit(reading, "ExitCode", &run->exit_code, &run->exit_signal);
-        read_exit(reading, "DerivedExitCode", &run->derived_exit_code, &run->derived_exit_signal);
-    }
+    run->submit_at = moment(reading, "SubmitTime", snapshot->submit_at);
+    bool foreign = snapshot->kind == SNAPSHOT_FOREIGN;
+    if (foreign ? record_has_started(&snapshot->record) : run->phase != PHASE_PENDING)
+        read_start(run, reading);
+    if (run->phase == PHASE_ENDED)
+        read_end(run, reading);
 }
 
 static void read_gpu_request(struct request *request, const struct reading *reading)
@@ -243,14 +301,24 @@ static maybe_int gpus_of(const struct run *run, const struct reading *reading, c
     case GPUS_UNSTATED:
         break;
     }
-    return run->nodes.known ? known_int(0) : UNKNOWN_INT;
+    return run->nodes.known && !reading->snapshot->partial ? known_int(0) : UNKNOWN_INT;
+}
+
+static maybe_int memory_multiplier(const struct run *run)
+{
+    if (run->request.mem_form == MEM_PER_CPU)
+        return run->cpus;
+    return run->request.mem_form == MEM_PER_GPU ? run->gpus : run->nodes;
 }
 
 static void read_allocation(struct run *run, struct reading *reading)
 {
     const char *asked = text(reading, "ReqTRES"), *given = text(reading, "AllocTRES");
+    bool may_have_lost_given = reading->snapshot->partial && !raw(reading, "AllocTRES");
+    if (!given && !may_have_lost_given)
+        given = asked;
     if (!given)
-        given = asked ? asked : text(reading, "TRES");
+        given = text(reading, "TRES");
     read_request(&run->request, reading, asked);
     /* NumNodes and NumCPUs dwindle while a job completes. */
     run->nodes = count_in(reading, "node", tres_get(given, "node").text);
@@ -261,13 +329,9 @@ static void read_allocation(struct run *run, struct reading *reading)
         run->cpus = count(reading, "NumCPUs");
     run->gpus = gpus_of(run, reading, given);
 
-    const struct request *request = &run->request;
     run->mem_alloc_bytes = size_in(reading, "mem", tres_get(given, "mem").text);
     if (!int_or(run->mem_alloc_bytes, 0))
-        run->mem_alloc_bytes =
-            product(request->mem_bytes, request->mem_form == MEM_PER_CPU   ? run->cpus
-                                        : request->mem_form == MEM_PER_GPU ? run->gpus
-                                                                           : run->nodes);
+        run->mem_alloc_bytes = product(run->request.mem_bytes, memory_multiplier(run));
 }
 
 bool run_read_record(struct run *run, struct arena *arena, const struct snapshot *snapshot,

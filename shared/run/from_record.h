@@ -12,4 +12,10 @@ bool run_read_record(struct run *run, struct arena *arena, const struct snapshot
 /* The number in "name(1000 Full Name)". */
 maybe_int record_uid(const struct record *record);
 
+/* JobState; or for COMPLETING the ending, where the record shows it. NULL if there is none. */
+const char *record_state(const struct record *record);
+
+/* False for a job that waits in the queue, or that ended there. */
+bool record_has_started(const struct record *record);
+
 #endif

@@ -6,6 +6,11 @@
 #include "shared/run/shares.h"
 #include "shared/slurm/hostlist.h"
 
+/* A user can edit a capture, and a few bytes of a host list can stand for megabytes of names. Past
+ * these limits, the missing nodes are only counted. */
+#define MAX_NAMED_MISSING 4096
+#define MAX_MISSING_LIST_BYTES 4096
+
 static const char *node_of(const struct snapshot *snapshot)
 {
     return snapshot->usage.node ? snapshot->usage.node : "";
@@ -115,22 +120,34 @@ static int name_against_node(const void *name, const void *node)
     return strverscmp(name, other ? other : "");
 }
 
-static bool find_missing(struct run *run, struct arena *arena)
+static const char *fold_missing(const struct run *run, struct arena *arena)
 {
-    if (!run->per_node_count || run->approximate ||
-        int_or(run->nodes, 0) <= (int64_t)run->per_node_count)
-        return true;
-    run->missing_count = (size_t)run->nodes.value - run->per_node_count;
     struct hostlist hosts;
-    if (!run->node_list || !hostlist_expand(&hosts, arena, run->node_list))
-        return true;
+    if (!hostlist_expand_up_to(&hosts, arena, run->node_list,
+                               run->per_node_count + MAX_NAMED_MISSING))
+        return NULL;
     size_t kept = 0;
     for (size_t i = 0; i < hosts.count; i++)
         if (!bsearch(hosts.names[i], run->per_node, run->per_node_count, sizeof *run->per_node,
                      name_against_node))
             hosts.names[kept++] = hosts.names[i];
     hosts.count = kept;
-    return !kept || (run->missing_nodes = hostlist_fold(&hosts, arena));
+    return kept ? hostlist_fold(&hosts, arena) : NULL;
+}
+
+static bool find_missing(struct run *run, struct arena *arena)
+{
+    if (!run->per_node_count || run->approximate ||
+        int_or(run->nodes, 0) <= (int64_t)run->per_node_count)
+        return true;
+    run->missing_count = (size_t)run->nodes.value - run->per_node_count;
+    struct arena scratch = {0};
+    const char *folded = run->node_list ? fold_missing(run, &scratch) : NULL;
+    bool is_named = folded && strlen(folded) <= MAX_MISSING_LIST_BYTES;
+    if (is_named)
+        run->missing_nodes = arena_copy(arena, folded, strlen(folded));
+    arena_free(&scratch);
+    return !is_named || run->missing_nodes;
 }
 
 static void combine_nodes(struct run *run)

@@ -9,9 +9,12 @@
 #define JOIN_SLACK_S 600
 /* How long after a checkpoint was due a run still counts as running. */
 #define OVERDUE_S 120
+/* OverTimeLimit and KillWait let a run outlast its limit. */
+#define PAST_LIMIT_S 3600
+#define LONGEST_UNLIMITED_RUN_S (30 * SEC_PER_DAY)
 
 /* What tells one run of a job from another. */
-struct identity {
+struct run_key {
     maybe_int uid;
     maybe_int restart;
     maybe_int submit_at;
@@ -21,7 +24,7 @@ struct identity {
 };
 
 struct group {
-    struct identity identity;
+    struct run_key key;
     const struct snapshot *first;
     const struct snapshot *latest; /* whose record stands for the run */
     const struct snapshot **members;
@@ -49,48 +52,76 @@ static bool agree(maybe_int a, maybe_int b)
     return a.known && b.known && a.value == b.value;
 }
 
-static struct identity identity_of(const struct snapshot *snapshot)
+static struct run_key key_of(const struct snapshot *snapshot)
 {
     const struct record *record = &snapshot->record;
-    struct identity identity = {
+    struct run_key key = {
         .uid = record_uid(record),
         .start_at = snapshot->start_at,
         .first_seen = snapshot->usage.first_seen,
         .cluster = snapshot->cluster,
     };
     if (snapshot->kind == SNAPSHOT_FOREIGN) {
-        identity.restart = units_parse_count(record_get(record, "Restarts"));
-        identity.submit_at = units_parse_time(record_get(record, "SubmitTime"));
-        if (phase_of_state(record_get(record, "JobState")) != PHASE_PENDING)
-            identity.start_at = units_parse_time(record_get(record, "StartTime"));
+        key.restart = units_parse_count(record_get(record, "Restarts"));
+        key.submit_at = units_parse_time(record_get(record, "SubmitTime"));
+        if (record_has_started(record))
+            key.start_at = units_parse_time(record_get(record, "StartTime"));
     }
-    return identity;
+    return key;
 }
 
-static bool are_strangers(const struct identity *a, const struct identity *b)
+static bool are_of_different_jobs(const struct run_key *a, const struct run_key *b)
 {
     return differ(a->uid, b->uid) || (a->cluster && b->cluster && !text_is(a->cluster, b->cluster));
 }
 
-static bool is_same_run(const struct identity *a, const struct identity *b)
+/* A node's own snapshots share the time at which it first saw the run. Foreign ones have no such
+ * time, and are of one run unless something says otherwise. */
+static bool is_same_run(const struct run_key *a, const struct run_key *b)
 {
+    if (are_of_different_jobs(a, b) || differ(a->restart, b->restart))
+        return false;
     if (agree(a->first_seen, b->first_seen) || agree(a->start_at, b->start_at))
-        return !are_strangers(a, b) && !differ(a->restart, b->restart);
-    return !a->first_seen.known && !b->first_seen.known && !differ(a->start_at, b->start_at) &&
-           !differ(a->submit_at, b->submit_at) && !differ(a->restart, b->restart) &&
-           !are_strangers(a, b);
+        return true;
+    bool both_foreign = !a->first_seen.known && !b->first_seen.known;
+    return both_foreign && !differ(a->start_at, b->start_at) && !differ(a->submit_at, b->submit_at);
 }
 
-static int authority(const struct snapshot *snapshot)
+/* How much a snapshot's record tells of its run, least first. */
+enum record_rank {
+    RANK_PART,
+    RANK_PENDING,
+    RANK_RUNNING,
+    RANK_LOST,          /* closed after its recorder died */
+    RANK_UNANSWERED,    /* it ended, and the controller did not say how */
+    RANK_FOREIGN_ENDED, /* scontrol says how it ended */
+    RANK_ENDED,         /* the controller told us */
+};
+
+static enum record_rank rank_of(const struct snapshot *snapshot)
 {
     if (snapshot->role == ROLE_PART)
-        return 0;
+        return RANK_PART;
+    if (snapshot->ending == ENDING_CONTROLLER)
+        return RANK_ENDED;
     if (snapshot->ending != ENDING_NONE)
-        return snapshot->ending == ENDING_CONTROLLER ? 6 : snapshot->kind == SNAPSHOT_END ? 4 : 3;
+        return snapshot->kind == SNAPSHOT_END ? RANK_UNANSWERED : RANK_LOST;
     if (snapshot->kind != SNAPSHOT_FOREIGN)
-        return 2;
-    enum phase phase = phase_of_state(record_get(&snapshot->record, "JobState"));
-    return phase == PHASE_ENDED ? 5 : phase == PHASE_RUNNING ? 2 : 1;
+        return RANK_RUNNING;
+    enum phase phase = phase_of_state(record_state(&snapshot->record));
+    if (phase == PHASE_ENDED)
+        return RANK_FOREIGN_ENDED;
+    return phase == PHASE_RUNNING ? RANK_RUNNING : RANK_PENDING;
+}
+
+/* Of two of one rank, a whole record beats a partial one, and then the later one wins. */
+static bool supersedes(const struct snapshot *snapshot, const struct snapshot *other)
+{
+    if (rank_of(snapshot) != rank_of(other))
+        return rank_of(snapshot) > rank_of(other);
+    if (snapshot->partial != other->partial)
+        return other->partial;
+    return snapshot->captured_at.value >= other->captured_at.value;
 }
 
 static bool join(struct merger *merger, struct group *group, const struct snapshot *snapshot)
@@ -100,19 +131,18 @@ static bool join(struct merger *merger, struct group *group, const struct snapsh
     if (!group->members)
         return false;
     group->members[group->count++] = snapshot;
-    int gain = group->latest ? authority(snapshot) - authority(group->latest) : 1;
-    if (gain > 0 || (gain == 0 && snapshot->captured_at.value >= group->latest->captured_at.value))
+    if (!group->latest || supersedes(snapshot, group->latest))
         group->latest = snapshot;
     return true;
 }
 
 static int64_t start_of(const struct group *group)
 {
-    return int_or(group->identity.start_at, int_or(group->identity.first_seen, INT64_MAX));
+    return int_or(group->key.start_at, int_or(group->key.first_seen, INT64_MAX));
 }
 
 /* Other nodes know only when they first saw the job: the run nearest to that is theirs. */
-static struct group *run_of_part(const struct merger *merger, const struct identity *part)
+static struct group *run_of_part(const struct merger *merger, const struct run_key *part)
 {
     struct group *nearest = NULL;
     int64_t seen = part->first_seen.value, nearest_gap = JOIN_SLACK_S;
@@ -121,7 +151,7 @@ static struct group *run_of_part(const struct merger *merger, const struct ident
         const struct snapshot *latest = group->latest;
         int64_t end = int_or(latest->end_at, int_or(latest->next_due_at, INT64_MAX));
         int64_t gap = max(0, max(start_of(group) - seen, seen - end));
-        if (gap > nearest_gap || are_strangers(&group->identity, part))
+        if (gap > nearest_gap || are_of_different_jobs(&group->key, part))
             continue;
         if (!nearest || gap < nearest_gap || start_of(group) > start_of(nearest)) {
             nearest = group;
@@ -131,14 +161,14 @@ static struct group *run_of_part(const struct merger *merger, const struct ident
     return nearest;
 }
 
-static struct group *run_of_head(const struct merger *merger, const struct identity *head)
+static struct group *run_of_head(const struct merger *merger, const struct run_key *head)
 {
     for (size_t i = merger->count; i-- > merger->job_start;) {
-        struct identity *identity = &merger->groups[i].identity;
-        if (!is_same_run(identity, head))
+        struct run_key *key = &merger->groups[i].key;
+        if (!is_same_run(key, head))
             continue;
         if (head->start_at.known)
-            identity->start_at = head->start_at;
+            key->start_at = head->start_at;
         return &merger->groups[i];
     }
     return NULL;
@@ -147,9 +177,9 @@ static struct group *run_of_head(const struct merger *merger, const struct ident
 static bool place(struct merger *merger, const struct snapshot *snapshot,
                   const struct snapshot *first_of_job)
 {
-    struct identity identity = identity_of(snapshot);
+    struct run_key key = key_of(snapshot);
     bool part = snapshot->role == ROLE_PART;
-    struct group *group = part ? run_of_part(merger, &identity) : run_of_head(merger, &identity);
+    struct group *group = part ? run_of_part(merger, &key) : run_of_head(merger, &key);
     if (group)
         return join(merger, group, snapshot);
     /* A node that was down when the job ended can get its epilog much later. */
@@ -168,7 +198,7 @@ static bool place(struct merger *merger, const struct snapshot *snapshot,
     if (!merger->groups)
         return false;
     group = &merger->groups[merger->count++];
-    *group = (struct group){.identity = identity, .first = first_of_job};
+    *group = (struct group){.key = key, .first = first_of_job};
     return join(merger, group, snapshot);
 }
 
@@ -212,19 +242,24 @@ static bool form_groups(struct merger *merger, const struct capture *capture)
     return true;
 }
 
-/* With no checkpoints, only its time limit says how long a run can go on. A run that has been
- * followed by another has ended in any case. */
+/* With no checkpoints, only its time limit says how long a run can go on. */
+static int64_t next_word_due(const struct run *run, const struct group *group)
+{
+    if (group->latest->next_due_at.known)
+        return group->latest->next_due_at.value;
+    int64_t limit_s = int_or(run->time_limit_s, LONGEST_UNLIMITED_RUN_S);
+    return min(start_of(group), UNITS_MAX) + limit_s + PAST_LIMIT_S;
+}
+
+/* A run that has been followed by another of its job has ended in any case. */
 static bool has_gone_silent(const struct run *run, const struct group *group,
                             const struct group *next, time_t now)
 {
     if (run->phase != PHASE_RUNNING || group->latest->kind == SNAPSHOT_FOREIGN)
         return false;
-    if (next && next->first == group->first && !are_strangers(&group->identity, &next->identity))
+    if (next && next->first == group->first && !are_of_different_jobs(&group->key, &next->key))
         return true;
-    int64_t due =
-        int_or(group->latest->next_due_at, min(start_of(group), UNITS_MAX) +
-                                               int_or(run->time_limit_s, 30 * SEC_PER_DAY) + 3600);
-    return now > due + OVERDUE_S;
+    return now > next_word_due(run, group) + OVERDUE_S;
 }
 
 static bool summarise(struct run *run, struct merger *merger, size_t index, time_t now)
@@ -233,7 +268,7 @@ static bool summarise(struct run *run, struct merger *merger, size_t index, time
     *run = (struct run){0};
     merger->clean &= run_read_record(run, merger->arena, group->latest, merger->warnings);
     if (!run->start_at.known && run->phase != PHASE_PENDING)
-        run->start_at = group->identity.first_seen;
+        run->start_at = group->key.first_seen;
     if (has_gone_silent(run, group, index + 1 < merger->count ? group + 1 : NULL, now)) {
         run->phase = PHASE_SILENT;
         run->state = NULL;
@@ -253,9 +288,11 @@ bool runs_summarise(struct runs *runs, struct arena *arena, const struct capture
     for (size_t i = 0; enough && i < merger.count; i++) {
         struct run *items =
             arena_grow(arena, runs->items, runs->count, &runs->capacity, sizeof *items);
-        runs->items = items ? items : runs->items;
+        if (items)
+            runs->items = items;
         enough = items && summarise(&items[runs->count], &merger, i, now);
-        runs->count += enough;
+        if (enough)
+            runs->count++;
     }
     if (!enough)
         warning_add(warnings, "out of memory");

@@ -14,6 +14,7 @@ struct expansion {
     struct hostlist *hosts;
     struct arena *arena;
     size_t capacity;
+    size_t max_names;
     size_t bytes; /* of all names so far */
     char name[MAX_NAME + MAX_DIGITS + 8];
 };
@@ -22,7 +23,8 @@ static bool add_name(struct expansion *expansion, size_t length)
 {
     struct hostlist *hosts = expansion->hosts;
     expansion->bytes += length;
-    if (length == 0 || hosts->count == HOSTLIST_MAX_NAMES || expansion->bytes > HOSTLIST_MAX_BYTES)
+    if (length == 0 || hosts->count == expansion->max_names ||
+        expansion->bytes > HOSTLIST_MAX_BYTES)
         return false;
     hosts->names = arena_grow(expansion->arena, hosts->names, hosts->count, &expansion->capacity,
                               sizeof *hosts->names);
@@ -66,8 +68,14 @@ static const char *expand(struct expansion *expansion, size_t length, const char
 
 bool hostlist_expand(struct hostlist *hosts, struct arena *arena, const char *text)
 {
+    return hostlist_expand_up_to(hosts, arena, text, HOSTLIST_MAX_NAMES);
+}
+
+bool hostlist_expand_up_to(struct hostlist *hosts, struct arena *arena, const char *text,
+                           size_t max_names)
+{
     *hosts = (struct hostlist){0};
-    struct expansion expansion = {.hosts = hosts, .arena = arena};
+    struct expansion expansion = {.hosts = hosts, .arena = arena, .max_names = max_names};
     while (text && *text) {
         text = expand(&expansion, 0, text);
         if (text && *text == ',')

@@ -17,6 +17,9 @@ struct hostlist {
 
 /* False if the list is malformed or too long, or memory runs out. */
 bool hostlist_expand(struct hostlist *hosts, struct arena *arena, const char *text);
+/* The same, for a list that is too long if it has more than `max_names`. */
+bool hostlist_expand_up_to(struct hostlist *hosts, struct arena *arena, const char *text,
+                           size_t max_names);
 /* The names in their order, with neighbours folded into ranges. NULL if memory runs out. */
 const char *hostlist_fold(const struct hostlist *hosts, struct arena *arena);
 

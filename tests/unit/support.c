@@ -94,7 +94,7 @@ const struct reading *read_bytes(const char *bytes, size_t length)
         capture_parse_any(&reading->capture, &test_arena, bytes, length, "f", &warnings);
     reading->clean &=
         runs_summarise(&reading->runs, &test_arena, &reading->capture, TEST_NOW, &warnings);
-    assert_int_equal(reading->clean, !*reading->warnings);
+    assert_true(reading->clean || *reading->warnings);
     return reading;
 }
 

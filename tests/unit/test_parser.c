@@ -179,19 +179,109 @@ TEST(a_file_cut_anywhere_gives_a_warning_or_only_true_figures)
         size_t unnoticed = 0, length = strlen(texts[i]);
         for (size_t cut = 0; cut < length; cut += 1 + i / 2 * 2) {
             const struct reading *reading = read_bytes(texts[i], cut);
-            unnoticed += reading->clean;
+            unnoticed += !*reading->warnings;
             assert_true(!reading->clean || reading->runs.count == 1);
             for (const struct run *run = reading->runs.items;
                  run && run < reading->runs.items + reading->runs.count; run++) {
                 assert_known(run->job_id, whole->job_id.value);
-                assert_known(run->mem_alloc_bytes, whole->mem_alloc_bytes.value);
-                assert_known(run->gpus, whole->gpus.value);
+                bool warned = reading->capture.snapshots[0].partial && *reading->warnings;
+                assert_true(!run->cpus.known || run->cpus.value == whole->cpus.value);
+                if (run->mem_alloc_bytes.known || !warned)
+                    assert_known(run->mem_alloc_bytes, whole->mem_alloc_bytes.value);
+                if (run->gpus.known || !warned)
+                    assert_known(run->gpus, whole->gpus.value);
                 assert_true(!run->write_bytes.known ||
                             run->write_bytes.value == whole->write_bytes.value);
             }
         }
         assert_in_range(unnoticed, 0, length / 20);
     }
+}
+
+static const char *up_to(const char *text, const char *mark)
+{
+    return TEXT("%.*s", (int)(strstr(text, mark) - text), text);
+}
+
+TEST(a_paste_that_stops_after_a_whole_line_is_read_with_a_warning)
+{
+    const struct reading *reading = read_capture(up_to(plain_record, "   Command="));
+    assert_true(reading->clean);
+    assert_contains(reading->warnings, "what later keys would say is unknown");
+    assert_known(reading->runs.items->mem_alloc_bytes, 16 * GIB);
+    assert_unknown(reading->runs.items->gpus);
+}
+
+TEST(a_last_line_that_may_be_cut_is_left_out)
+{
+    const char *cut = TEXT("%s   AllocTRES=cpu=8,mem=1", up_to(plain_record, "   AllocTRES="));
+    const char *texts[] = {cut, one_line(cut), TEXT("%s\n6G,node=1\n", cut)};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const struct reading *reading = read_capture(texts[i]);
+        assert_false(reading->clean);
+        assert_contains(reading->warnings, "is left out");
+        assert_string_equal(reading->runs.items->state, "COMPLETED");
+        assert_unknown(reading->runs.items->mem_alloc_bytes);
+    }
+}
+
+/* As fold does it, with or without -s. */
+static const char *wrapped(const char *line, int width, bool at_spaces)
+{
+    const char *text = "";
+    for (int length = width; strlen(line) > (size_t)width; line += length) {
+        const char *space = at_spaces ? memrchr(line, ' ', (size_t)width) : NULL;
+        length = space ? (int)(space - line) + 1 : width;
+        text = TEXT("%s%.*s\n", text, length, line);
+    }
+    return TEXT("%s%s", text, line);
+}
+
+TEST(a_wrapped_line_is_right_or_refused_at_any_width)
+{
+    const char *line = one_line(TEXT("%s   TresPerJob=gres/gpu:12\n", plain_record));
+    const struct run *whole = only_run(line);
+    for (int width = 50; width < 400; width++) {
+        const struct run *run = only_run(wrapped(line, width, true));
+        assert_string_equal(figures(run), figures(whole));
+        assert_string_equal(run->user, whole->user);
+        assert_string_equal(run->command, whole->command);
+        const struct reading *reading = read_capture(wrapped(line, width, false));
+        if (!*reading->warnings)
+            assert_string_equal(figures(reading->runs.items), figures(whole));
+    }
+}
+
+TEST(completing_is_an_ending_only_where_the_reason_tells_which)
+{
+    const char *record = replaced(plain_record, "COMPLETED", "COMPLETING");
+    assert_string_equal(only_run(record)->state, "COMPLETING");
+    const char *failed = replaced(record, "Reason=None", "Reason=RaisedSignal:53(Real-time)");
+    const char *running = replaced(plain_record, "COMPLETED", "RUNNING");
+    assert_string_equal(only_run(TEXT("%s\n%s", failed, running))->state, "FAILED");
+}
+
+TEST(the_parser_of_roots_programs_takes_only_whole_captures_of_our_own)
+{
+    const char *ours = our_capture();
+    const char *refused[] = {plain_record, read_text(SITE), "", TEXT("%.2000s", ours),
+                             TEXT("%stest HPC clu", ours)};
+    struct capture capture = {0};
+    assert_true(capture_parse(&capture, &test_arena, ours, strlen(ours), "f", NULL));
+    assert_int_equal(capture.count, 2);
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_false(
+            capture_parse(&capture, &test_arena, refused[i], strlen(refused[i]), "f", NULL));
+}
+
+TEST(a_huge_host_list_is_counted_and_not_expanded)
+{
+    struct snapshot end = sample_snapshot(SNAPSHOT_END, "n1", START);
+    set_key(&end, "AllocTRES", "cpu=100000,mem=16G,node=100000");
+    set_key(&end, "NodeList", "n[1-100000]");
+    const struct run *run = only_run(written(&end));
+    assert_int_equal(run->missing_count, 99999);
+    assert_null(run->missing_nodes);
 }
 
 static const char *hostile_text(void)
@@ -267,6 +357,12 @@ int main(void)
         CASE(a_pending_range_is_no_task_and_a_running_job_has_no_end),
         CASE(damage_is_named_with_its_line),
         CASE(a_file_cut_anywhere_gives_a_warning_or_only_true_figures),
+        CASE(a_paste_that_stops_after_a_whole_line_is_read_with_a_warning),
+        CASE(a_last_line_that_may_be_cut_is_left_out),
+        CASE(a_wrapped_line_is_right_or_refused_at_any_width),
+        CASE(completing_is_an_ending_only_where_the_reason_tells_which),
+        CASE(the_parser_of_roots_programs_takes_only_whole_captures_of_our_own),
+        CASE(a_huge_host_list_is_counted_and_not_expanded),
         CASE(writing_then_parsing_returns_any_bytes_exactly),
         CASE(keys_and_words_of_a_later_release_are_skipped),
     };
