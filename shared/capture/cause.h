@@ -4,12 +4,26 @@
 
 enum cause {
     CAUSE_NONE,
-    CAUSE_OUT_OF_MEMORY,
+    CAUSE_OUT_OF_MEMORY, /* the kernel killed a process at a memory limit */
     CAUSE_TIMEOUT,
     CAUSE_CRASH,
-    CAUSE_DISK_FULL,
+    CAUSE_DISK_FULL, /* or a quota was */
     CAUSE_EXCEPTION,
     CAUSE_COMMAND_NOT_FOUND,
+    CAUSE_MODULE, /* of Python, R, Java, Perl or the `module` command */
+    CAUSE_LIBRARY,
+    CAUSE_PERMISSION,
+    CAUSE_GPU_MEMORY,
+    CAUSE_JAVA_HEAP,
+    CAUSE_ALLOCATION, /* memory was refused, and nothing was killed */
+    CAUSE_MPI,
+    CAUSE_SUBCOMMAND, /* a rule of make or of a workflow */
+    CAUSE_STEP,       /* and no more is known, as of the next two */
+    CAUSE_SIGNAL,
+    CAUSE_EXIT_CODE,
+    CAUSE_NOT_STARTED,
+    CAUSE_NODE,
+    CAUSE_DEADLINE,
     CAUSE_COUNT,
 };
 

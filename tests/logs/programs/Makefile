@@ -1,0 +1,9 @@
+broken:
+	echo "int main(void) { return x; }" | gcc -x c -o /dev/null -
+
+warns:
+	echo "int main(void) { int error; }" | gcc -Wall -x c -o /dev/null -
+	-no_such_linter
+
+missing:
+	no_such_compiler a.c
