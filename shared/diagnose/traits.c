@@ -1,9 +1,17 @@
 #include "shared/diagnose/traits.h"
 
+#include "shared/run/shares.h"
+
 #define NEAR_LIMIT 0.9
 /* Less than this is not worth anybody's attention. */
 #define MIN_SPARE_MEMORY (256 * MIB)
 #define MIN_SPARE_TIME_S 1800
+/* A driver keeps several hundred MiB of a large GPU for itself. */
+#define GPU_HOLDS_DATA_BYTES GIB
+/* The threads that must be ready for each CPU, where a program is bound and where it is not. */
+#define CROWDED_IF_BOUND 1.5
+#define CROWDED_IF_FREE 2.5
+#define THRASHING_MIN_BYTES_PER_S (2 * MIB)
 
 bool trait_is_long(const struct run *run, const struct policy *policy)
 {
@@ -36,7 +44,7 @@ bool trait_is_serial(const struct run *run)
 {
     maybe_real busiest = trait_busiest_cpus(run);
     if (int_or(run->nodes, 0) != 1 || !busiest.known || busiest.value > 1.2 ||
-        int_or(run->cpus, 0) < 2 * trait_threads(run))
+        int_or(run->cpus, 0) < 2 * trait_threads(run) || trait_shares_cores(run).program)
         return false;
     const struct node_usage *node = &run->per_node[0].usage;
     for (size_t i = 0; i < node->step_count; i++)
@@ -57,19 +65,114 @@ struct gpu_census trait_gpus(const struct run *run)
     struct gpu_census census = {0};
     for (size_t i = 0; i < run->per_node_count; i++) {
         const struct node_usage *node = &run->per_node[i].usage;
-        int64_t used = 0;
+        int64_t idle_before = census.idle;
         for (size_t j = 0; j < node->gpu_count; j++) {
-            /* A driver that stopped answering may have missed the work. */
             const struct gpu_usage *gpu = &node->gpus[j];
-            int64_t watched_s = int_or(gpu->watched_s, 0), elapsed_s = int_or(run->elapsed_s, 0);
-            bool watched = gpu->util_permille.known && watched_s >= (elapsed_s - 3) * 9 / 10;
-            census.watched += watched;
-            census.idle += watched && gpu_was_idle(gpu);
-            used += !(watched && gpu_was_idle(gpu));
+            /* A driver that stopped answering may have missed the work. */
+            if (!gpu_is_covered(run, gpu))
+                continue;
+            census.watched++;
+            if (!gpu_was_idle(gpu))
+                continue;
+            if (int_or(gpu->mem_peak_bytes, 0) >= GPU_HOLDS_DATA_BYTES) {
+                census.holding++;
+                census.held_bytes = max(census.held_bytes, gpu->mem_peak_bytes.value);
+            } else {
+                census.idle++;
+            }
         }
+        int64_t used = (int64_t)node->gpu_count - (census.idle - idle_before);
         census.max_used_on_a_node = max(census.max_used_on_a_node, used);
     }
     return census;
+}
+
+bool trait_has_unasked_gpus(const struct run *run)
+{
+    return run->request.whole_node && int_or(run->gpus, 0) > 0 && !int_or(run->request.gpus, 0);
+}
+
+/* Other jobs can make a thread wait too, but its running and its waiting add up to no more than the
+ * time that passed. Their sum over a program's threads therefore counts the threads that were
+ * ready, and leaves out those that slept. */
+static struct crowding crowding_of(const struct run *run, const struct program_usage *program)
+{
+    int64_t allowed = int_or(program->cpus_allowed, 0), cpus = int_or(run->cpus, 0);
+    int64_t span_s = int_or(program->end_s, 0) - int_or(program->start_s, 0) + 1;
+    if (!allowed || span_s < 3 || 4 * span_s < int_or(run->elapsed_s, 0) ||
+        int_or(program->threads_peak, 0) <= allowed)
+        return (struct crowding){0};
+    double ready_us = (double)int_or(program->cpu_us, 0) + (double)int_or(program->cpu_wait_us, 0);
+    double ready = ready_us / (double)USEC_PER_SEC / (double)span_s;
+    bool bound =
+        2 * allowed <= cpus && run->cpu_efficiency.known && run->cpu_efficiency.value < 0.75;
+    if (ready < (double)allowed * (bound ? CROWDED_IF_BOUND : CROWDED_IF_FREE))
+        return (struct crowding){0};
+    return (struct crowding){program, ready, bound};
+}
+
+struct crowding trait_shares_cores(const struct run *run)
+{
+    struct crowding worst = {0};
+    for (size_t i = 0; i < run->program_count; i++) {
+        struct crowding crowding = crowding_of(run, &run->programs[i]);
+        if (crowding.ready_threads > worst.ready_threads)
+            worst = crowding;
+    }
+    return worst;
+}
+
+/* A job that reads a large file twice also finds it gone from the cache, and is none the worse. So
+ * only what came back without a call to read counts, and it must have filled the limit twice. */
+const struct node_usage *trait_thrashing_node(const struct run *run)
+{
+    const struct node_usage *worst = NULL;
+    int64_t most = THRASHING_MIN_BYTES_PER_S * min(int_or(run->elapsed_s, 0), INT32_MAX);
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        int64_t faulted = int_or(node->refault_bytes, 0) - int_or(node->read_bytes, 0);
+        maybe_int limit = run_node_limit(run, node);
+        if (limit.known && faulted >= 2 * limit.value && faulted > most) {
+            worst = node;
+            most = faulted;
+        }
+    }
+    return worst;
+}
+
+static void find_victim(struct memory_kill *kill)
+{
+    const struct node_usage *node = kill->node;
+    for (size_t i = 0; i < node->step_count && !kill->step; i++)
+        if (int_or(node->steps[i].oom_kills, 0) > 0)
+            kill->step = &node->steps[i];
+    for (size_t i = 0; i < node->program_count && !kill->victim; i++)
+        if (int_or(node->programs[i].oom_kills, 0) > 0)
+            kill->victim = &node->programs[i];
+}
+
+struct memory_kill trait_memory_kill(const struct run *run)
+{
+    struct memory_kill kill = {.limit_bytes = run_mean_node_limit(run)};
+    for (size_t i = 0; i < run->per_node_count; i++)
+        if (int_or(run->per_node[i].usage.oom_kills, 0) > 0 && kill.node_count++ == 0)
+            kill.node = &run->per_node[i].usage;
+    if (!kill.node)
+        return kill;
+    find_victim(&kill);
+    kill.limit_bytes = run_node_limit(run, kill.node);
+    /* Steps that each keep within a limit of their own can still meet the job's together. */
+    bool job_was_full = kill.limit_bytes.known && (double)int_or(kill.node->mem_peak_bytes, 0) >=
+                                                      NEAR_LIMIT * (double)kill.limit_bytes.value;
+    if (kill.step && kill.step->mem_limit_bytes.known) {
+        int64_t own = kill.step->mem_limit_bytes.value;
+        bool step_was_full =
+            (double)int_or(kill.step->mem_peak_bytes, 0) >= NEAR_LIMIT * (double)own;
+        kill.at_step_limit = step_was_full || !job_was_full;
+    }
+    if (kill.at_step_limit)
+        kill.limit_bytes = kill.step->mem_limit_bytes;
+    return kill;
 }
 
 bool trait_has_whole_memory(const struct run *run)
@@ -97,12 +200,19 @@ bool trait_wastes_cpus(const struct run *run, const struct policy *policy)
            !run->missing_count && cores > int_or(run->nodes, 1) && cores > 4 * int_or(run->gpus, 0);
 }
 
+/* Mapped files are no part of the working peak, but a job without room for them crawls. */
 bool trait_wastes_memory(const struct run *run, const struct policy *policy)
 {
-    return trait_is_long(run, policy) && run_succeeded(run) && run->complete &&
-           is_below(run->mem_efficiency, policy->mem_low_percent) && !run->request.mem_is_default &&
-           !trait_has_whole_memory(run) &&
-           run->mem_alloc_bytes.value - run->mem_peak_bytes.value >= MIN_SPARE_MEMORY;
+    if (!trait_is_long(run, policy) || !run_succeeded(run) || !run->complete ||
+        !run->mem_efficiency.known || run->request.mem_is_default || trait_has_whole_memory(run))
+        return false;
+    const struct node_usage *node = &run->fullest->usage;
+    double mapped_share =
+        (double)int_or(node->mem_mapped_bytes, 0) / (double)run_node_limit(run, node).value;
+    int64_t needed = run->mem_peak_bytes.value + int_or(run->mem_mapped_bytes, 0);
+    return is_below(known_real(run->mem_efficiency.value + mapped_share),
+                    policy->mem_low_percent) &&
+           run->mem_alloc_bytes.value - needed >= MIN_SPARE_MEMORY && !trait_thrashing_node(run);
 }
 
 bool trait_wastes_time(const struct run *run, const struct policy *policy)
@@ -120,6 +230,5 @@ bool trait_nears_memory_limit(const struct run *run)
 
 bool trait_nears_time_limit(const struct run *run)
 {
-    return run->elapsed_s.known && int_or(run->time_limit_s, 0) > 0 &&
-           (double)run->elapsed_s.value >= NEAR_LIMIT * (double)run->time_limit_s.value;
+    return run->time_efficiency.known && run->time_efficiency.value >= NEAR_LIMIT;
 }

@@ -1,4 +1,5 @@
-/* How a run behaved, as both the notes and the advice need to know it. */
+/* How a run behaved, as both the notes and the advice need to know it. phases.h has what
+ * only its timeline shows. */
 #ifndef SRECEIPT_SHARED_DIAGNOSE_TRAITS_H
 #define SRECEIPT_SHARED_DIAGNOSE_TRAITS_H
 
@@ -23,13 +24,39 @@ bool trait_is_serial(const struct run *run);
 /* Its GPUs were little used while its CPUs were at their ceiling. */
 bool trait_starves_gpus(const struct run *run);
 
-/* The GPUs that were watched, and those of them that never worked. */
 struct gpu_census {
-    int64_t watched;
-    int64_t idle;
-    int64_t max_used_on_a_node;
+    int64_t watched;            /* for nearly all of the run */
+    int64_t idle;               /* of those, never worked and held no memory */
+    int64_t holding;            /* of those, never worked, but a program kept its data there */
+    int64_t held_bytes;         /* the most on one of the last */
+    int64_t max_used_on_a_node; /* all but the idle ones */
 };
 struct gpu_census trait_gpus(const struct run *run);
+
+/* It asked for no GPU, and got those of its nodes with --exclusive. */
+bool trait_has_unasked_gpus(const struct run *run);
+
+/* A program that had more threads ready to run than CPUs to run them on. */
+struct crowding {
+    const struct program_usage *program; /* NULL if there was none */
+    double ready_threads;                /* running or waiting for a CPU, on average */
+    bool bound;                          /* it was kept from CPUs that the job had */
+};
+struct crowding trait_shares_cores(const struct run *run);
+
+/* The node that most often had to read its mapped files again for lack of memory, or NULL. */
+const struct node_usage *trait_thrashing_node(const struct run *run);
+
+/* Where the kernel killed for memory. Each pointer is NULL if the capture does not say. */
+struct memory_kill {
+    size_t node_count;
+    const struct node_usage *node; /* the first of them */
+    const struct step_usage *step;
+    const struct program_usage *victim;
+    bool at_step_limit;    /* the limit was srun's own, so more for the job is no cure */
+    maybe_int limit_bytes; /* that it met on the node */
+};
+struct memory_kill trait_memory_kill(const struct run *run);
 
 /* The job got all of its nodes' memory, whatever it needed. */
 bool trait_has_whole_memory(const struct run *run);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "shared/run/failure.h"
+
 struct short_text run_label(const struct run *run)
 {
     struct short_text label = {"unknown"};
@@ -47,12 +49,12 @@ bool run_was_killed_for_memory(const struct run *run)
 
 bool run_has_failed(const struct run *run)
 {
-    return tone_of_state(run->state) == TONE_BAD || run_was_killed_for_memory(run);
+    return run_cause(run) != CAUSE_NONE;
 }
 
 bool run_succeeded(const struct run *run)
 {
-    return run_is(run, "COMPLETED") && !run_was_killed_for_memory(run);
+    return run_is(run, "COMPLETED") && !run_has_failed(run) && !run_ran_nothing(run);
 }
 
 bool run_is_fully_measured(const struct run *run)

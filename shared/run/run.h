@@ -72,7 +72,8 @@ struct run_node {
     const char *command; /* the script or program; before Slurm 23.02, with its arguments */    \
     const char *output;  /* the file of standard output */                                      \
     const char *work_dir;                                                                       \
-    const char *log_path; /* its stderr, as the record names it */
+    const char *cause_line; /* from the log, and never from a capture; see log_file.h */        \
+    const char *log_path;   /* its stderr, as the record names it */
 
 struct run_texts {
     RUN_TEXTS
@@ -96,8 +97,10 @@ struct run {
 
     enum phase phase;
     enum ending ending;
-    enum cause log_cause; /* as the end of its log told it */
-    maybe_int exit_code;  /* all four unknown until the run has ended */
+    enum cause log_cause;        /* as the end of its log told it */
+    maybe_int cause_line_offset; /* where the deciding line is in the log */
+    maybe_int cause_line_bytes;
+    maybe_int exit_code; /* all four unknown until the run has ended */
     maybe_int exit_signal;
     maybe_int derived_exit_code;
     maybe_int derived_exit_signal;
@@ -172,10 +175,11 @@ int run_compare_ids(const struct run *a, const struct run *b);
 const char *run_state(const struct run *run);
 bool run_is(const struct run *run, const char *state);
 
-/* It did all its work: COMPLETED, with nothing killed for memory. */
+/* It did all its work: COMPLETED, having run something, with no failure inside. */
 bool run_succeeded(const struct run *run);
 bool run_was_killed_for_memory(const struct run *run);
-/* It went wrong, which a run that was cancelled or requeued did not. */
+/* It went wrong, even if its script exited with 0. A run that was cancelled or requeued did not.
+ * failure.h tells why. */
 bool run_has_failed(const struct run *run);
 
 /* It is complete, and no GPU's figures are of only a part of it. */

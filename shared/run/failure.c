@@ -1,0 +1,208 @@
+#include "shared/run/failure.h"
+
+#include <ctype.h>
+
+/* The numbers are Linux's on x86 and Arm, whatever machine reads the capture. */
+enum {
+    SIGNAL_INT = 2,
+    SIGNAL_ILL = 4,
+    SIGNAL_ABRT = 6,
+    SIGNAL_BUS = 7,
+    SIGNAL_FPE = 8,
+    SIGNAL_KILL = 9,
+    SIGNAL_SEGV = 11,
+    SIGNAL_TERM = 15,
+    SIGNAL_LAST = 31,
+    SIGNAL_NOT_STARTED = 53, /* Slurm's own, for a launch that failed */
+};
+
+enum {
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128,
+};
+
+/* A briefer program is more likely a test in the script than its work. */
+#define MAIN_PROGRAM_MIN_CPU_US USEC_PER_SEC
+/* What the extern step's own `sleep` may cost a node. */
+#define UNUSED_NODE_MAX_CPU_US (USEC_PER_SEC / 10)
+
+struct exit_status exit_status_of(maybe_int code, maybe_int signal)
+{
+    struct exit_status status = {int_or(code, 0), int_or(signal, 0)};
+    if (!status.signal && status.code > EXIT_SIGNAL_BASE &&
+        status.code <= EXIT_SIGNAL_BASE + SIGNAL_LAST)
+        status.signal = status.code - EXIT_SIGNAL_BASE;
+    return status;
+}
+
+static bool is_failure(struct exit_status status)
+{
+    return status.code || status.signal;
+}
+
+static bool is_crash(struct exit_status status)
+{
+    return status.signal == SIGNAL_SEGV || status.signal == SIGNAL_BUS ||
+           status.signal == SIGNAL_ILL || status.signal == SIGNAL_FPE ||
+           status.signal == SIGNAL_ABRT;
+}
+
+static bool was_told_to_stop(struct exit_status status)
+{
+    return status.signal == SIGNAL_TERM || status.signal == SIGNAL_KILL ||
+           status.signal == SIGNAL_INT;
+}
+
+/* A program's name is its command's, and then perhaps its script's. */
+static bool is_one_of(const struct program_usage *program, const char *const commands[])
+{
+    for (; *commands; commands++) {
+        const char *rest = after_prefix(program->name, *commands);
+        if (rest && (!*rest || *rest == ' '))
+            return true;
+    }
+    return false;
+}
+
+bool program_only_waits(const struct program_usage *program)
+{
+    static const char *const waiters[] = {
+        "sh",           "bash", "dash", "zsh",    "ksh",     "csh",     "tcsh",  "sleep", "srun",
+        "slurm_script", "time", "tee",  "mpirun", "mpiexec", "timeout", "orted", NULL};
+    return is_one_of(program, waiters);
+}
+
+static bool used_most_cpu(const struct run *run, maybe_int cpu_us)
+{
+    return cpu_us.known && run->cpu_us.known && 2 * cpu_us.value > run->cpu_us.value;
+}
+
+const struct program_usage *run_main_program(const struct run *run)
+{
+    for (size_t i = 0; i < run->program_count; i++)
+        if (used_most_cpu(run, run->programs[i].cpu_us) && !program_only_waits(&run->programs[i]))
+            return &run->programs[i];
+    return NULL;
+}
+
+/* A row has the worst ending of its processes. Of several, the one that failed may have been tried
+ * again, or have been a worker that its parent stopped. */
+static bool has_died(const struct program_usage *program)
+{
+    static const char *const answer_by_status[] = {"grep", "egrep", "fgrep", "rg",
+                                                   "diff", "cmp",   NULL};
+    struct exit_status status = exit_status_of(program->exit_code, program->exit_signal);
+    if (int_or(program->processes, 0) != 1)
+        return false;
+    if (status.signal)
+        return is_crash(status);
+    return status.code && program->cpu_us.value >= MAIN_PROGRAM_MIN_CPU_US &&
+           !is_one_of(program, answer_by_status);
+}
+
+bool step_is_numbered(const struct step_usage *step)
+{
+    return isdigit((unsigned char)*step->id);
+}
+
+/* Scripts start monitors and servers as steps, and stop them when the work is done. */
+static struct inner_failure failed_step(const struct run *run)
+{
+    bool saw_helper = false;
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        for (const struct step_usage *step = node->steps; step < node->steps + node->step_count;
+             step++) {
+            struct exit_status status = exit_status_of(step->exit_code, step->exit_signal);
+            if (!step_is_numbered(step) || !is_failure(status))
+                continue;
+            bool did_the_work = int_or(step->cpu_us, 0) >= MAIN_PROGRAM_MIN_CPU_US &&
+                                2 * step->cpu_us.value > int_or(node->cpu_us, 0);
+            if (!was_told_to_stop(status) || did_the_work)
+                return (struct inner_failure){.found = true, .status = status, .step = step};
+            saw_helper = true;
+        }
+    }
+    /* A capture lists only some of the steps, and Slurm keeps the worst ending of all. */
+    struct exit_status worst = exit_status_of(run->derived_exit_code, run->derived_exit_signal);
+    if (!is_failure(worst) || (saw_helper && was_told_to_stop(worst)))
+        return (struct inner_failure){0};
+    return (struct inner_failure){.found = true, .status = worst};
+}
+
+struct inner_failure run_inner_failure(const struct run *run)
+{
+    const struct program_usage *program = run_main_program(run);
+    if (!program || !has_died(program))
+        return failed_step(run);
+    return (struct inner_failure){.found = true,
+                                  .status =
+                                      exit_status_of(program->exit_code, program->exit_signal),
+                                  .program = program};
+}
+
+/* Runtimes abort once they have printed an error of their own, which then says more than the signal
+ * does. No other crash is announced in that way. */
+static enum cause cause_of_status(const struct run *run, struct exit_status status,
+                                  enum cause otherwise)
+{
+    if (is_crash(status) && status.signal != SIGNAL_ABRT)
+        return CAUSE_CRASH;
+    if (run->log_cause != CAUSE_NONE)
+        return run->log_cause;
+    if (is_crash(status))
+        return CAUSE_CRASH;
+    if (status.signal == SIGNAL_NOT_STARTED)
+        return CAUSE_NOT_STARTED;
+    if (status.code == EXIT_NOT_FOUND)
+        return CAUSE_COMMAND_NOT_FOUND;
+    return status.code == EXIT_NOT_EXECUTABLE ? CAUSE_PERMISSION : otherwise;
+}
+
+static enum cause cause_of_failed(const struct run *run)
+{
+    struct exit_status status = exit_status_of(run->exit_code, run->exit_signal);
+    enum cause cause = cause_of_status(run, status, CAUSE_NONE);
+    if (cause == CAUSE_NONE && is_crash(run_inner_failure(run).status))
+        return CAUSE_CRASH;
+    if (cause == CAUSE_NONE)
+        return status.signal ? CAUSE_SIGNAL : CAUSE_EXIT_CODE;
+    return cause;
+}
+
+static enum cause cause_of_completed(const struct run *run)
+{
+    struct inner_failure inner = run_inner_failure(run);
+    if (!inner.found)
+        return run->log_cause;
+    return cause_of_status(run, inner.status, inner.program ? CAUSE_EXIT_CODE : CAUSE_STEP);
+}
+
+enum cause run_cause(const struct run *run)
+{
+    if (run_was_killed_for_memory(run))
+        return CAUSE_OUT_OF_MEMORY;
+    if (run_is(run, "COMPLETED"))
+        return cause_of_completed(run);
+    if (run_is(run, "TIMEOUT"))
+        return CAUSE_TIMEOUT;
+    if (run_is(run, "NODE_FAIL") || run_is(run, "BOOT_FAIL"))
+        return CAUSE_NODE;
+    if (run_is(run, "DEADLINE"))
+        return CAUSE_DEADLINE;
+    return tone_of_state(run->state) == TONE_BAD ? cause_of_failed(run) : CAUSE_NONE;
+}
+
+/* A login that pam_slurm_adopt puts into the job starts no step, but uses CPU time. */
+bool run_ran_nothing(const struct run *run)
+{
+    if (run->batch || !run->complete)
+        return false;
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        if (int_or(node->steps_run, 1) > 0 || int_or(node->cpu_us, 0) > UNUSED_NODE_MAX_CPU_US)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,38 @@
+/* Whether a run failed, and why: from its state, its exit status, its steps, its programs and what
+ * its log told. Slurm's state alone is not enough, since it is that of the script's last line. */
+#ifndef SRECEIPT_SHARED_RUN_FAILURE_H
+#define SRECEIPT_SHARED_RUN_FAILURE_H
+
+#include "shared/run/run.h"
+
+/* CAUSE_NONE unless it failed. */
+enum cause run_cause(const struct run *run);
+
+/* A zeroed one is a success. */
+struct exit_status {
+    int64_t code;
+    int64_t signal; /* also where a shell has passed it on as a code of 128 more */
+};
+struct exit_status exit_status_of(maybe_int code, maybe_int signal);
+
+/* What failed under the script, whatever became of the script. */
+struct inner_failure {
+    bool found;
+    struct exit_status status;
+    const struct program_usage *program; /* if it was the main program */
+    const struct step_usage *step;       /* if it was a step, and the capture lists it */
+};
+struct inner_failure run_inner_failure(const struct run *run);
+
+/* The program that used most of the job's CPU time, or NULL. It is never a shell. */
+const struct program_usage *run_main_program(const struct run *run);
+/* A shell, `sleep` or a launcher: it does none of the job's work. */
+bool program_only_waits(const struct program_usage *program);
+
+/* One that srun started, unlike the script itself or a login to the node. */
+bool step_is_numbered(const struct step_usage *step);
+
+/* An allocation that ended without a process having run on any of its nodes. */
+bool run_ran_nothing(const struct run *run);
+
+#endif
