@@ -1,6 +1,7 @@
 #include "shared/run/work.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -237,7 +238,8 @@ static void classify(struct work *work, const struct work_clues *clues, struct s
     }
     bool has_counter = mask_counters(work->name, sizeof work->name, name);
     /* Outside sbatch the command is a program, such as python, that may run anything. */
-    bool has_script = clues->batch && *script.text == '/' && !after_prefix(script.text, "/dev/");
+    bool has_script = clues->batch && *script.text == '/' && !after_prefix(script.text, "/dev/") &&
+                      !after_prefix(script.text, "/proc/");
     bool needs_script = is_default || is_vague(work->name);
     if ((needs_script && !has_script) || ends_in_uuid(name)) {
         work->source = WORK_ONE_JOB;
@@ -251,14 +253,20 @@ static void classify(struct work *work, const struct work_clues *clues, struct s
 
 void work_identify(struct work *work, const struct work_clues *clues)
 {
+    /* sbatch makes a script's path absolute, unless it starts with a dot. */
+    char path[PATH_MAX];
     struct span script = script_of(clues);
+    if (*script.text == '.' && clues->work_dir) {
+        snprintf(path, sizeof path, "%s/%.*s", clues->work_dir, (int)script.length, script.text);
+        script = span_of(path);
+    }
     classify(work, clues, script);
     work->key = FNV_OFFSET;
     hash_text(&work->key, span_of(clues->cluster));
     hash_number(&work->key, work->source);
     hash_number(&work->key, clues->het_offset);
     hash_text(&work->key, span_of(work->name));
-    char masked[1024];
+    char masked[PATH_MAX];
     if (work->source == WORK_ONE_JOB) {
         hash_number(&work->key, clues->job_id);
     } else if (work->source == WORK_SCRIPT) {
@@ -276,6 +284,7 @@ void work_of_run(struct work *work, const struct run *run)
         .name = run->name,
         .comment = run->comment,
         .command = run->command,
+        .work_dir = run->work_dir,
         .output = run->output,
         .batch = run->batch,
         .het_offset = int_or(run->het_offset, 0),

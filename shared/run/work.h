@@ -29,8 +29,9 @@ struct work_clues {
     const char *cluster;
     const char *name;
     const char *comment;
-    const char *command; /* the script's absolute path; before Slurm 23.02, arguments follow */
-    const char *output;  /* the file of standard output */
+    const char *command; /* the script's path; before Slurm 23.02, arguments follow */
+    const char *work_dir;
+    const char *output; /* the file of standard output */
     bool batch;
     int64_t het_offset; /* 0 outside a heterogeneous job */
     int64_t job_id;     /* of its array, if it has one; 0 before it is submitted */

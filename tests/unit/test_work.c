@@ -97,6 +97,8 @@ TEST(a_default_or_vague_name_is_told_apart_by_its_script)
 {
     struct work job = JOB(.name = "job.sh", .command = "/a/job.sh");
     assert_pooled(job, JOB(.name = "job.sh", .command = "/a/./job.sh in.txt /b/job.sh"));
+    assert_pooled(job, JOB(.name = "job.sh", .command = "./job.sh", .work_dir = "/a"));
+    assert_apart(job, JOB(.name = "job.sh", .command = "./job.sh", .work_dir = "/b"));
     assert_apart(job, JOB(.name = "job.sh", .command = "/b/job.sh"));
     assert_apart(JOB(.name = "md.sh", .command = "/my runs/1/md.sh"),
                  JOB(.name = "md.sh", .command = "/my runs/2/md.sh"));
