@@ -16,10 +16,10 @@ SLOW ?= $(basename $(notdir $(wildcard tests/slow/*.sh)))
 INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/dates.o
 
 .PHONY: demo test test-units test-cli test-cluster test-slow test-24.11 test-vm test-packages programs units \
-	accuracy soak bench fuzz fuzzers lint
+	test-nvml accuracy soak bench fuzz fuzzers lint
 
 programs: cli plugin $(HELPERS)
-units: $(UNITS) cli $(BUILD)/tests/make_store
+units: $(UNITS) cli $(BUILD)/tests/make_store $(BUILD)/tests/stand_in_nvml.so
 
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(UNIT_SUPPORT) $(INTERNALS) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -64,6 +64,9 @@ test-slow:
 	@tests/need.sh cluster programs
 	@$(SUBMAKE) programs
 	@tests/run.sh $(SLOW:%=tests/slow/%.sh)
+
+test-nvml: plugin
+	@tests/run.sh tests/nvml/run.sh
 
 test-24.11:
 	@tests/need.sh vm

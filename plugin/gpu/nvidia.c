@@ -1,65 +1,31 @@
-/* NVIDIA's GPUs, through NVML. Its header is not in every distribution, so the little that we use
- * is declared here. */
+#include "plugin/gpu/nvidia.h"
+
 #include <dlfcn.h>
+#include <glob.h>
+#include <inttypes.h>
 #include <stdio.h>
 
-#include "plugin/gpu/device.h"
+#include "plugin/gpu/nvml_api.h"
+#include "plugin/os/sysfile.h"
+#include "shared/slurm/conf_file.h"
+#include "shared/util/units.h"
 
-#define NVML_SUCCESS 0
-#define NVML_MIG_ENABLED 1
+#define PERMILLE_PER_PERCENT 10
 
-struct nvml_utilisation {
-    unsigned gpu_percent, memory_percent;
-};
-
-struct nvml_memory {
-    unsigned long long total, free, used;
-};
-
-/* The first version of the call counts the driver's own reserve as used. */
-struct nvml_memory_v2 {
-    unsigned version;
-    unsigned long long total, reserved, free, used;
-};
+#define AS_MEMBER(member, symbol, needed, ...) nvml_status (*member)(__VA_ARGS__);
+#define AS_SYMBOL(member, symbol, needed, ...) {#symbol, offsetof(struct nvml, member), needed},
 
 static struct nvml {
-    int (*init)(void);
-    int (*count)(unsigned *count);
-    int (*handle)(unsigned index, void **device);
-    int (*uuid)(void *device, char *text, unsigned size);
-    int (*name)(void *device, char *text, unsigned size);
-    int (*minor)(void *device, unsigned *minor);
-    int (*utilisation)(void *device, struct nvml_utilisation *rates);
-    int (*memory)(void *device, struct nvml_memory *memory);
-    /* Older drivers lack those that follow. */
-    int (*memory_v2)(void *device, struct nvml_memory_v2 *memory);
-    int (*energy)(void *device, unsigned long long *millijoules);
-    int (*power)(void *device, unsigned *milliwatts);
-    int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
-    int (*mig_count)(void *device, unsigned *count);
-    int (*mig_handle)(void *device, unsigned index, void **slice);
+    NVML_CALLS(AS_MEMBER)
 } nvml;
 
 static const struct symbol {
     const char *name;
     size_t offset;
     bool needed;
-} symbols[] = {
-    {"nvmlInit_v2", offsetof(struct nvml, init), true},
-    {"nvmlDeviceGetCount_v2", offsetof(struct nvml, count), true},
-    {"nvmlDeviceGetHandleByIndex_v2", offsetof(struct nvml, handle), true},
-    {"nvmlDeviceGetUUID", offsetof(struct nvml, uuid), true},
-    {"nvmlDeviceGetName", offsetof(struct nvml, name), true},
-    {"nvmlDeviceGetMinorNumber", offsetof(struct nvml, minor), true},
-    {"nvmlDeviceGetUtilizationRates", offsetof(struct nvml, utilisation), true},
-    {"nvmlDeviceGetMemoryInfo", offsetof(struct nvml, memory), true},
-    {"nvmlDeviceGetMemoryInfo_v2", offsetof(struct nvml, memory_v2), false},
-    {"nvmlDeviceGetTotalEnergyConsumption", offsetof(struct nvml, energy), false},
-    {"nvmlDeviceGetPowerUsage", offsetof(struct nvml, power), false},
-    {"nvmlDeviceGetMigMode", offsetof(struct nvml, mig_mode), false},
-    {"nvmlDeviceGetMaxMigDeviceCount", offsetof(struct nvml, mig_count), false},
-    {"nvmlDeviceGetMigDeviceHandleByIndex", offsetof(struct nvml, mig_handle), false},
-};
+} symbols[] = {NVML_CALLS(AS_SYMBOL)};
+
+static bool started;
 
 static bool load(const char *library, struct error *error)
 {
@@ -75,84 +41,224 @@ static bool load(const char *library, struct error *error)
     return true;
 }
 
-static struct gpu_reading read_memory(const struct gpu_device *device)
+/* By NVIDIA's manual this opens no device: taking its handle does. */
+static bool start(const struct settings *settings, struct error *error)
 {
-    struct nvml_memory_v2 newer = {.version = (unsigned)sizeof newer | 2U << 24};
-    struct nvml_memory older = {0};
-    if (nvml.memory_v2 && nvml.memory_v2(device->handle, &newer) == NVML_SUCCESS)
-        older = (struct nvml_memory){newer.total, newer.free, newer.used};
-    else if (nvml.memory(device->handle, &older) != NVML_SUCCESS)
-        return (struct gpu_reading){0};
-    return (struct gpu_reading){.mem_bytes = known_int((int64_t)older.used),
-                                .mem_total_bytes = known_int((int64_t)older.total)};
+    if (started)
+        return true;
+    if (!load(settings->nvml_library, error))
+        return false;
+    nvml_status status = nvml.init();
+    started = status == NVML_STATUS_OK;
+    return started || error_set(error, "NVML does not start (its error %u)", status);
 }
 
-static struct gpu_reading read_whole(const struct gpu_device *device)
+void nvidia_close_all(void)
 {
-    struct gpu_reading reading = read_memory(device);
-    struct nvml_utilisation rates = {0};
+    if (started && nvml.shutdown)
+        nvml.shutdown();
+    started = false;
+}
+
+static void identify(struct gpu_device *device)
+{
+    nvml.uuid(device->handle, device->identity.uuid, sizeof device->identity.uuid);
+    nvml.name(device->handle, device->identity.model, sizeof device->identity.model);
+}
+
+bool nvidia_open(struct gpu_device *device, const struct settings *settings, struct error *error)
+{
+    if (!start(settings, error))
+        return false;
+    nvml_status status = NVML_STATUS_NOT_SUPPORTED;
+    if (!*device->bus_address)
+        status = nvml.by_index(device->nvml_index, &device->handle);
+    else if (nvml.by_address)
+        status = nvml.by_address(device->bus_address, &device->handle);
+    if (status != NVML_STATUS_OK) {
+        device->handle = NULL;
+        return error_set(error, "NVML cannot open the device (its error %u)", status);
+    }
+    identify(device);
+    return true;
+}
+
+static unsigned count_mig_places(nvml_device handle)
+{
+    unsigned mode = 0, pending = 0, places = 0;
+    if (nvml.mig_mode && nvml.mig_places && nvml.mig_slice &&
+        nvml.mig_mode(handle, &mode, &pending) == NVML_STATUS_OK && mode == NVML_MODE_MIG)
+        nvml.mig_places(handle, &places);
+    return places;
+}
+
+bool nvidia_open_slice(struct gpu_device *slice, const struct gpu_device *whole, size_t position)
+{
+    unsigned places = count_mig_places(whole->handle);
+    size_t passed = 0;
+    for (unsigned place = 0; place < places; place++) {
+        nvml_device handle = NULL;
+        if (nvml.mig_slice(whole->handle, place, &handle) != NVML_STATUS_OK)
+            continue;
+        if (passed++ == position) {
+            *slice = (struct gpu_device){.identity = {.source = "nvml", .sharing = GPU_MIG},
+                                         .handle = handle};
+            identify(slice);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void read_memory(struct gpu_reading *reading, nvml_device handle)
+{
+    nvml_memory_v2 newer = {.version = NVML_MEMORY_VERSION_2};
+    nvml_memory memory = {0};
+    if (nvml.memory_v2 && nvml.memory_v2(handle, &newer) == NVML_STATUS_OK)
+        memory = (nvml_memory){.total = newer.total, .used = newer.used};
+    else if (nvml.memory(handle, &memory) != NVML_STATUS_OK)
+        return;
+    reading->mem_bytes = known_int((int64_t)memory.used);
+    reading->mem_total_bytes = known_int((int64_t)memory.total);
+}
+
+static maybe_int permille_of(unsigned percent)
+{
+    return known_int(min(percent, 100) * PERMILLE_PER_PERCENT);
+}
+
+/* Most devices lack some of the engines, and are asked about those only once. */
+static maybe_int read_media_engines(struct gpu_device *device)
+{
+    nvml_status (*const engines[])(nvml_device, unsigned *, unsigned *) = {
+        nvml.encoder, nvml.decoder, nvml.jpeg, nvml.optical_flow};
+    maybe_int busiest = UNKNOWN_INT;
+    for (size_t i = 0; i < COUNT_OF(engines); i++) {
+        if (!engines[i] || (device->missing_engines & 1U << i))
+            continue;
+        unsigned percent = 0, period_us = 0;
+        nvml_status status = engines[i](device->handle, &percent, &period_us);
+        if (status == NVML_STATUS_OK)
+            busiest = maybe_max(busiest, permille_of(percent));
+        else if (status == NVML_STATUS_NOT_SUPPORTED)
+            device->missing_engines |= 1U << i;
+    }
+    return busiest;
+}
+
+struct gpu_reading nvidia_read(struct gpu_device *device)
+{
+    struct gpu_reading reading = {0};
+    read_memory(&reading, device->handle);
+    if (device->identity.sharing == GPU_MIG)
+        return reading;
+
+    nvml_utilisation rates = {0};
+    if (nvml.utilisation(device->handle, &rates) == NVML_STATUS_OK)
+        reading.compute_permille = permille_of(rates.gpu);
+    reading.media_permille = read_media_engines(device);
+
     unsigned long long millijoules = 0;
     unsigned milliwatts = 0;
-    if (nvml.utilisation(device->handle, &rates) == NVML_SUCCESS)
-        reading.util_permille = known_int(10 * (int64_t)rates.gpu_percent);
-    if (nvml.energy && nvml.energy(device->handle, &millijoules) == NVML_SUCCESS)
+    if (nvml.energy && nvml.energy(device->handle, &millijoules) == NVML_STATUS_OK)
         reading.energy_counter_mj = known_int((int64_t)millijoules);
-    else if (nvml.power && nvml.power(device->handle, &milliwatts) == NVML_SUCCESS)
+    else if (nvml.power && nvml.power(device->handle, &milliwatts) == NVML_STATUS_OK)
         reading.power_mw = known_int(milliwatts);
     return reading;
 }
 
-/* A device that cannot be opened keeps its place, or all after it would be mistaken. */
-static void add(struct gpu_devices *devices, void *handle, maybe_int minor,
-                enum gpu_sharing sharing)
+static struct gpu_device *add_device(struct gpu_devices *devices)
 {
-    if (devices->count == GPU_MAX_DEVICES)
-        return;
     struct gpu_device *device = &devices->items[devices->count++];
-    *device = (struct gpu_device){.identity = {.source = "nvml", .sharing = sharing}};
-    if (!handle)
-        return;
-    device->handle = handle;
-    device->read = sharing == GPU_MIG ? read_memory : read_whole;
-    nvml.uuid(handle, device->identity.uuid, sizeof device->identity.uuid);
-    nvml.name(handle, device->identity.model, sizeof device->identity.model);
-    if (minor.known)
-        snprintf(device->files[0], sizeof device->files[0], "nvidia%d", (int)minor.value);
+    *device = (struct gpu_device){.maker = GPU_NVIDIA, .identity.source = "nvml"};
+    return device;
 }
 
-static bool add_slices(struct gpu_devices *devices, void *handle, maybe_int minor)
+/* Copies the value of a line such as "Model: \t NVIDIA H100". */
+static void copy_field(char *value, size_t size, const struct sysfile *file, const char *key)
 {
-    unsigned mode = 0, pending = 0, count = 0;
-    if (!nvml.mig_mode || !nvml.mig_count || !nvml.mig_handle ||
-        nvml.mig_mode(handle, &mode, &pending) != NVML_SUCCESS || mode != NVML_MIG_ENABLED)
-        return false;
-    nvml.mig_count(handle, &count);
-    for (unsigned i = 0; i < count; i++) {
-        void *slice = NULL;
-        if (nvml.mig_handle(handle, i, &slice) == NVML_SUCCESS)
-            add(devices, slice, minor, GPU_MIG);
+    const char *found = strstr(file->text, key);
+    const char *text = found ? found + strlen(key) : "";
+    text += strspn(text, " \t");
+    snprintf(value, size, "%.*s", (int)strcspn(text, "\n"), text);
+}
+
+static size_t count_listed_slices(const char *proc, int64_t minor)
+{
+    char pattern[PATH_MAX + 64];
+    snprintf(pattern, sizeof pattern, "%s/driver/nvidia/capabilities/gpu%" PRId64 "/mig/gi*/ci*",
+             proc, minor);
+    glob_t found = {0};
+    size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+static void describe_listed(struct gpu_device *device, const char *proc, const char *folder)
+{
+    struct sysfile file;
+    char digits[16];
+    sysfile_read(&file, "%s/information", folder);
+    snprintf(device->bus_address, sizeof device->bus_address, "%s", basename(folder));
+    copy_field(device->identity.model, sizeof device->identity.model, &file, "Model:");
+    copy_field(device->identity.uuid, sizeof device->identity.uuid, &file, "GPU UUID:");
+    /* Until a client has woken the device, the driver may know neither. */
+    if (text_is(device->identity.model, "Unknown"))
+        *device->identity.model = '\0';
+    if (strchr(device->identity.uuid, '?'))
+        *device->identity.uuid = '\0';
+    copy_field(digits, sizeof digits, &file, "Device Minor:");
+    maybe_int minor = units_parse_count(digits);
+    if (minor.known) {
+        snprintf(device->files[0], sizeof device->files[0], "nvidia%s", digits);
+        device->mig_slices = count_listed_slices(proc, minor.value);
     }
-    return true;
 }
 
-bool nvidia_find(struct gpu_devices *devices, const char *library, struct error *error)
+static bool list_from_proc(struct gpu_devices *devices, const char *sysfs)
 {
-    if (!load(library, error))
+    struct conf_path proc = conf_file_beside(sysfs, "proc");
+    char pattern[PATH_MAX + 64];
+    snprintf(pattern, sizeof pattern, "%s/driver/nvidia/gpus/*:*", proc.text);
+    glob_t found = {0};
+    bool listed = glob(pattern, 0, NULL, &found) == 0;
+    for (size_t i = 0; listed && i < found.gl_pathc && devices->count < GPU_MAX_DEVICES; i++)
+        describe_listed(add_device(devices), proc.text, found.gl_pathv[i]);
+    globfree(&found);
+    return listed;
+}
+
+static void describe_opened(struct gpu_device *device)
+{
+    struct gpu_device slice;
+    unsigned minor = 0;
+    if (nvml.minor(device->handle, &minor) == NVML_STATUS_OK)
+        snprintf(device->files[0], sizeof device->files[0], "nvidia%u", minor);
+    while (nvidia_open_slice(&slice, device, device->mig_slices))
+        device->mig_slices++;
+}
+
+/* A device that cannot be opened keeps its place, or all after it would be mistaken. */
+static bool list_from_nvml(struct gpu_devices *devices, const struct settings *settings,
+                           struct error *error)
+{
+    if (!start(settings, error))
         return false;
     unsigned count = 0;
-    int status = nvml.init();
-    if (status != NVML_SUCCESS || (status = nvml.count(&count)) != NVML_SUCCESS)
-        return error_set(error, "NVML does not start (its error %d)", status);
-    for (unsigned i = 0; i < count; i++) {
-        void *handle = NULL;
-        unsigned number = 0;
-        maybe_int minor = UNKNOWN_INT;
-        if (nvml.handle(i, &handle) != NVML_SUCCESS)
-            handle = NULL;
-        if (handle && nvml.minor(handle, &number) == NVML_SUCCESS)
-            minor = known_int(number);
-        if (!handle || !add_slices(devices, handle, minor))
-            add(devices, handle, minor, GPU_WHOLE);
+    nvml_status status = nvml.count(&count);
+    for (unsigned i = 0; i < count && devices->count < GPU_MAX_DEVICES; i++) {
+        struct gpu_device *device = add_device(devices);
+        device->nvml_index = i;
+        if (nvidia_open(device, settings, error))
+            describe_opened(device);
+        device->handle = NULL;
     }
-    return true;
+    nvidia_close_all();
+    return status == NVML_STATUS_OK ||
+           error_set(error, "NVML does not start (its error %u)", status);
+}
+
+bool nvidia_list(struct gpu_devices *devices, const struct settings *settings, struct error *error)
+{
+    return list_from_proc(devices, settings->sysfs) || list_from_nvml(devices, settings, error);
 }

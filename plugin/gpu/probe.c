@@ -1,47 +1,57 @@
-/* Samples the node's GPUs as the recorder would, with no Slurm and no job. */
+#include "plugin/gpu/probe.h"
+
 #include <poll.h>
 #include <stdlib.h>
 
 #include "plugin/gpu/watch.h"
 #include "plugin/os/clock.h"
-#include "shared/capture/keys.h"
+#include "shared/capture/rows.h"
 #include "shared/util/units.h"
 
-static void say(void *said, const char *message)
+/* The last round is due at the very end, and takes a moment. */
+#define GRACE_MS 300
+#define EXIT_USAGE 2
+
+static void print_first_error(void *failed, const char *message)
 {
-    if (!*(bool *)said)
+    if (!*(bool *)failed)
         fprintf(stderr, "sreceipt-recorder: %s\n", message);
-    *(bool *)said = true;
+    *(bool *)failed = true;
+}
+
+static void sample_until(int64_t deadline, struct gpu_tally *tally, const struct settings *settings,
+                         const struct warnings *warnings)
+{
+    static struct history history;
+    struct gpu_watch watch;
+    int64_t origin_ms = now_ms();
+    gpu_watch_start(&watch, &(struct gpu_assignment){.settings = settings, .slot_fd = -1});
+    while (watch.phase == GPU_WATCH_SAMPLING && ms_until(deadline) > 0) {
+        poll(&(struct pollfd){.fd = watch.sampler.fd, .events = POLLIN}, 1, ms_until(deadline));
+        gpu_watch_collect(&watch, tally, &history, origin_ms, warnings);
+    }
+    gpu_watch_stop(&watch, now_ms() + GRACE_MS);
 }
 
 int gpu_probe_main(int argc, char *argv[])
 {
-    static struct gpu_tally tally;
-    static struct gpu_usage rows[GPU_MAX_DEVICES];
-    static struct history history;
     maybe_int seconds = argc > 1 ? units_parse_span(argv[1]) : UNKNOWN_INT;
-    if (!seconds.known) {
+    if (!seconds.known || seconds.value > SEC_PER_DAY) {
         fputs("usage: sreceipt-recorder gpus SECONDS [SETTING...]\n", stderr);
-        return 2;
+        return EXIT_USAGE;
     }
     struct settings settings;
     settings_parse(&settings, (size_t)argc - 2, argv + 2, NULL);
-    struct gpu_assignment all = {
-        .allocation.indices = UINT64_MAX, .settings = &settings, .slot_fd = -1};
-    struct gpu_watch watch = {0};
-    bool faulty = false;
-    int64_t origin = now_ms(), end = origin + seconds.value * MS_PER_SEC + 300;
-    gpu_watch_start(&watch, &tally, &all);
-    while (watch.sampler.pid && ms_until(end) > 0) {
-        poll(&(struct pollfd){.fd = watch.sampler.fd, .events = POLLIN}, 1, ms_until(end));
-        gpu_watch_collect(&watch, &tally, &history, origin, &(struct warnings){say, &faulty});
-    }
-    gpu_watch_stop(&watch);
-    if (!tally.count)
-        say(&faulty, "no GPU answered in that time");
 
-    for (size_t i = 0; i < tally.count; i++)
-        rows[i] = gpu_tally_usage(&tally, i);
-    keys_write_gpus(stdout, rows, tally.count);
-    return faulty ? EXIT_FAILURE : EXIT_SUCCESS;
+    struct gpu_tally tally = {0};
+    bool failed = false;
+    sample_until(now_ms() + seconds.value * MS_PER_SEC + GRACE_MS, &tally, &settings,
+                 &(struct warnings){print_first_error, &failed});
+    if (!tally.count)
+        print_first_error(&failed, "no GPU answered in that time");
+    for (size_t i = 0; i < tally.count; i++) {
+        struct gpu_usage usage = gpu_tally_usage(&tally, i);
+        rows_write(stdout, (struct rows){&row_kinds[ROWS_GPUS], &usage, 1});
+    }
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

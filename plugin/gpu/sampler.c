@@ -2,129 +2,72 @@
 
 #include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
-#include "plugin/gpu/gres_conf.h"
 #include "plugin/os/clock.h"
-#include "shared/slurm/conf_file.h"
 
-_Static_assert(sizeof(struct gpu_sample) <= PIPE_BUF, "a sample must arrive whole");
+/* A round that comes this much late is still taken for the whole time since the one before. */
+#define MAX_DELAY_MS 10000
 
-struct target {
-    const struct gpu_device *device;
-    struct gpu_sample sample;
-};
+_Static_assert(sizeof(struct gpu_message) <= PIPE_BUF, "a message must arrive whole");
 
-static bool send_sample(const struct gpu_sample *sample)
+static bool send_message(const struct gpu_message *message)
 {
-    return write(STDOUT_FILENO, sample, sizeof *sample) == sizeof *sample;
+    return write(STDOUT_FILENO, message, sizeof *message) == sizeof *message;
 }
 
-static void send_fault(const char *text)
+static void send_error(const char *text)
 {
-    struct gpu_sample sample = {0};
-    snprintf(sample.fault, sizeof sample.fault, "%.*s", (int)sizeof sample.fault - 1, text);
-    send_sample(&sample);
+    struct gpu_message message = {.kind = GPU_MESSAGE_ERROR};
+    snprintf(message.error, sizeof message.error, "%.*s", (int)sizeof message.error - 1, text);
+    send_message(&message);
 }
 
-static const struct gpu_device *find_by_uuid(const struct gpu_devices *devices, const char *uuids,
-                                             size_t position)
+/* False if nobody listens any more. */
+static bool sample_round(struct gpu_targets *targets, int64_t interval_ms)
 {
-    for (; uuids && position; position--)
-        uuids = strchr(uuids, ',') ? strchr(uuids, ',') + 1 : NULL;
-    for (size_t i = 0; uuids && i < devices->count; i++) {
-        const char *uuid = devices->items[i].identity.uuid;
-        const char *rest = *uuid ? after_prefix(uuids, uuid) : NULL;
-        if (rest && (!*rest || *rest == ','))
-            return &devices->items[i];
-    }
-    return NULL;
-}
-
-/* Only its UUID tells one slice of a GPU from another. */
-static struct target aim(const struct gpu_assignment *assignment, const struct gres_conf *conf,
-                         const struct gpu_devices *devices, size_t index, size_t position)
-{
-    struct target target = {.device =
-                                find_by_uuid(devices, assignment->allocation.uuids, position)};
-    bool certain = target.device != NULL;
-    if (!certain)
-        target.device = gres_conf_device(conf, devices, index);
-    struct gpu_usage *identity = &target.sample.identity;
-    if (!target.device) {
-        send_fault("no driver here has the device that gres.conf names");
-    } else if (target.device->identity.sharing == GPU_MIG && !certain && assignment->node) {
-        *identity = (struct gpu_usage){.sharing = GPU_MIG};
-        target.device = NULL;
-    } else {
-        *identity = target.device->identity;
-    }
-    if (assignment->allocation.shared) {
-        identity->sharing = GPU_SHARED;
-        target.device = NULL;
-    }
-    identity->index = known_int((int64_t)index);
-    return target;
-}
-
-static void take_sample(struct target *target)
-{
-    struct gpu_sample *sample = &target->sample;
-    maybe_int counter = sample->reading.energy_counter_mj;
-    if (target->device && target->device->read)
-        sample->reading = target->device->read(target->device);
-    int64_t now = now_ms();
-    sample->from_ms = sample->to_ms ? sample->to_ms : now;
-    sample->to_ms = now;
-
-    const struct gpu_reading *reading = &sample->reading;
-    sample->energy_mj = UNKNOWN_INT;
-    if (counter.known && int_or(reading->energy_counter_mj, -1) >= counter.value)
-        sample->energy_mj = known_int(reading->energy_counter_mj.value - counter.value);
-    else if (reading->power_mw.known && now > sample->from_ms)
-        sample->energy_mj = known_int(reading->power_mw.value * (now - sample->from_ms) / 1000);
-}
-
-static bool sample_round(struct target targets[], size_t count)
-{
-    int64_t permille = 0, measured = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct gpu_sample *sample = &targets[i].sample;
-        take_sample(&targets[i]);
-        permille += sample->reading.util_permille.value;
-        measured += sample->reading.util_permille.known;
-        sample->round_util_permille =
-            i + 1 == count && measured ? known_int(permille / measured) : UNKNOWN_INT;
-        if (!send_sample(sample))
+    int64_t sum_permille = 0, measured = 0;
+    for (size_t i = 0; i < targets->count; i++) {
+        gpu_target_sample(&targets->items[i], interval_ms + MAX_DELAY_MS);
+        struct gpu_message message = {GPU_MESSAGE_SAMPLE, .sample = targets->items[i].sample};
+        sum_permille += int_or(message.sample.util_permille, 0);
+        measured += message.sample.util_permille.known;
+        if (i + 1 == targets->count && measured)
+            message.mean_util_permille = known_int(sum_permille / measured);
+        if (!send_message(&message))
             return false;
     }
     return true;
 }
 
+static bool any_is_read(const struct gpu_targets *targets)
+{
+    for (size_t i = 0; i < targets->count; i++)
+        if (targets->items[i].is_read)
+            return true;
+    return false;
+}
+
 bool gpu_sample_forever(const void *assignment)
 {
-    static struct gpu_devices devices;
-    static struct target targets[GPU_MAX_DEVICES];
-    const struct gpu_assignment *task = assignment;
-    struct error error = {"no GPU is found"};
-    nvidia_find(&devices, task->settings->nvml_library, &error);
-    amd_find(&devices, task->settings->sysfs);
-    if (!devices.count) {
-        send_fault(error.text);
+    static struct gpu_targets targets;
+    const struct gpu_assignment *assigned = assignment;
+    int64_t interval_ms = assigned->settings->interval_s * MS_PER_SEC;
+    struct error error = {""};
+    enum gpu_opening opening = gpu_targets_open(&targets, assigned, &error);
+    if (opening == GPUS_NOT_ALLOCATED)
+        return send_message(&(struct gpu_message){.kind = GPU_MESSAGE_NOT_ALLOCATED});
+    if (*error.text)
+        send_error(error.text);
+    if (opening == GPUS_FAILED)
         return false;
-    }
 
-    struct gres_conf conf = {0};
-    if (task->node)
-        gres_conf_read(&conf, conf_file_beside(task->slurm_conf, "gres.conf").text, task->node);
-    size_t count = 0;
-    for (size_t index = 0; index < (task->node ? GPU_MAX_DEVICES : devices.count); index++) {
-        if (task->allocation.indices >> index & 1) {
-            targets[count] = aim(task, &conf, &devices, index, count);
-            count++;
-        }
+    /* The first round names the devices, even if none of them is read. */
+    bool heard = sample_round(&targets, interval_ms);
+    while (heard && any_is_read(&targets)) {
+        poll(NULL, 0, (int)interval_ms);
+        heard = sample_round(&targets, interval_ms);
     }
-    while (sample_round(targets, count))
-        poll(NULL, 0, (int)(task->settings->interval_s * MS_PER_SEC));
-    return false;
+    return heard;
 }

@@ -24,10 +24,12 @@ static const struct saved_field account_fields[] = {
     SAVED_INT(struct gpu_account, watched_ms),
     SAVED_INT(struct gpu_account, idle_ms),
     SAVED_INT(struct gpu_account, busy_permille_ms),
+    SAVED_MAYBE(struct gpu_account, media_permille_ms),
     SAVED_END,
 };
 
 static const struct saved_field tally_fields[] = {
+    SAVED_INT(struct gpu_tally, is_refuted),
     SAVED_LIST(struct gpu_tally, accounts, count, account_fields),
     SAVED_END,
 };

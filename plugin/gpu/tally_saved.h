@@ -2,7 +2,7 @@
 #ifndef SRECEIPT_PLUGIN_GPU_TALLY_SAVED_H
 #define SRECEIPT_PLUGIN_GPU_TALLY_SAVED_H
 
-#include "plugin/gpu/watch.h"
+#include "plugin/gpu/tally.h"
 #include "plugin/os/saved.h"
 
 /* Of struct gpu_allocation, which is saved among the job's facts. */

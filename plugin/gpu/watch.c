@@ -1,110 +1,128 @@
 #include "plugin/gpu/watch.h"
 
+#include <signal.h>
 #include <unistd.h>
 
+#include "plugin/gpu/sampler.h"
 #include "plugin/os/clock.h"
 
-/* NVML can take several seconds to start on a node whose GPUs were asleep. */
-#define DRIVER_PATIENCE_MS 15000
+/* NVML can take long to start on a node whose GPUs were asleep, and a new sampler would only begin
+ * that wait again. So a silent one is reported well before it is replaced. */
+#define REPORT_SILENCE_MS 15000
+#define REPLACE_SILENT_MS 60000
+#define FIRST_PAUSE_MS 2000
+#define MAX_DOUBLINGS 8
 
-static struct gpu_account *account_for(struct gpu_tally *tally, int64_t index)
+static int64_t doubled_for_failures(const struct gpu_watch *watch, int64_t ms)
 {
-    for (size_t i = 0; i < tally->count; i++)
-        if (tally->accounts[i].usage.index.value == index)
-            return &tally->accounts[i];
-    if (tally->count == GPU_MAX_DEVICES)
-        return NULL;
-    tally->accounts[tally->count] = (struct gpu_account){.usage.index = known_int(index)};
-    return &tally->accounts[tally->count++];
+    return ms << min(watch->failures, MAX_DOUBLINGS);
 }
 
-void gpu_watch_start(struct gpu_watch *watch, struct gpu_tally *tally,
-                     const struct gpu_assignment *assignment)
+static void pause_watch(struct gpu_watch *watch)
 {
-    for (int64_t index = 0; assignment->node && index < GPU_MAX_DEVICES; index++)
-        if (assignment->allocation.indices >> index & 1)
-            account_for(tally, index);
-    gpu_watch_stop(watch);
+    watch->phase = GPU_WATCH_PAUSED;
+    watch->retry_at = now_ms() + doubled_for_failures(watch, FIRST_PAUSE_MS);
+    watch->failures++;
+}
+
+static void start_sampler(struct gpu_watch *watch)
+{
+    child_discard(&watch->sampler);
+    watch->phase = GPU_WATCH_SAMPLING;
     watch->heard_at = now_ms();
-    watch->patience_ms = DRIVER_PATIENCE_MS + assignment->settings->interval_s * MS_PER_SEC;
-    if (assignment->settings->gpus && (assignment->slot_fd >= 0 || !assignment->node))
-        child_start(&watch->sampler, gpu_sample_forever, assignment, assignment->slot_fd);
+    if (!child_start(&watch->sampler, gpu_sample_forever, &watch->assignment,
+                     watch->assignment.slot_fd))
+        pause_watch(watch);
 }
 
-/* A device's first reading may still show the job before, so it only starts the clock. */
-static void book(struct gpu_account *account, const struct gpu_sample *sample)
+void gpu_watch_start(struct gpu_watch *watch, const struct gpu_assignment *assignment)
 {
-    struct gpu_usage before = account->usage;
-    const struct gpu_reading *reading = &sample->reading;
-    int64_t length = sample->to_ms - sample->from_ms;
-    account->usage = sample->identity;
-    if (sample->identity.sharing == GPU_SHARED) {
-        *account = (struct gpu_account){.usage = sample->identity};
-        return;
-    }
-    account->usage.mem_total_bytes = maybe_max(before.mem_total_bytes, reading->mem_total_bytes);
-    account->usage.mem_peak_bytes =
-        maybe_max(before.mem_peak_bytes, length ? reading->mem_bytes : UNKNOWN_INT);
-    account->usage.energy_mj = maybe_add(before.energy_mj, sample->energy_mj);
-    if (!reading->util_permille.known)
-        return;
-    account->watched_ms += length;
-    account->idle_ms += reading->util_permille.value ? 0 : length;
-    account->busy_permille_ms += min(reading->util_permille.value, 1000) * length;
+    *watch = (struct gpu_watch){.assignment = *assignment};
+    start_sampler(watch);
 }
 
-static void chart(struct history *history, int64_t origin_ms, const struct gpu_sample *sample)
+static void add_to_history(struct history *history, int64_t origin_ms,
+                           const struct gpu_message *message)
 {
+    const struct gpu_sample *sample = &message->sample;
     struct span span = {sample->from_ms - origin_ms, sample->to_ms - origin_ms};
     if (span.to == span.from)
         return;
     if (sample->reading.mem_bytes.known)
         history_add(history, SERIES_GPU_MEM_PEAK, span, sample->reading.mem_bytes.value);
-    if (sample->round_util_permille.known)
+    if (message->mean_util_permille.known)
         history_add(history, SERIES_GPU, span,
-                    sample->round_util_permille.value * (span.to - span.from));
+                    message->mean_util_permille.value * (span.to - span.from));
+}
+
+static void check_silence(struct gpu_watch *watch, const struct warnings *warnings)
+{
+    int64_t interval_ms = watch->assignment.settings->interval_s * MS_PER_SEC;
+    int64_t overdue_ms = now_ms() - watch->heard_at - interval_ms;
+    if (overdue_ms > REPORT_SILENCE_MS)
+        warning_add(warnings, "GPU use is not measured while the driver does not answer");
+    if (overdue_ms > doubled_for_failures(watch, REPLACE_SILENT_MS)) {
+        kill(watch->sampler.pid, SIGKILL);
+        pause_watch(watch);
+    }
+}
+
+static void check_exit(struct gpu_watch *watch, const struct warnings *warnings)
+{
+    if (!child_wait(&watch->sampler, 0))
+        return;
+    if (watch->sampler.succeeded) {
+        gpu_watch_stop(watch, 0);
+        return;
+    }
+    /* A sampler that gave up has said why, and only a job's first warning is logged. */
+    warning_add(warnings, "GPU use is not measured for now: the driver crashed its reader");
+    pause_watch(watch);
 }
 
 void gpu_watch_collect(struct gpu_watch *watch, struct gpu_tally *tally, struct history *history,
                        int64_t origin_ms, const struct warnings *warnings)
 {
-    if (!watch->sampler.pid)
+    if (watch->phase == GPU_WATCH_PAUSED && now_ms() >= watch->retry_at &&
+        child_wait(&watch->sampler, 0))
+        start_sampler(watch);
+    if (watch->phase != GPU_WATCH_SAMPLING)
         return;
-    struct gpu_sample sample;
+
+    struct gpu_message message;
     ssize_t got = 0;
-    while ((got = read(watch->sampler.fd, &sample, sizeof sample)) == sizeof sample) {
+    while ((got = read(watch->sampler.fd, &message, sizeof message)) == sizeof message) {
         watch->heard_at = now_ms();
-        struct gpu_account *account =
-            sample.identity.index.known ? account_for(tally, sample.identity.index.value) : NULL;
-        if (account) {
-            book(account, &sample);
-            chart(history, origin_ms, &sample);
-        } else {
-            warning_add(warnings, "GPU use is not measured: %s", sample.fault);
+        switch (message.kind) {
+        case GPU_MESSAGE_SAMPLE:
+            gpu_tally_add(tally, &message.sample);
+            add_to_history(history, origin_ms, &message);
+            break;
+        case GPU_MESSAGE_ERROR:
+            warning_add(warnings, "GPU use is not measured: %s", message.error);
+            break;
+        case GPU_MESSAGE_NOT_ALLOCATED:
+            *tally = (struct gpu_tally){.is_refuted = true};
+            break;
         }
     }
-    if (got < 0 && now_ms() - watch->heard_at <= watch->patience_ms)
-        return;
-    warning_add(warnings, "GPU use is no longer measured: the driver %s",
-                got < 0 ? "does not answer" : "crashed its reader");
-    gpu_watch_stop(watch);
+    if (got < 0)
+        check_silence(watch, warnings);
+    else
+        check_exit(watch, warnings);
 }
 
-void gpu_watch_stop(struct gpu_watch *watch)
+/* The kernel has closed a process's devices by the time that it can be reaped. */
+bool gpu_watch_stop(struct gpu_watch *watch, int64_t deadline)
 {
+    if (watch->phase == GPU_WATCH_OFF)
+        return true;
+    if (watch->sampler.pid)
+        kill(watch->sampler.pid, SIGKILL);
+    bool closed = child_wait(&watch->sampler, deadline);
     child_discard(&watch->sampler);
-}
-
-/* Any work at all shows as more than nothing, however long the run. */
-struct gpu_usage gpu_tally_usage(const struct gpu_tally *tally, size_t row)
-{
-    const struct gpu_account *account = &tally->accounts[row];
-    struct gpu_usage usage = account->usage;
-    if (account->watched_ms > 0) {
-        int64_t mean = (account->busy_permille_ms + account->watched_ms / 2) / account->watched_ms;
-        usage.watched_s = known_int((account->watched_ms + 500) / 1000);
-        usage.idle_s = known_int((account->idle_ms + 500) / 1000);
-        usage.util_permille = known_int(max(mean, account->busy_permille_ms > 0));
-    }
-    return usage;
+    if (watch->assignment.slot_fd >= 0)
+        close(watch->assignment.slot_fd);
+    *watch = (struct gpu_watch){0};
+    return closed;
 }

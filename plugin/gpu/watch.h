@@ -1,48 +1,39 @@
 /* Watching a job's GPUs. Drivers can hang or crash, so they are read by a process of their own,
- * which sends its samples down a pipe. Nothing here blocks. */
+ * the sampler, which sends its samples down a pipe. One that fails is started again, after a pause
+ * that doubles each time, and only once it is gone: a job never has two. */
 #ifndef SRECEIPT_PLUGIN_GPU_WATCH_H
 #define SRECEIPT_PLUGIN_GPU_WATCH_H
 
-#include "plugin/gpu/sampler.h"
+#include "plugin/gpu/tally.h"
 #include "plugin/measure/history.h"
 #include "plugin/os/child.h"
 
-struct gpu_account {
-    struct gpu_usage usage; /* its identity and memory; gpu_tally_usage adds the rest */
-    int64_t watched_ms;
-    int64_t idle_ms;
-    int64_t busy_permille_ms;
+enum gpu_watch_phase {
+    GPU_WATCH_OFF,
+    GPU_WATCH_SAMPLING,
+    GPU_WATCH_PAUSED, /* until the sampler is started again */
 };
 
-/* The figures so far. It holds no pointers, so that the recorder can save and restore it. */
-struct gpu_tally {
-    size_t count;
-    struct gpu_account accounts[GPU_MAX_DEVICES];
-};
-
-/* A zeroed watch is stopped. */
+/* A zeroed watch is off. */
 struct gpu_watch {
+    enum gpu_watch_phase phase;
+    struct gpu_assignment assignment;
     struct child sampler;
+    int failures;
     int64_t heard_at;
-    int64_t patience_ms;
+    int64_t retry_at;
 };
 
-/* Starts sampling, and adds to what `tally` already holds. Every allocated device has a row in
- * `tally` from then on, even if nothing can be measured. */
-void gpu_watch_start(struct gpu_watch *watch, struct gpu_tally *tally,
-                     const struct gpu_assignment *assignment);
+/* Starts a watch that is off. It takes over the assignment's slot, and keeps its pointers. */
+void gpu_watch_start(struct gpu_watch *watch, const struct gpu_assignment *assignment);
 
-/* Takes in the samples that have arrived. `history` counts from `origin_ms`. */
+/* Adds the samples that have arrived to `tally`, and to `history`, which counts from `origin_ms`.
+ * It never blocks. */
 void gpu_watch_collect(struct gpu_watch *watch, struct gpu_tally *tally, struct history *history,
                        int64_t origin_ms, const struct warnings *warnings);
 
-/* Kills the sampler without waiting for it. */
-void gpu_watch_stop(struct gpu_watch *watch);
-
-struct gpu_usage gpu_tally_usage(const struct gpu_tally *tally, size_t row);
-
-/* `sreceipt-recorder gpus [ARGUMENT...]`: samples without Slurm and prints the figures.
- * argv[0] is "gpus". Returns the exit status. */
-int gpu_probe_main(int argc, char *argv[]);
+/* Kills the sampler, and waits for its devices to be closed, but not past `deadline`. False if it
+ * may still hold them. Either way the watch is off. */
+bool gpu_watch_stop(struct gpu_watch *watch, int64_t deadline);
 
 #endif

@@ -1,21 +1,30 @@
 #include "plugin/job/gpu_facts.h"
 
-#include "shared/slurm/tres.h"
+#include "shared/util/units.h"
 
-static void add_gpu(void *indices, int64_t index)
+/* Slurm writes each index once, as in "0,2,3". Anything else is no list of Slurm's, and gives none.
+ * So no more than GPU_MAX_DEVICES numbers are read, however long the text. */
+static uint64_t parse_indices(const char *list)
 {
-    if (index < GPU_MAX_DEVICES)
-        *(uint64_t *)indices |= UINT64_C(1) << index;
+    uint64_t indices = 0;
+    for (;; list++) {
+        int64_t index = int_or(units_take_count(&list), GPU_MAX_DEVICES);
+        if (index >= GPU_MAX_DEVICES || (indices >> index & 1))
+            return 0;
+        indices |= UINT64_C(1) << index;
+        if (*list != ',')
+            return *list ? 0 : indices;
+    }
 }
 
 /* The prolog's word is slurmd's own. A step's comes by way of the job's environment, where Slurm
- * has overwritten it. */
+ * overwrites it only if the site has that kind of GRES. The sampler checks that it has. */
 void gpu_facts_note(struct job_facts *facts, const struct event *event)
 {
     facts->gpus.shared |= event->gpus_shared.value != 0;
     if (!event->gpus || facts->gpus_from_prolog)
         return;
-    ranges_each(event->gpus, add_gpu, &facts->gpus.indices);
+    facts->gpus.indices |= parse_indices(event->gpus);
     facts->gpus_from_prolog = event->kind.value == EVENT_PROLOG;
     KEEP_TEXT(facts->gpus.uuids, event->gpu_uuids);
 }

@@ -1,37 +1,55 @@
 #include "plugin/recorder/gpus.h"
 
-#include <unistd.h>
-
+#include "plugin/os/clock.h"
 #include "plugin/protocol/log.h"
 #include "plugin/spool/locks.h"
 
-void gpus_follow(struct gpus *gpus, struct job *job, const struct node *node,
-                 const struct event *event)
+/* Closing the devices may take this part of a hook's time. Publishing needs the rest. */
+#define CLOSING_SHARE 3
+
+static void start_watch(struct gpus *gpus, const struct job *job, const struct node *node)
 {
-    (void)event;
-    const struct gpu_allocation *allocation = &job->facts.gpus;
-    if (allocation->indices == gpus->indices &&
-        (!gpus->indices || allocation->shared == gpus->shared))
-        return;
     struct gpu_assignment assignment = {
-        .allocation = *allocation,
+        .allocation = job->facts.gpus,
         .settings = &node->settings,
         .slurm_conf = node->slurm_conf,
         .node = node->name,
         .slot_fd = lock_slot(node->spool, SLOT_GPU, 0, 0),
     };
-    gpus->indices = allocation->indices;
-    gpus->shared = allocation->shared;
-    gpu_watch_start(&gpus->watch, &job->gpu_tally, &assignment);
     if (assignment.slot_fd >= 0)
-        close(assignment.slot_fd);
+        gpu_watch_start(&gpus->watch, &assignment);
     else
         log_error(TOPIC_GPU, "GPU use is not measured: too many readers are stuck in the driver");
 }
 
+/* An open device cannot be reset, and a site's Prolog or Epilog that fails to reset one drains the
+ * node. Our prolog hook and the extern step come before the site's Prolog, but any other step comes
+ * after it. Our last hook comes before the site's Epilog. */
+void gpus_follow(struct gpus *gpus, struct job *job, const struct node *node,
+                 const struct event *event)
+{
+    const struct gpu_allocation *allocation = &job->facts.gpus;
+    bool is_new = allocation->indices != gpus->indices || allocation->shared != gpus->shared;
+    bool has_begun = job->meter.state.steps_run > 0;
+    bool has_ended = job->facts.batch_ended_at.known;
+    if (is_new)
+        gpu_tally_allocate(&job->gpu_tally, allocation->indices);
+
+    if (has_ended) {
+        gpus_collect(gpus, job, node);
+        gpus_stop(gpus, event->deadline.value);
+    } else if (has_begun && is_new && allocation->indices && node->settings.gpus) {
+        gpus_collect(gpus, job, node);
+        gpus_stop(gpus, 0);
+        gpus->indices = allocation->indices;
+        gpus->shared = allocation->shared;
+        start_watch(gpus, job, node);
+    }
+}
+
 bool gpus_are_watched(const struct gpus *gpus)
 {
-    return gpus->watch.sampler.pid != 0;
+    return gpus->watch.phase != GPU_WATCH_OFF;
 }
 
 void gpus_collect(struct gpus *gpus, struct job *job, const struct node *node)
@@ -43,7 +61,6 @@ void gpus_collect(struct gpus *gpus, struct job *job, const struct node *node)
 
 void gpus_stop(struct gpus *gpus, int64_t deadline)
 {
-    (void)deadline;
-    gpu_watch_stop(&gpus->watch);
+    gpu_watch_stop(&gpus->watch, now_ms() + ms_until(deadline) / CLOSING_SHARE);
     *gpus = (struct gpus){0};
 }

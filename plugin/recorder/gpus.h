@@ -12,7 +12,7 @@ struct gpus {
     bool shared;
 };
 
-/* After each event but the job's end: starts the watch, or starts it again, if that is due. */
+/* After each event but the job's end: starts or stops the watch, if that is due. */
 void gpus_follow(struct gpus *gpus, struct job *job, const struct node *node,
                  const struct event *event);
 

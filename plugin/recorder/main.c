@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "plugin/gpu/probe.h"
 #include "plugin/os/clock.h"
 #include "plugin/os/leave_job.h"
 #include "plugin/protocol/log.h"

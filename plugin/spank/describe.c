@@ -105,7 +105,8 @@ static void describe_allocation(struct event *event, spank_t spank)
     }
     event->node_list = job_variable(spank, "SLURM_JOB_NODELIST");
     event->node_count = units_parse_count(job_variable(spank, "SLURM_JOB_NUM_NODES"));
-    event->gpus = job_variable(spank, batch ? "SLURM_JOB_GPUS" : "SLURM_STEP_GPUS");
+    bool has_whole_job = batch || step_is(spank, SLURM_INTERACTIVE_STEP);
+    event->gpus = job_variable(spank, has_whole_job ? "SLURM_JOB_GPUS" : "SLURM_STEP_GPUS");
     event->gpus_shared = known_int(job_variable(spank, "SLURM_SHARDS_ON_NODE") != NULL);
 }
 

@@ -20,6 +20,7 @@ static const struct key gpu_keys[] = {
     WORD_KEY("sharing", "sharing", sharing, sharings),
     NUMBER_KEY("watched_s", "watched_s", NULL, watched_s, UNIT_SECONDS, MAX_EPOCH),
     NUMBER_KEY("util_permille", "utilisation", "BUSY", util_permille, UNIT_PERMILLE, 1000),
+    NUMBER_KEY("media_permille", "media_utilisation", NULL, media_permille, UNIT_PERMILLE, 1000),
     NUMBER_KEY("idle_s", "idle_s", "IDLE", idle_s, UNIT_SECONDS, MAX_EPOCH),
     NUMBER_KEY("mem_peak", "mem_peak_bytes", "PEAK", mem_peak_bytes, UNIT_BYTES, UNITS_MAX),
     NUMBER_KEY("mem_total", "mem_total_bytes", "MEMORY", mem_total_bytes, UNIT_BYTES, UNITS_MAX),

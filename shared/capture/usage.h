@@ -59,9 +59,10 @@ struct gpu_usage {
     char model[96];
     char source[16]; /* "nvml" or "amdgpu" */
     enum gpu_sharing sharing;
-    maybe_int watched_s;     /* the time that utilisation was sampled for */
-    maybe_int util_permille; /* the mean over watched_s */
-    maybe_int idle_s;        /* the part of watched_s with no activity */
+    maybe_int watched_s;      /* the time that utilisation was sampled for */
+    maybe_int util_permille;  /* the mean over watched_s, of whichever engine was busiest */
+    maybe_int media_permille; /* the same of the engines for video and images alone */
+    maybe_int idle_s;         /* the part of watched_s with no activity */
     maybe_int mem_peak_bytes;
     maybe_int mem_total_bytes;
     maybe_int energy_mj; /* millijoules */

@@ -1,15 +1,9 @@
 #!/bin/bash
 # GPUs on a real Slurm, through test doubles of NVML and of amdgpu's files in sysfs.
 . tests/cluster/lib.sh
+. tests/cluster/gpus.inc
 
 is_root || skip 'needs root, to make device files'
-
-# Each argument is a device, in NVML's order: MINOR BUSY_PERCENT USED_MIB WATTS MIG_SLICES
-nvidia() {
-    mkdir -p "$dir/gpu"
-    cp "$BUILD/tests/stand_in_nvml.so" "$dir/gpu/libnvidia-ml.so"
-    printf '%s\n' "$@" >"$dir/gpu/devices"
-}
 
 # amd ADDRESS RENDER_MINOR BUSY_PERCENT
 amd() {
@@ -106,6 +100,50 @@ test_a_mig_slice_that_cannot_be_identified_gets_no_figures() {
     expect_contains "$(xargs <"$log")" 'a MIG slice has no figures'
 }
 
+# The site's Prolog and Epilog reset both GPUs. A refusal fails the script, which drains the node.
+# The Prolog lasts long enough for a recorder that opens the devices too early to have done so.
+resetting_site() {
+    PROLOG_FLAGS=$1 SLURM_EXTRA=$'Prolog=/run/prolog\nEpilog=/run/reset' cluster_start
+    nvidia '0 80 0 0' '1 0 0 0'
+    on n1 install /dev/stdin /run/reset <<END
+#!/bin/sh -e
+flock -n $dir/gpu/opened-0 true
+flock -n $dir/gpu/opened-1 true
+echo "\$SLURM_SCRIPT_CONTEXT" >>$dir/gpu/resets
+END
+    on n1 install /dev/stdin /run/prolog <<<$'#!/bin/sh\nsleep 1\nexec /run/reset'
+    local flag
+    flag=$(new_flag)
+    submit -w n1 --gres=gpu:1 "sleep 2; until [ -e $flag ]; do sleep 0.2; done"
+    eventually 120 is_held 0
+    expect eval '! is_held 1'
+    touch "$flag"
+    await_end
+    read_last
+    expect_json .gpu_utilisation 0.8
+    # With no batch script, only the job's last hook closes the device.
+    user1 srun -w n1 --gres=gpu:1 sleep 1
+    eventually 60 queue_is_empty
+    expect_equal "$(wc -l <"$dir/gpu/resets")" 4 'resets that succeeded'
+    expect_healthy_nodes
+}
+
+test_with_gpus_off_the_driver_is_never_touched() {
+    SETTINGS=gpus=off cluster_start
+    nvidia '0 80 0 0'
+    finish --gres=gpu:1 'sleep 1'
+    expect_json "[.gpus, $GPU.index, .gpu_utilisation]" '[1,0,null]'
+    expect test ! -e "$dir/gpu/opened-0"
+    expect_equal "$(logged)" '' 'the log'
+}
+
+test_a_job_cannot_hide_an_idle_gpu_by_claiming_a_shard() {
+    cluster_start
+    nvidia '0 0 0 0'
+    finish --gres=gpu:1 --export=ALL,SLURM_SHARDS_ON_NODE=1 'sleep 3'
+    expect_json "$GPU | [.sharing, .utilisation]" '["whole",0]'
+}
+
 # driver_fault FAULT SECONDS MESSAGE
 driver_fault() {
     cluster_start
@@ -137,4 +175,9 @@ start_case 'a hanging driver costs the gpu figures only' driver_fault hang 18 'd
 start_case 'a missing driver costs the gpu figures only' driver_fault missing 1.5 libnvidia-ml.so
 start_case 'a refusing driver costs the gpu figures only' driver_fault refuse 1.5 'NVML does not start'
 start_case 'a crashing driver costs the gpu figures only' driver_fault crash 1.5 crashed
+start_case 'the prolog and epilog of a site can reset its gpus' resetting_site ''
+start_case 'so they can beside an extern step' resetting_site Contain
+if has_run_in_job; then
+    start_case 'and when they run in the job' resetting_site RunInJob
+fi
 start_tests

@@ -184,6 +184,7 @@ TEST(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib)
                                      GPU_WHOLE,
                                      seconds,
                                      known_int(999),
+                                     known_int(999),
                                      seconds,
                                      known_int(80 * GIB),
                                      known_int(80 * GIB),

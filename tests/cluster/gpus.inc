@@ -1,0 +1,25 @@
+# shellcheck shell=bash disable=SC2154 # the scenario sets $dir
+# NVIDIA GPUs for a test cluster: the stand-in for NVML, and the driver's list in /proc.
+
+# Each argument is a device, in the order of the bus:
+# MINOR BUSY_PERCENT USED_MIB WATTS MIG_SLICES DECODER_PERCENT
+nvidia() {
+    local driver=$dir/gpu/proc/driver/nvidia bus=0 device minor slices slice
+    rm -rf "$driver"
+    for device; do
+        read -r minor _ _ _ slices _ <<<"$device"
+        printf 'Model: \t Stand-in GPU\nGPU UUID: \t GPU-%s\nDevice Minor: \t %s\n' "$minor" "$minor" |
+            install -D /dev/stdin "$driver/gpus/0000:0$((bus++)):00.0/information"
+        for ((slice = 1; slice <= ${slices:-0}; slice++)); do
+            mkdir -p "$driver/capabilities/gpu$minor/mig/gi$slice/ci0"
+        done
+    done
+    cp "$BUILD/tests/stand_in_nvml.so" "$dir/gpu/libnvidia-ml.so"
+    printf '%s\n' "$@" >"$dir/gpu/devices"
+}
+
+# is_held MINOR looks in the kernel's list of locks, since taking the lock could make a reset fail.
+is_held() {
+    local inode
+    inode=$(stat -c %i "$dir/gpu/opened-$1" 2>/dev/null) && grep -q "FLOCK.* READ .*:$inode " /proc/locks
+}

@@ -1,0 +1,516 @@
+/* From a job's allocation to its GPUs' figures, with stand-ins for NVML, /proc, sysfs and time. */
+#include "tests/unit/support.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "plugin/gpu/nvidia.h"
+#include "plugin/gpu/probe.h"
+#include "plugin/gpu/sampler.h"
+#include "plugin/job/gpu_facts.h"
+#include "plugin/os/clock.h"
+#include "plugin/recorder/gpus.h"
+#include "shared/slurm/conf_file.h"
+#include "shared/util/files.h"
+
+#define PATIENCE_MS 60000
+#define PAUSE_MS 5
+
+static char folder[] = "/tmp/gpus.XXXXXX";
+static struct settings settings;
+static struct gpu_targets targets;
+static struct error error;
+static int64_t skipped_ms;
+
+static const char *path_of(const char *name)
+{
+    return TEXT("%s/%s", folder, name);
+}
+
+/* By rename, since a sampler may be reading it. */
+static void put(const char *name, const char *text)
+{
+    char *path = TEXT("%s", path_of(name));
+    for (char *slash = path + sizeof folder; (slash = strchr(slash, '/')); slash++) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    int fd = open(path_of("new"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_true(fd >= 0 && file_write(fd, text, strlen(text)));
+    close(fd);
+    assert_int_equal(rename(path_of("new"), path), 0);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status;
+    (void)type;
+    return walk->level ? remove(path) : 0;
+}
+
+static int64_t real_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * USEC_PER_SEC + now.tv_nsec / 1000;
+}
+
+static int64_t hurried_clock(clockid_t clock)
+{
+    return real_clock(clock) + skipped_ms * 1000;
+}
+
+static int64_t stopped_clock(clockid_t clock)
+{
+    (void)clock;
+    return (skipped_ms + 1) * 1000;
+}
+
+/* Starts a node with these lines for the NVML stand-in, and a Slurm that gives out four GPUs. */
+static void begin_node(const char *devices, int64_t (*clock)(clockid_t))
+{
+    nvidia_close_all();
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    char *self = realpath("/proc/self/exe", NULL);
+    assert_int_equal(symlink(conf_file_beside(self, "stand_in_nvml.so").text, path_of("nvml.so")),
+                     0);
+    free(self);
+    put("devices", devices);
+    put("slurm.conf", "NodeName=n1 Gres=gpu:4\n");
+    put("gres.conf", "Name=gpu File=/dev/nvidia[0-3]\n");
+    char *words[] = {TEXT("nvml=%s/nvml.so", folder), TEXT("sysfs=%s/sys", folder)};
+    settings_parse(&settings, COUNT_OF(words), words, NULL);
+    skipped_ms = 0;
+    clock_replace(clock);
+}
+
+static void list_in_proc(int bus, int minor, int slices)
+{
+    put(TEXT("proc/driver/nvidia/gpus/0000:%02d:00.0/information", bus),
+        TEXT("Model: \t\t Stand-in GPU\nIRQ:   \t\t 9\nGPU UUID: \t GPU-%d\nDevice Minor: \t %d\n",
+             minor, minor));
+    for (int i = 0; i < slices; i++)
+        put(TEXT("proc/driver/nvidia/capabilities/gpu%d/mig/gi%d/ci0/access", minor, i + 1), "");
+}
+
+static void put_amd(int number, const char *name, const char *text)
+{
+    put(TEXT("sys/bus/pci/drivers/amdgpu/0000:c%d:00.0/%s", number, name), text);
+}
+
+static void add_amd(int number, const char *pci_id, int watts)
+{
+    put("gres.conf", "Name=gpu File=/dev/dri/renderD[128-131]\n");
+    put_amd(number, "device", pci_id);
+    put_amd(number, "gpu_busy_percent", "40\n");
+    put_amd(number, TEXT("drm/renderD%d/dev", 128 + number), "");
+    put_amd(number, "hwmon/hwmon1/power1_average", TEXT("%d000000\n", watts));
+}
+
+static bool was_opened(int minor)
+{
+    return access(path_of(TEXT("opened-%d", minor)), F_OK) == 0;
+}
+
+static bool can_be_reset(int minor)
+{
+    int fd = open(path_of(TEXT("opened-%d", minor)), O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+    bool is_free = flock(fd, LOCK_EX | LOCK_NB) == 0;
+    close(fd);
+    return is_free;
+}
+
+static struct gpu_assignment assignment_of(struct gpu_allocation allocation)
+{
+    return (struct gpu_assignment){allocation, &settings, path_of("slurm.conf"), "n1", -1};
+}
+
+static enum gpu_opening open_targets(struct gpu_allocation allocation)
+{
+    struct gpu_assignment assignment = assignment_of(allocation);
+    return gpu_targets_open(&targets, &assignment, &error);
+}
+
+static void sample_after(struct gpu_tally *tally, int64_t ms)
+{
+    skipped_ms += ms;
+    for (size_t i = 0; i < targets.count; i++) {
+        gpu_target_sample(&targets.items[i], 11 * MS_PER_SEC);
+        gpu_tally_add(tally, &targets.items[i].sample);
+    }
+}
+
+/* The first row, after ten seconds of watching. */
+static struct gpu_usage usage_of(struct gpu_allocation allocation)
+{
+    struct gpu_tally tally = {0};
+    assert_int_equal(open_targets(allocation), GPUS_OPENED);
+    sample_after(&tally, 0);
+    sample_after(&tally, 10 * MS_PER_SEC);
+    return gpu_tally_usage(&tally, 0);
+}
+
+#define ALLOCATED(...) ((struct gpu_allocation){.indices = __VA_ARGS__})
+
+TEST(only_the_jobs_device_is_ever_opened)
+{
+    begin_node("1 30 5 0\n0 90 7 0\n", stopped_clock);
+    list_in_proc(0, 1, 0);
+    list_in_proc(1, 0, 0);
+    struct gpu_usage usage = usage_of(ALLOCATED(1));
+    assert_string_equal(usage.uuid, "GPU-0");
+    assert_known(usage.util_permille, 900);
+    assert_known(usage.mem_peak_bytes, 7 * MIB);
+    assert_false(can_be_reset(0));
+    assert_false(was_opened(1));
+}
+
+TEST(without_the_drivers_list_the_other_devices_are_closed_again)
+{
+    begin_node("1 30 0 0\n0 90 0 0\n", stopped_clock);
+    assert_known(usage_of(ALLOCATED(2)).util_permille, 300);
+    assert_true(can_be_reset(0));
+    assert_false(can_be_reset(1));
+}
+
+TEST(a_gpu_that_only_decodes_is_in_use)
+{
+    begin_node("0 0 0 0 0 60\n", stopped_clock);
+    struct gpu_usage usage = usage_of(ALLOCATED(1));
+    assert_known(usage.util_permille, 600);
+    assert_known(usage.media_permille, 600);
+    assert_known(usage.idle_s, 0);
+    assert_false(gpu_was_idle(&usage));
+}
+
+TEST(slurms_uuid_overrules_the_order_and_a_wrong_one_gives_no_figures)
+{
+    begin_node("0 90 0 0\n1 30 0 0\n", stopped_clock);
+    assert_known(usage_of(ALLOCATED(1, .uuids = "GPU-1")).util_permille, 300);
+    assert_known(usage_of(ALLOCATED(1, .uuids = "1")).util_permille, 900);
+    struct gpu_usage usage = usage_of(ALLOCATED(1, .uuids = "GPU-7"));
+    assert_unknown(usage.util_permille);
+    assert_string_equal(usage.uuid, "");
+    assert_contains(error.text, "not certain");
+    assert_unknown(usage_of(ALLOCATED(4)).util_permille);
+    assert_contains(error.text, "Slurm's GPU 2");
+}
+
+TEST(a_slice_is_found_by_its_uuid_and_gives_only_memory)
+{
+    begin_node("0 90 10 100 2\n1 90 20 100 2\n", stopped_clock);
+    list_in_proc(0, 0, 2);
+    list_in_proc(1, 1, 2);
+    put("gres.conf", "AutoDetect=nvml\n");
+    struct gpu_usage usage = usage_of(ALLOCATED(4));
+    assert_int_equal(usage.sharing, GPU_MIG);
+    assert_unknown(usage.mem_peak_bytes);
+    usage = usage_of(ALLOCATED(4 | 8, .uuids = "MIG-1-2,MIG-1-1"));
+    assert_string_equal(usage.uuid, "MIG-1-2");
+    assert_known(usage.mem_peak_bytes, 22 * MIB);
+    assert_unknown(usage.util_permille);
+    assert_unknown(usage.energy_mj);
+    assert_false(was_opened(0));
+}
+
+TEST(a_shard_is_believed_only_on_a_node_that_has_shards)
+{
+    begin_node("0 90 0 0\n", stopped_clock);
+    list_in_proc(0, 0, 0);
+    put("slurm.conf", "NodeName=n1 Gres=gpu:1,shard:4\n");
+    struct gpu_usage usage = usage_of(ALLOCATED(1, .shared = true));
+    assert_int_equal(usage.sharing, GPU_SHARED);
+    assert_unknown(usage.util_permille);
+    assert_false(was_opened(0));
+    put("slurm.conf", "NodeName=n1 Gres=gpu:1\n");
+    assert_known(usage_of(ALLOCATED(1, .shared = true)).util_permille, 900);
+}
+
+TEST(an_mi250_has_energy_only_for_a_job_with_both_dies)
+{
+    begin_node("", stopped_clock);
+    for (int i = 0; i < 4; i++)
+        add_amd(i, "0x740c\n", i == 0 || i == 3 ? 500 : 0);
+    assert_unknown(usage_of(ALLOCATED(1)).energy_mj);
+    assert_unknown(usage_of(ALLOCATED(2)).energy_mj);
+    assert_unknown(usage_of(ALLOCATED(2 | 4)).energy_mj);
+    assert_known(usage_of(ALLOCATED(2)).util_permille, 400);
+    assert_known(usage_of(ALLOCATED(4 | 8)).energy_mj, 2500 * 1000);
+    assert_known(targets.items[1].sample.energy_mj, 2500 * 1000);
+
+    add_amd(1, "0x740c\n", 500);
+    assert_unknown(usage_of(ALLOCATED(1 | 2)).energy_mj);
+    add_amd(0, "0x740f\n", 300);
+    assert_known(usage_of(ALLOCATED(1)).energy_mj, 3000 * 1000);
+}
+
+TEST(a_partition_of_an_mi300_is_not_given_the_whole_devices_work)
+{
+    begin_node("", stopped_clock);
+    add_amd(0, "0x74a1\n", 700);
+    put_amd(0, "current_compute_partition", "SPX\n");
+    put_amd(0, "vcn_busy_percent", "70\n");
+    assert_known(usage_of(ALLOCATED(1)).util_permille, 700);
+    put_amd(0, "current_compute_partition", "CPX\n");
+    struct gpu_usage usage = usage_of(ALLOCATED(1));
+    assert_int_equal(usage.sharing, GPU_SHARED);
+    assert_unknown(usage.util_permille);
+    assert_unknown(usage.energy_mj);
+}
+
+TEST(time_in_which_the_driver_hung_is_not_counted_as_watched)
+{
+    struct gpu_tally tally = {0};
+    begin_node("0 0 0 100\n", stopped_clock);
+    put("fault", "old");
+    open_targets(ALLOCATED(1));
+    sample_after(&tally, 0);
+    sample_after(&tally, 3 * MS_PER_SEC);
+    sample_after(&tally, 3600 * MS_PER_SEC);
+    put("devices", "0 1 0 100\n");
+    sample_after(&tally, 10);
+    struct gpu_usage usage = gpu_tally_usage(&tally, 0);
+    assert_known(usage.watched_s, 3);
+    assert_known(usage.energy_mj, 301 * 1000);
+    assert_known(usage.util_permille, 1);
+}
+
+TEST(a_failing_driver_is_named)
+{
+    begin_node("0 0 0 0\n", stopped_clock);
+    put("fault", "refuse");
+    assert_int_equal(open_targets(ALLOCATED(1)), GPUS_FAILED);
+    assert_contains(error.text, "NVML does not start");
+    list_in_proc(0, 0, 0);
+    put("fault", "lost");
+    assert_int_equal(open_targets(ALLOCATED(1)), GPUS_FAILED);
+    assert_contains(error.text, "its error 15");
+    nvidia_close_all();
+    settings.nvml_library = "libc.so.6";
+    assert_int_equal(open_targets(ALLOCATED(1)), GPUS_FAILED);
+    assert_contains(error.text, "has no nvmlInit_v2");
+}
+
+static uint64_t indices_of(const char *list)
+{
+    static struct job_facts facts;
+    facts = (struct job_facts){0};
+    gpu_facts_note(&facts, &(struct event){.kind = known_int(EVENT_STEP_BEGIN), .gpus = list});
+    return facts.gpus.indices;
+}
+
+TEST(only_a_list_that_slurm_could_have_written_names_gpus)
+{
+    assert_int_equal(indices_of("0,2,63"), 5 | UINT64_C(1) << 63);
+    static const char *const forged[] = {"", "0-999999", "0,0", "1,", "64", "1x", "GPU-0", "-1"};
+    for (size_t i = 0; i < COUNT_OF(forged); i++)
+        assert_int_equal(indices_of(forged[i]), 0);
+}
+
+static struct {
+    struct gpu_watch watch;
+    struct gpu_tally tally;
+    struct history history;
+    char first_warning[256];
+} watched;
+
+static void keep_first_warning(void *unused, const char *message)
+{
+    (void)unused;
+    if (!*watched.first_warning)
+        snprintf(watched.first_warning, sizeof watched.first_warning, "%s", message);
+}
+
+static void start_watching(const char *fault)
+{
+    begin_node("0 50 9 0\n", hurried_clock);
+    put("fault", fault);
+    memset(&watched, 0, sizeof watched);
+    struct gpu_assignment assignment = assignment_of(ALLOCATED(1));
+    gpu_tally_allocate(&watched.tally, 1);
+    gpu_watch_start(&watched.watch, &assignment);
+}
+
+static void collect(void)
+{
+    gpu_watch_collect(&watched.watch, &watched.tally, &watched.history, now_ms() - PATIENCE_MS,
+                      &(struct warnings){keep_first_warning, NULL});
+}
+
+#define EVENTUALLY(step, condition)                                \
+    for (int waited_ms = 0; !(condition); waited_ms += PAUSE_MS) { \
+        assert_true(waited_ms < PATIENCE_MS);                      \
+        poll(NULL, 0, PAUSE_MS);                                   \
+        step;                                                      \
+    }
+
+static void stop_watching(void)
+{
+    assert_true(gpu_watch_stop(&watched.watch, now_ms() + PATIENCE_MS));
+    assert_true(can_be_reset(0));
+}
+
+TEST(a_driver_that_is_slow_to_start_is_reported_and_waited_for)
+{
+    start_watching("sleep");
+    pid_t sampler = watched.watch.sampler.pid;
+    skipped_ms += 17 * MS_PER_SEC;
+    collect();
+    assert_contains(watched.first_warning, "does not answer");
+    put("fault", "");
+    EVENTUALLY(collect(), watched.tally.accounts->watched_ms > 0);
+    assert_int_equal(watched.watch.sampler.pid, sampler);
+    assert_known(gpu_tally_usage(&watched.tally, 0).util_permille, 500);
+    stop_watching();
+}
+
+static void expect_recovery(const char *warning)
+{
+    EVENTUALLY(collect(), watched.watch.phase == GPU_WATCH_PAUSED);
+    assert_contains(watched.first_warning, warning);
+    put("fault", "");
+    skipped_ms += 2 * MS_PER_SEC;
+    EVENTUALLY(collect(), *watched.tally.accounts->usage.uuid);
+    stop_watching();
+}
+
+TEST(a_driver_that_refuses_crashes_or_hangs_is_tried_again)
+{
+    start_watching("refuse");
+    expect_recovery("NVML does not start");
+    start_watching("crash");
+    expect_recovery("crashed");
+    start_watching("hang");
+    skipped_ms += 62 * MS_PER_SEC;
+    expect_recovery("does not answer");
+}
+
+TEST(a_list_of_gpus_on_a_node_that_has_none_is_ignored)
+{
+    begin_node("0 50 0 0\n", hurried_clock);
+    put("slurm.conf", "NodeName=n1 CPUs=4\n");
+    memset(&watched, 0, sizeof watched);
+    struct gpu_assignment assignment = assignment_of(ALLOCATED(1));
+    gpu_tally_allocate(&watched.tally, 1);
+    gpu_watch_start(&watched.watch, &assignment);
+    EVENTUALLY(collect(), watched.watch.phase == GPU_WATCH_OFF);
+    gpu_tally_allocate(&watched.tally, 1);
+    assert_int_equal(watched.tally.count, 0);
+    assert_false(was_opened(0));
+}
+
+TEST(devices_are_held_from_the_first_real_step_until_the_script_ends)
+{
+    static struct job job = {.facts.gpus.indices = 1};
+    struct gpus gpus = {0};
+    begin_node("0 50 0 0\n", hurried_clock);
+    struct node node = {.name = "n1",
+                        .slurm_conf = path_of("slurm.conf"),
+                        .settings = settings,
+                        .spool = folder_open(AT_FDCWD, folder)};
+    struct event event = {.deadline = known_int(now_ms() + 10 * PATIENCE_MS)};
+    gpus_follow(&gpus, &job, &node, &event);
+    assert_false(gpus_are_watched(&gpus));
+    assert_int_equal(job.gpu_tally.count, 1);
+
+    job.meter.state.steps_run = 1;
+    node.settings.gpus = false;
+    gpus_follow(&gpus, &job, &node, &event);
+    assert_false(gpus_are_watched(&gpus));
+    node.settings.gpus = true;
+    gpus_follow(&gpus, &job, &node, &event);
+    EVENTUALLY(gpus_collect(&gpus, &job, &node), *job.gpu_tally.accounts->usage.uuid);
+    assert_false(can_be_reset(0));
+
+    job.facts.batch_ended_at = known_int(1);
+    gpus_follow(&gpus, &job, &node, &event);
+    assert_true(can_be_reset(0));
+    close(node.spool);
+}
+
+/* Sends standard output to the file "output" until it is given back its descriptor. */
+static int divert_output(int flags)
+{
+    fflush(stdout);
+    int kept = dup(STDOUT_FILENO), fd = open(path_of("output"), flags | O_CREAT | O_CLOEXEC, 0600);
+    assert_true(kept >= 0 && fd >= 0 && dup2(fd, STDOUT_FILENO) >= 0);
+    close(fd);
+    return kept;
+}
+
+static void restore_output(int kept)
+{
+    fflush(stdout);
+    dup2(kept, STDOUT_FILENO);
+    close(kept);
+}
+
+static bool sampler_succeeds(uint64_t indices, int output_flags)
+{
+    struct gpu_assignment assignment = assignment_of(ALLOCATED(indices));
+    int kept = divert_output(output_flags);
+    bool succeeded = gpu_sample_forever(&assignment);
+    restore_output(kept);
+    return succeeded;
+}
+
+TEST(the_sampler_ends_when_there_is_nothing_to_read_or_nobody_listens)
+{
+    begin_node("0 50 0 0\n", stopped_clock);
+    assert_true(sampler_succeeds(8, O_WRONLY));
+    struct stat status;
+    assert_int_equal(stat(path_of("output"), &status), 0);
+    assert_int_equal(status.st_size, 2 * sizeof(struct gpu_message));
+    assert_false(sampler_succeeds(1, O_RDONLY));
+}
+
+TEST(the_probe_prints_a_row_for_each_device)
+{
+    begin_node("", NULL);
+    add_amd(0, "0x74a1\n", 700);
+    put_amd(0, "current_compute_partition", "CPX\n");
+    put_amd(0, "product_name", "Stand-in Instinct\n");
+    char *words[] = {"gpus", "1m", TEXT("nvml=%s/nvml.so", folder), TEXT("sysfs=%s/sys", folder)};
+    int kept = divert_output(O_WRONLY), status = gpu_probe_main(COUNT_OF(words), words);
+    restore_output(kept);
+    assert_int_equal(status, 0);
+    assert_contains(read_text(path_of("output")), "Gpu=index:0,uuid:0000:c0:00.0,model:Stand-in");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(only_the_jobs_device_is_ever_opened),
+        CASE(without_the_drivers_list_the_other_devices_are_closed_again),
+        CASE(a_gpu_that_only_decodes_is_in_use),
+        CASE(slurms_uuid_overrules_the_order_and_a_wrong_one_gives_no_figures),
+        CASE(a_slice_is_found_by_its_uuid_and_gives_only_memory),
+        CASE(a_shard_is_believed_only_on_a_node_that_has_shards),
+        CASE(an_mi250_has_energy_only_for_a_job_with_both_dies),
+        CASE(a_partition_of_an_mi300_is_not_given_the_whole_devices_work),
+        CASE(time_in_which_the_driver_hung_is_not_counted_as_watched),
+        CASE(a_failing_driver_is_named),
+        CASE(only_a_list_that_slurm_could_have_written_names_gpus),
+        CASE(a_driver_that_is_slow_to_start_is_reported_and_waited_for),
+        CASE(a_driver_that_refuses_crashes_or_hangs_is_tried_again),
+        CASE(a_list_of_gpus_on_a_node_that_has_none_is_ignored),
+        CASE(devices_are_held_from_the_first_real_step_until_the_script_ends),
+        CASE(the_sampler_ends_when_there_is_nothing_to_read_or_nobody_listens),
+        CASE(the_probe_prints_a_row_for_each_device),
+    };
+    if (!mkdtemp(folder))
+        return EXIT_FAILURE;
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    rmdir(folder);
+    return failed;
+}
