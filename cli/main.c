@@ -1,142 +1,172 @@
-/* Chooses the command, parses its options and runs it. */
+/* Chooses the command, gives it its options and runs it. */
 #include <errno.h>
-#include <getopt.h>
-#include <stdarg.h>
-#include <stdlib.h>
+#include <unistd.h>
 
+#include "cli/commands/commands.h"
 #include "cli/env/message.h"
 #include "cli/env/site.h"
-#include "cli/options/command.h"
+#include "cli/env/terminal.h"
+#include "cli/formats/formats.h"
+#include "cli/options/arguments.h"
+#include "cli/options/near_miss.h"
+#include "shared/text/prose.h"
 
-#define MAX_OPTIONS 48
-#define FIRST_CODE 256
-
-const struct command *const commands[] = {
-    &show_command,  &list_command, &advise_command, &report_command, &doctor_command,
-    &prune_command, NULL};
-
-enum {
-    OPTION_HELP,
-    OPTION_VERSION,
-    OPTION_STORE
-};
-
-/* The options of all commands, since the command is known only after they are parsed. */
-struct parser {
-    struct option options[MAX_OPTIONS + 1];
-    char letters[2 * MAX_OPTIONS + 2];
-    const char *values[MAX_OPTIONS];
-    size_t count;
-};
-
-enum exit_status usage_error(const struct command *command, const char *format, ...)
+static void offer_all(struct arguments *arguments)
 {
-    struct error error;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error.text, sizeof error.text, format, arguments);
-    va_end(arguments);
-    print_error("%s", error.text);
-    print_hint("Try: sreceipt %s%s--help", command ? command->name : "", command ? " " : "");
-    return EXIT_USAGE;
-}
-
-static void offer(struct parser *parser, const struct command_option *option)
-{
-    for (size_t i = 0; i < parser->count; i++)
-        if (text_is(parser->options[i].name, option->name))
-            return;
-    int code = option->letter ? option->letter : FIRST_CODE + (int)parser->count;
-    parser->options[parser->count++] =
-        (struct option){option->name, option->value != NULL, NULL, code};
-    if (option->letter)
-        sprintf(parser->letters + strlen(parser->letters), "%c%s", option->letter,
-                option->value ? ":" : "");
-}
-
-static enum exit_status parse_options(struct parser *parser, int argc, char *argv[])
-{
-    offer(parser, &(struct command_option){.name = "help", .letter = 'h'});
-    offer(parser, &(struct command_option){.name = "version", .letter = 'V'});
-    offer(parser, &(struct command_option){.name = "store", .value = "DIR"});
+    for (size_t i = 0; i < COMMON_OPTION_COUNT; i++)
+        arguments_offer(arguments, &common_options[i]);
     for (const struct command *const *command = commands; *command; command++)
         for (size_t i = 0; i < (*command)->option_count; i++)
-            offer(parser, &(*command)->options[i]);
-    for (int code;
-         (code = getopt_long(argc, argv, parser->letters, parser->options, NULL)) != -1;) {
-        if (code == ':')
-            return usage_error(NULL, "%s needs a value", argv[optind - 1]);
-        if (code == '?' && optopt > 0 && optopt < FIRST_CODE &&
-            !after_prefix(argv[optind - 1], "--"))
-            return usage_error(NULL, "there is no option -%c", optopt);
-        if (code == '?')
-            return usage_error(NULL, "there is no option %s", argv[optind - 1]);
-        for (size_t i = 0; i < parser->count; i++)
-            if (parser->options[i].val == code)
-                parser->values[i] = parser->options[i].has_arg ? optarg : "";
-    }
-    return EXIT_OK;
+            arguments_offer(arguments, &(*command)->options[i]);
+    for (const struct format *const *format = formats; *format; format++)
+        if ((*format)->help)
+            arguments_offer(arguments, &(struct command_option){.name = (*format)->name});
 }
 
-static const struct command *command_named(const char *name)
+/* Its last value; NULL if it was not given. */
+static const char *common_value(const struct arguments *arguments, enum common_option option)
 {
-    const struct command *const *command = commands;
-    while (*command && !text_is((*command)->name, name))
-        command++;
-    return *command;
+    const char *value = NULL;
+    for (size_t i = 0; i < arguments->option_count; i++)
+        if (typed_option_is(&arguments->options[i], &common_options[option]))
+            value = arguments->options[i].value;
+    return value;
 }
 
-static enum exit_status invoke(const struct parser *parser, struct invocation *invocation)
+/* Its index among `options`, or `count`. */
+static size_t find_option(const struct typed_option *typed, const struct command_option options[],
+                          size_t count)
+{
+    size_t index = 0;
+    while (index < count && !typed_option_is(typed, &options[index]))
+        index++;
+    return index;
+}
+
+/* What --json or --format=json chooses, if the command can print it; else NULL. */
+static const struct format *format_of(const struct typed_option *typed,
+                                      const struct command *command)
+{
+    const struct format *format =
+        format_named(text_is(typed->name, "format") ? typed->value : typed->name);
+    return format && command->takes_format && command->takes_format(format) ? format : NULL;
+}
+
+/* The first option that the command does not have, or NULL. */
+static const struct typed_option *foreign_option(const struct arguments *arguments,
+                                                 const struct command *command)
+{
+    for (size_t i = 0; i < arguments->option_count; i++) {
+        const struct typed_option *typed = &arguments->options[i];
+        if (!format_of(typed, command) &&
+            find_option(typed, common_options, COMMON_OPTION_COUNT) == COMMON_OPTION_COUNT &&
+            find_option(typed, command->options, command->option_count) == command->option_count)
+            return typed;
+    }
+    return NULL;
+}
+
+static enum exit_status refuse_option(const struct arguments *arguments,
+                                      const struct command *command)
+{
+    const struct command *const *other = commands;
+    while (*other && foreign_option(arguments, *other))
+        other++;
+    struct option_spelling option = typed_option_spelling(foreign_option(arguments, command));
+    if (*other)
+        return usage_error(command, "%s has no option %s; \"sreceipt %s\" has", command->name,
+                           option.text, (*other)->name);
+    return usage_error(command, "%s has no option %s", command->name, option.text);
+}
+
+static enum exit_status invoke(const struct arguments *arguments, struct invocation *invocation)
 {
     const struct command *command = invocation->command;
-    for (size_t given = OPTION_STORE + 1; given < parser->count; given++) {
-        size_t own = 0;
-        while (own < command->option_count &&
-               !text_is(command->options[own].name, parser->options[given].name))
-            own++;
-        if (own < command->option_count)
-            invocation->options[own] = parser->values[given];
-        else if (parser->values[given])
-            return usage_error(command, "%s has no option --%s", command->name,
-                               parser->options[given].name);
-    }
+    if (foreign_option(arguments, command))
+        return refuse_option(arguments, command);
     if (invocation->operand_count && !command->operands)
         return usage_error(command, "%s takes no operand such as \"%s\"", command->name,
                            invocation->operands[0]);
-    site_choose_store(parser->values[OPTION_STORE]);
+    for (size_t i = 0; i < arguments->option_count; i++) {
+        const struct typed_option *typed = &arguments->options[i];
+        const struct format *format = format_of(typed, command);
+        size_t own = find_option(typed, command->options, command->option_count);
+        if (format && invocation->format && format != invocation->format)
+            return usage_error(command, "choose one of --%s and --%s", invocation->format->name,
+                               format->name);
+        if (format)
+            invocation->format = format;
+        else if (own < command->option_count)
+            invocation->options[own] = typed->value;
+    }
+    if (!invocation->format)
+        invocation->format = &text_format;
+    site_choose_store(common_value(arguments, COMMON_STORE));
     return command->run(invocation);
 }
 
-static enum exit_status dispatch(int argc, char *argv[])
+/* Takes `word` off the front of the operands, if it is there. */
+static bool take_word(struct invocation *invocation, const char *word)
 {
-    struct parser parser = {.letters = ":"};
-    if (parse_options(&parser, argc, argv) != EXIT_OK)
-        return EXIT_USAGE;
-    bool wants_help = optind < argc && text_is(argv[optind], "help");
-    optind += wants_help;
-    const struct command *named = optind < argc ? command_named(argv[optind]) : NULL;
-    optind += named != NULL;
-    if (wants_help || parser.values[OPTION_HELP]) {
-        help_print(named);
+    if (!invocation->operand_count || !text_is(*invocation->operands, word))
+        return false;
+    invocation->operands++;
+    invocation->operand_count--;
+    return true;
+}
+
+/* A job is shown, unless the options ask for a table, as in "sreceipt 3 --csv". */
+static const struct command *implied_command(const struct arguments *arguments)
+{
+    bool wants_table =
+        foreign_option(arguments, &show_command) && !foreign_option(arguments, &list_command);
+    return arguments->operand_count && !wants_table ? &show_command : &list_command;
+}
+
+static void suggest_command(const char *word)
+{
+    struct near_miss miss = {.typed = word};
+    for (const struct command *const *command = commands; *command; command++)
+        near_miss_consider(&miss, (*command)->name);
+    if (miss.best && access(word, F_OK) < 0)
+        print_hint("Did you mean \"sreceipt %s\"?", miss.best);
+}
+
+static enum exit_status dispatch(struct arguments *arguments)
+{
+    for (size_t i = 0; i < arguments->option_count; i++)
+        if (typed_option_is(&arguments->options[i], &common_options[COMMON_JOBS]))
+            arguments_add_operand(arguments, arguments->options[i].value);
+    struct invocation invocation = {.operands = arguments->operands,
+                                    .operand_count = arguments->operand_count};
+    bool wants_help = take_word(&invocation, "help");
+    const struct command *const *named = commands;
+    while (*named && !take_word(&invocation, (*named)->name))
+        named++;
+    if (wants_help || common_value(arguments, COMMON_HELP)) {
+        help_print(*named);
         return EXIT_OK;
     }
-    if (parser.values[OPTION_VERSION]) {
+    if (common_value(arguments, COMMON_VERSION)) {
         puts("sreceipt " SRECEIPT_VERSION);
         return EXIT_OK;
     }
-    struct invocation invocation = {
-        .command = named           ? named
-                   : optind < argc ? &show_command
-                                   : &list_command,
-        .operands = argv + optind,
-        .operand_count = (size_t)(argc - optind),
-    };
-    return invoke(&parser, &invocation);
+    invocation.command = *named ? *named : implied_command(arguments);
+    enum exit_status status = invoke(arguments, &invocation);
+    if (status != EXIT_OK && !*named && invocation.operand_count)
+        suggest_command(*invocation.operands);
+    return status;
 }
 
 int main(int argc, char *argv[])
 {
-    enum exit_status status = dispatch(argc, argv);
+    struct arguments arguments = {0};
+    if (terminal_columns())
+        prose_set_columns(terminal_columns());
+    offer_all(&arguments);
+    enum exit_status status =
+        arguments_parse(&arguments, argc, argv) ? dispatch(&arguments) : EXIT_USAGE;
+    arguments_free(&arguments);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         print_error("cannot write the output: %s", strerror(errno));
         return EXIT_UNREADABLE;

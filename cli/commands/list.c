@@ -1,14 +1,17 @@
 #include <stdlib.h>
 
 #include "cli/env/message.h"
-#include "cli/formats/run_json.h"
+#include "cli/formats/formats.h"
+#include "cli/formats/table.h"
+#include "cli/options/comma_list.h"
+#include "cli/options/near_miss.h"
 #include "cli/read/collection.h"
 #include "cli/select/query.h"
 #include "cli/view/columns.h"
 #include "shared/text/human.h"
 
 #define DEFAULT_DAYS 7
-#define MAX_COLUMNS 64
+#define MAX_COLUMNS 96
 #define NAME_COLUMNS 18
 
 #define FOR_PEOPLE "state,elapsed,time,cpu,mem"
@@ -33,13 +36,28 @@ struct chosen {
     bool descending[MAX_COLUMNS];
 };
 
+static void refuse_column(const char *typed)
+{
+    struct near_miss miss = {.typed = typed};
+    struct columns columns = columns_all();
+    for (size_t i = 0; i < columns.count; i++) {
+        near_miss_consider(&miss, columns.items[i].name);
+        near_miss_consider(&miss, columns.items[i].heading.key);
+    }
+    usage_error(&list_command, "there is no column \"%s\"%s", typed,
+                near_miss_hint(&miss, "").text);
+}
+
+/* A width, as in sacct's "JobName%30", is ignored. */
 static bool choose(struct chosen *chosen, const char *list)
 {
     struct list_item item;
     while (chosen->count < MAX_COLUMNS && list_next(&list, &item)) {
-        const struct column *column = column_named(item.text + strspn(item.text, "+-"));
+        item.text[strcspn(item.text, "%")] = '\0';
+        const char *name = item.text + strspn(item.text, "+-");
+        const struct column *column = column_named(name);
         if (!column) {
-            usage_error(&list_command, "there is no column \"%s\"", item.text);
+            refuse_column(name);
             return false;
         }
         chosen->descending[chosen->count] = *item.text == '-';
@@ -63,30 +81,43 @@ static int by_chosen(const void *left, const void *right, void *context)
     return order ? order : run_compare_ids(a, b);
 }
 
+static void choose_for_spreadsheets(struct chosen *chosen)
+{
+    choose(chosen, FOR_SPREADSHEETS);
+    struct columns columns = columns_all();
+    for (size_t i = 0; i < columns.count && chosen->count < MAX_COLUMNS; i++) {
+        bool is_new = columns.items[i].places & COLUMN_IN_CSV;
+        for (size_t j = 0; j < chosen->count; j++)
+            is_new &= chosen->columns[j] != &columns.items[i];
+        if (is_new)
+            chosen->columns[chosen->count++] = &columns.items[i];
+    }
+}
+
 /* A column that would say the same in every row makes room for the others. */
-static void choose_usual(struct chosen *chosen, enum format format, const struct run *const runs[],
-                         size_t count)
+static void choose_for_people(struct chosen *chosen, const struct run *const runs[], size_t count)
 {
     bool several_users = false, any_gpus = false;
     for (size_t i = 0; i < count; i++) {
         several_users |= runs[i]->uid.value != runs[0]->uid.value;
         any_gpus |= runs[i]->gpu_utilisation.known;
     }
-    if (format == FORMAT_TEXT)
-        choose(chosen, several_users ? "job,name,user," FOR_PEOPLE : "job,name," FOR_PEOPLE);
-    else
-        choose(chosen, FOR_SPREADSHEETS);
-    if (format == FORMAT_TEXT && any_gpus)
+    choose(chosen, several_users ? "job,name,user," FOR_PEOPLE : "job,name," FOR_PEOPLE);
+    if (any_gpus)
         choose(chosen, "gpu");
 }
 
-static void print_table(const struct run *const runs[], size_t count, enum format format,
-                        const char *output)
+static void print_table(const struct run *const runs[], size_t count,
+                        const struct invocation *invocation)
 {
+    const struct format *format = invocation->format;
+    const char *output = invocation->options[LIST_OUTPUT];
     struct chosen chosen = {0};
     bool usual = !output || *output == '+';
-    if (usual)
-        choose_usual(&chosen, format, runs, count);
+    if (usual && format->is_for_people)
+        choose_for_people(&chosen, runs, count);
+    else if (usual)
+        choose_for_spreadsheets(&chosen);
     choose(&chosen, output);
     struct heading headings[MAX_COLUMNS];
     for (size_t i = 0; i < chosen.count; i++)
@@ -94,7 +125,8 @@ static void print_table(const struct run *const runs[], size_t count, enum forma
     struct table table = {.format = format,
                           .headings = headings,
                           .count = chosen.count,
-                          .text_columns = usual ? NAME_COLUMNS : 0};
+                          .text_columns = usual ? NAME_COLUMNS : 0,
+                          .no_header = invocation->options[QUERY_NO_HEADER]};
     table_begin(&table);
     for (size_t row = 0; row < count; row++) {
         struct cell cells[MAX_COLUMNS];
@@ -105,12 +137,13 @@ static void print_table(const struct run *const runs[], size_t count, enum forma
     table_end(&table);
 }
 
-static void print_json(const struct run *const runs[], size_t count)
+static void print_whole_runs(const struct run *const runs[], size_t count,
+                             const struct format *format)
 {
-    struct json_output output = {0};
-    for (size_t i = 0; i < count; i++)
-        json_output_add(&output, run_json(runs[i], RUN_BRIEF));
-    json_output_end(&output);
+    struct document document = {0};
+    for (; document.count < count; document.count++)
+        format->list_run(&document, runs[document.count]);
+    format->end_document(&document);
 }
 
 static enum exit_status list(const struct invocation *invocation)
@@ -125,14 +158,14 @@ static enum exit_status list(const struct invocation *invocation)
     bool whole = query_run(&query);
     const struct run **runs = collection_runs(&collection);
     qsort_r(runs, collection.count, sizeof *runs, by_chosen, &keys);
-    if (query.format == FORMAT_JSON && !output)
-        print_json(runs, collection.count);
+    if (invocation->format->list_run && !output)
+        print_whole_runs(runs, collection.count, invocation->format);
     else
-        print_table(runs, collection.count, query.format, output);
-    if (whole && !collection.count && query.format == FORMAT_TEXT && query.period.since.known)
+        print_table(runs, collection.count, invocation);
+    if (whole && !collection.count && invocation->format->is_for_people && query.period.since.known)
         print_error("no such jobs since %s; --since 90d looks further back",
                     human_moment(query.period.since.value).text);
-    else if (whole && !collection.count && query.format == FORMAT_TEXT)
+    else if (whole && !collection.count && invocation->format->is_for_people)
         print_error("no such jobs");
     arena_free(&collection.arena);
     return whole ? EXIT_OK : EXIT_UNREADABLE;
@@ -146,6 +179,7 @@ const struct command list_command = {
                    "TIME, CPU, MEM and GPU are the shares of the request that were used.\n",
     .options = options,
     .option_count = COUNT_OF(options),
+    .takes_format = format_prints_tables,
     .more_help = columns_print_names,
     .examples = "  sreceipt list --since yesterday --state FAILED,OOM\n"
                 "  sreceipt list --name 'train*' --sort -peak -o +start,peak\n"

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "cli/env/message.h"
+#include "cli/formats/formats.h"
+#include "cli/formats/table.h"
 #include "cli/select/query.h"
 #include "shared/run/waste.h"
 #include "shared/text/human.h"
@@ -101,8 +103,9 @@ static void add_row(struct table *table, const struct group *group)
     table_add(table, cells);
 }
 
-static void print_groups(const struct tally *tally, enum format format)
+static void print_groups(const struct tally *tally, const struct invocation *invocation)
 {
+    const struct format *format = invocation->format;
     const struct heading headings[] = {
         tally->grouping->heading,
         {"runs", "RUNS", CELL_COUNT},
@@ -120,7 +123,8 @@ static void print_groups(const struct tally *tally, enum format format)
     struct table table = {.format = format,
                           .headings = headings,
                           .count = COUNT_OF(headings),
-                          .text_columns = KEY_COLUMNS};
+                          .text_columns = KEY_COLUMNS,
+                          .no_header = invocation->options[QUERY_NO_HEADER]};
     struct group total = {.key = "(total)"};
     table_begin(&table);
     for (size_t i = 0; i < tally->count; i++) {
@@ -129,7 +133,7 @@ static void print_groups(const struct tally *tally, enum format format)
         total.failed += tally->groups[i]->failed;
         waste_add(&total.waste, &tally->groups[i]->waste);
     }
-    if (format == FORMAT_TEXT && tally->count > 1)
+    if (format == &text_format && tally->count > 1)
         add_row(&table, &total);
     table_end(&table);
 }
@@ -150,9 +154,9 @@ static void print_coverage(const struct query *query, const struct tally *tally)
                   human_plural((int64_t)scan->users_read));
     if (scan->users_closed)
         prose_add(&prose, " Those of %zu more are closed to you.", scan->users_closed);
-    if (query->format != FORMAT_TEXT && scan->users_closed)
+    if (query->invocation->format != &text_format && scan->users_closed)
         print_error("%s", prose.text);
-    if (query->format != FORMAT_TEXT)
+    if (query->invocation->format != &text_format)
         return;
     if (tally->count)
         prose_add(&prose, " Most wasteful first. USED and LOST cover only what was measured.");
@@ -180,7 +184,7 @@ static enum exit_status report(const struct invocation *invocation)
     bool whole = query_run(&query);
     if (tally.count)
         qsort(tally.groups, tally.count, sizeof *tally.groups, worst_first);
-    print_groups(&tally, query.format);
+    print_groups(&tally, invocation);
     if (whole || tally.count)
         print_coverage(&query, &tally);
     tdestroy(tally.tree, keep_node);
@@ -198,6 +202,7 @@ const struct command report_command = {
         "the hours lost. A run counts, whole, in the period in which it ended.\n",
     .options = options,
     .option_count = COUNT_OF(options),
+    .takes_format = format_prints_tables,
     .examples = "  sreceipt report --since 2025-06-01 --until 2025-07-01\n"
                 "  sreceipt report --by name --user \"$USER\"\n"
                 "  sreceipt report --by partition --csv captures/\n",

@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "shared/util/base.h"
@@ -19,6 +20,14 @@ static const char *variable(const char *name)
 bool terminal_colour(void)
 {
     return !variable("NO_COLOR") && !text_is(variable("TERM"), "dumb") && isatty(STDOUT_FILENO);
+}
+
+size_t terminal_columns(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+        return 0;
+    return (size_t)int_or(units_parse_count(variable("COLUMNS")), size.ws_col);
 }
 
 bool terminal_utf8(void)

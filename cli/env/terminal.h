@@ -10,6 +10,9 @@
 /* True if stdout is a terminal, TERM is not "dumb", and NO_COLOR is unset or empty. */
 bool terminal_colour(void);
 
+/* The width of the terminal on stdout; 0 if there is none, or it does not say. */
+size_t terminal_columns(void);
+
 /* Whether the environment names a UTF-8 locale: enough to choose the characters of a bar. Loads
  * nothing. */
 bool terminal_utf8(void);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/env/message.h"
+#include "cli/env/text_stream.h"
 #include "shared/text/human.h"
 
 void json_output_add(struct json_output *output, json_t *element)
@@ -35,12 +36,11 @@ json_t *json_of_text(const char *text)
     json_t *value = text ? json_string(text) : json_null();
     if (value)
         return value;
-    char *escaped = NULL;
-    size_t length = 0;
-    FILE *out = must(open_memstream(&escaped, &length));
-    human_put(out, text, CHARSET_ASCII);
-    value = fclose(out) == 0 ? json_string(escaped) : NULL;
-    free(escaped);
+    struct text_stream escaped;
+    human_put(text_stream_open(&escaped), text, CHARSET_ASCII);
+    text_stream_close(&escaped);
+    value = json_string(escaped.text);
+    text_stream_free(&escaped);
     return value;
 }
 

@@ -1,8 +1,8 @@
-#include "cli/formats/seff.h"
-
+/* A run with the labels and units of Slurm's seff, for scripts that read those. */
 #include <inttypes.h>
 
 #include "cli/env/terminal.h"
+#include "cli/formats/format.h"
 
 static struct inert_text inert(const char *text)
 {
@@ -25,6 +25,8 @@ static void print_cpu(const struct run *run)
 {
     int64_t held_s = 0;
     bool fits = !__builtin_mul_overflow(run->cpus.value, run->elapsed_s.value, &held_s);
+    if (fits && run->cpu_efficiency.known && run->cpu_covered_s.value < (double)held_s)
+        held_s = (int64_t)(run->cpu_covered_s.value + 0.5);
     struct short_text held = units_slurm_duration(fits ? held_s : 0);
     int64_t used_s = (run->cpu_us.value + USEC_PER_SEC / 2) / USEC_PER_SEC;
     printf("CPU Utilized: %s\n", run->cpu_us.known ? units_slurm_duration(used_s).text : "unknown");
@@ -37,22 +39,22 @@ static void print_cpu(const struct run *run)
 
 static void print_memory(const struct run *run)
 {
-    struct short_text limit = run->mem_alloc_bytes.known ? size(run->mem_alloc_bytes.value)
-                                                         : (struct short_text){"unknown"};
+    maybe_int held =
+        run->mem_total_efficiency.known ? run->mem_covered_bytes : run->mem_alloc_bytes;
+    struct short_text limit = held.known ? size(held.value) : (struct short_text){"unknown"};
     printf("Memory Utilized: %s%s\n",
            run->mem_peak_bytes.known ? size(run->mem_peak_bytes.value).text : "unknown",
            run->approximate ? " (approximate)" : "");
-    if (run->mem_peak_bytes.known && int_or(run->mem_alloc_bytes, 0) > 0) {
-        double share = (double)run->mem_peak_bytes.value / (double)run->mem_alloc_bytes.value;
-        printf("Memory Efficiency: %.2f%% of %s\n",
-               100 * (run->approximate && share > 1 ? 1 : share), limit.text);
-    } else {
+    if (run->mem_total_efficiency.known)
+        printf("Memory Efficiency: %.2f%% of %s\n", 100 * run->mem_total_efficiency.value,
+               limit.text);
+    else
         printf("Memory Efficiency: unknown of %s\n", limit.text);
-    }
 }
 
-void seff_print(const struct run *run)
+static void print_run(struct document *document, const struct run *run)
 {
+    fputs(document->count ? "\n" : "", stdout);
     printf("Job ID: %s\n", run_label(&(struct run){.job_id = run->job_id}).text);
     if (run->array_task_id.known)
         printf("Array Job ID: %s\n", run_label(run).text);
@@ -75,3 +77,10 @@ void seff_print(const struct run *run)
            run->elapsed_s.known ? units_slurm_duration(run->elapsed_s.value).text : "unknown");
     print_memory(run);
 }
+
+const struct format seff_format = {
+    .name = "seff",
+    .help = "print the layout of seff",
+    .print_run = print_run,
+    .last_run_only = true,
+};

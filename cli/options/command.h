@@ -14,10 +14,13 @@ enum exit_status {
     EXIT_USAGE = 2,
 };
 
-#define COMMAND_MAX_OPTIONS 16
+#define COMMAND_MAX_OPTIONS 24
+
+struct format;
 
 /* An option takes a value in every command that has it or in none, so that it can stand before
- * the command's name. Every command also gets --store, --help and --version. */
+ * the command's name. Every command also gets the common options, and one for each of its formats.
+ */
 struct command_option {
     const char *name;  /* "older-than" */
     const char *value; /* what --help calls its value, such as "AGE"; NULL if it takes none */
@@ -27,6 +30,7 @@ struct command_option {
 
 struct invocation {
     const struct command *command;
+    const struct format *format; /* text, unless another was chosen */
     /* By index in the command's options: NULL if not given, "" if it takes no value, else its
      * last value. */
     const char *options[COMMAND_MAX_OPTIONS];
@@ -41,6 +45,7 @@ struct command {
     const char *description; /* lines of at most 80 columns, each with its newline */
     const struct command_option *options;
     size_t option_count;
+    bool (*takes_format)(const struct format *format); /* NULL if it has no use for the table */
     void (*more_help)(FILE *out); /* prints what follows the options; may be NULL */
     const char *examples;         /* lines indented by two spaces, each with its newline */
     enum exit_status (*run)(const struct invocation *invocation);
@@ -52,12 +57,6 @@ extern const struct command advise_command;
 extern const struct command report_command;
 extern const struct command doctor_command;
 extern const struct command prune_command;
-
-/* All of them, in the order of --help; NULL ends the table. */
-extern const struct command *const commands[];
-
-/* The overview for NULL. */
-void help_print(const struct command *command);
 
 /* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */
 enum exit_status usage_error(const struct command *command, const char *format, ...)

@@ -1,35 +1,29 @@
 #include "cli/select/query.h"
 
 #include <fnmatch.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "cli/env/message.h"
 #include "cli/env/users.h"
+#include "cli/options/comma_list.h"
+#include "cli/options/near_miss.h"
 #include "cli/read/input.h"
 #include "cli/read/store_scan.h"
 #include "cli/select/dates.h"
 
-static const struct state {
-    const char *word, *code;
-} states[] = {
-    {"BOOT_FAIL", "BF"}, {"CANCELLED", "CA"}, {"COMPLETED", "CD"}, {"COMPLETING", "CG"},
-    {"DEADLINE", "DL"},  {"FAILED", "F"},     {"NODE_FAIL", "NF"}, {"OUT_OF_MEMORY", "OOM"},
-    {"PENDING", "PD"},   {"PREEMPTED", "PR"}, {"REQUEUED", "RQ"},  {"RUNNING", "R"},
-    {"SUSPENDED", "S"},  {"TIMEOUT", "TO"},   {"UNKNOWN", "UN"},
-};
-
-static const char *state_named(const char *name)
+/* A job whose step was killed for memory can end in any state. */
+static bool is_in_a_state(const char *list, const struct run *run)
 {
-    for (size_t i = 0; i < COUNT_OF(states); i++)
-        if (strcasecmp(name, states[i].word) == 0 || strcasecmp(name, states[i].code) == 0)
-            return states[i].word;
-    return NULL;
-}
-
-static bool matches_state(const char *item, const char *state)
-{
-    return text_is(state_named(item), state);
+    struct list_item item;
+    if (!list)
+        return true;
+    while (list_next(&list, &item)) {
+        const char *word = job_state_named(item.text)->word;
+        if (text_is(word, run_state(run)) ||
+            (text_is(word, "OUT_OF_MEMORY") && run_was_killed_for_memory(run)))
+            return true;
+    }
+    return false;
 }
 
 static bool matches_pattern(const char *item, const char *text)
@@ -65,6 +59,8 @@ static bool is_in_period(const struct query *query, const struct run *run)
 static bool is_of_user(const struct query *query, const struct run *run)
 {
     const char *users = query->invocation->options[QUERY_USER];
+    if (query->invocation->options[QUERY_ME])
+        return int_or(run->uid, -1) == geteuid();
     if (!query->invocation->operand_count || text_is(users, "all") ||
         any_item(users, text_is, run->user))
         return true;
@@ -79,11 +75,24 @@ static void filter(void *context, const struct run *run, size_t order)
 {
     const struct query *query = context;
     const char *const *options = query->invocation->options;
-    if (is_in_period(query, run) && any_item(options[QUERY_STATE], matches_state, run_state(run)) &&
+    if (is_in_period(query, run) && is_in_a_state(options[QUERY_STATE], run) &&
         any_item(options[QUERY_NAME], matches_pattern, run->name) &&
         any_item(options[QUERY_PARTITION], matches_pattern, run->partition) &&
         any_item(options[QUERY_ACCOUNT], matches_pattern, run->account) && is_of_user(query, run))
         query->visit(query->context, run, order);
+}
+
+static enum exit_status refuse_state(const struct command *command, const char *typed)
+{
+    struct near_miss miss = {.typed = typed};
+    for (size_t i = 0; job_state_at(i); i++)
+        near_miss_consider(&miss, job_state_at(i)->word);
+    if (miss.best)
+        return usage_error(command, "\"%s\" is no state%s", typed, near_miss_hint(&miss, "").text);
+    return usage_error(command,
+                       "\"%s\" is no state; try COMPLETED, FAILED, CANCELLED, TIMEOUT, "
+                       "OUT_OF_MEMORY or RUNNING",
+                       typed);
 }
 
 enum exit_status query_parse(struct query *query, const struct invocation *invocation,
@@ -102,18 +111,12 @@ enum exit_status query_parse(struct query *query, const struct invocation *invoc
     if (!options[QUERY_SINCE] && !options[QUERY_UNTIL] && !invocation->operand_count)
         query->period.since = known_int(time(NULL) - default_days * SEC_PER_DAY);
 
+    if (options[QUERY_ME] && options[QUERY_USER])
+        return usage_error(invocation->command, "choose one of --me and --user");
     struct list_item item;
     for (const char *list = options[QUERY_STATE]; list_next(&list, &item);)
-        if (!state_named(item.text))
-            return usage_error(invocation->command,
-                               "\"%s\" is no state; try COMPLETED, FAILED, "
-                               "CANCELLED, TIMEOUT, OUT_OF_MEMORY or RUNNING",
-                               item.text);
-    if (options[QUERY_JSON] && options[QUERY_CSV])
-        return usage_error(invocation->command, "choose one of --json and --csv");
-    query->format = options[QUERY_JSON]  ? FORMAT_JSON
-                    : options[QUERY_CSV] ? FORMAT_CSV
-                                         : FORMAT_TEXT;
+        if (!job_state_named(item.text))
+            return refuse_state(invocation->command, item.text);
     return EXIT_OK;
 }
 
@@ -144,7 +147,8 @@ static bool scan_store(struct query *query)
     struct arena arena = {0};
     uid_t self = geteuid();
     struct uids users = {0};
-    bool all = named ? text_is(named, "all") : self == 0 || query->everyone, found = true;
+    bool all_by_default = (self == 0 || query->everyone) && !query->invocation->options[QUERY_ME];
+    bool all = named ? text_is(named, "all") : all_by_default, found = true;
     if (all)
         found = store_users(&users, &arena, store);
     else if (named)

@@ -1,10 +1,9 @@
-/* The options with which `list` and `report` choose runs and a format. */
+/* The options with which `list` and `report` choose runs. */
 #ifndef SRECEIPT_CLI_SELECT_QUERY_H
 #define SRECEIPT_CLI_SELECT_QUERY_H
 
 #include "cli/options/command.h"
 #include "cli/read/bucket.h"
-#include "cli/view/table.h"
 
 /* These come first in both commands' tables. */
 enum {
@@ -15,8 +14,8 @@ enum {
     QUERY_PARTITION,
     QUERY_ACCOUNT,
     QUERY_USER,
-    QUERY_JSON,
-    QUERY_CSV,
+    QUERY_ME,
+    QUERY_NO_HEADER,
     QUERY_OPTION_COUNT,
 };
 
@@ -29,14 +28,13 @@ enum {
     {"partition", "LIST", "only these partitions", 'p'}, \
     {"account", "LIST", "only these accounts", 'A'}, \
     {"user", "LIST", "these users, or \"all\" that you may read", 'u'}, \
-    {"json", NULL, "print JSON", 0}, \
-    {"csv", NULL, "print CSV, in exact units", 0}
+    {"me", NULL, "only your own jobs", 0}, \
+    {"noheader", NULL, "leave out the titles of the columns", 'n'}
 /* clang-format on */
 
 struct query {
     const struct invocation *invocation;
     struct selection period;
-    enum format format;
     bool by_end; /* a run belongs to the period in which it ended, not to all that it overlaps */
     bool everyone;
     void (*visit)(void *context, const struct run *run, size_t order);
@@ -44,7 +42,7 @@ struct query {
     struct scan scan;
 };
 
-/* Fills `invocation`, `period` and `format`. Where no operand is given the store is read, from
+/* Fills `invocation` and `period`. Where no operand is given the store is read, from
  * `default_days` ago unless a date is. */
 enum exit_status query_parse(struct query *query, const struct invocation *invocation,
                              int64_t default_days);

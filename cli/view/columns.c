@@ -1,12 +1,12 @@
 #include "cli/view/columns.h"
 
-#include <inttypes.h>
 #include <strings.h>
 
+#include "shared/capture/keys.h"
 #include "shared/run/waste.h"
 #include "shared/text/prose.h"
 
-static struct cell id(const struct run *run)
+static struct cell label(const struct run *run)
 {
     return (struct cell){.own_text = run_label(run)};
 }
@@ -16,6 +16,20 @@ static struct cell state(const struct run *run)
     return (struct cell){.text = run_state(run)};
 }
 
+static struct cell phase(const struct run *run)
+{
+    static const char *const words[] = {[PHASE_PENDING] = "pending",
+                                        [PHASE_RUNNING] = "running",
+                                        [PHASE_ENDED] = "ended",
+                                        [PHASE_SILENT] = "silent"};
+    return (struct cell){.text = words[run->phase]};
+}
+
+static struct cell ending(const struct run *run)
+{
+    return (struct cell){.text = ending_name(run->ending)};
+}
+
 static struct cell exit_status(const struct run *run)
 {
     struct cell cell = {0};
@@ -23,27 +37,6 @@ static struct cell exit_status(const struct run *run)
         snprintf(cell.own_text.text, sizeof cell.own_text.text, "%d:%d", (int)run->exit_code.value,
                  (int)run->exit_signal.value);
     return cell;
-}
-
-static struct cell time_used(const struct run *run)
-{
-    if (!run->elapsed_s.known || !int_or(run->time_limit_s, 0) || run->phase == PHASE_PENDING)
-        return (struct cell){0};
-    return (struct cell){
-        .real = known_real((double)run->elapsed_s.value / (double)run->time_limit_s.value)};
-}
-
-/* A site's MaxRAM counts cache and has no sure unit: it does not show that a job went over. */
-static struct cell memory_used(const struct run *run)
-{
-    return (struct cell){.real = run->approximate && run->mem_efficiency.value > 1
-                                     ? known_real(1)
-                                     : run->mem_efficiency};
-}
-
-static struct cell cpu_time(const struct run *run)
-{
-    return (struct cell){.real = {(double)run->cpu_us.value / 1e6, run->cpu_us.known}};
 }
 
 static struct cell cpu_waste(const struct run *run)
@@ -61,47 +54,119 @@ static struct cell memory_waste(const struct run *run)
     return (struct cell){.real = waste_of(run).mem.wasted};
 }
 
-#define MEMBER(member) offsetof(struct run, member), NULL
+static struct cell approximate(const struct run *run)
+{
+    return (struct cell){.whole = known_int(run->approximate)};
+}
+
+static struct cell complete(const struct run *run)
+{
+    return (struct cell){.whole = known_int(run_is_fully_measured(run))};
+}
+
+/* A column is one of these. All but an EXTRA are in JSON. */
+/* clang-format off */
+#define MEMBER(name, key, title, type, member) \
+    {name, {key, title, type}, COLUMN_IN_JSON, offsetof(struct run, member), UNIT_NONE, NULL}
+#define COMPUTED(name, key, title, type, compute) \
+    {name, {key, title, type}, COLUMN_IN_JSON, 0, UNIT_NONE, compute}
+#define SCALED(name, key, title, unit, member) \
+    {name, {key, title, (enum cell_type)(unit)}, COLUMN_IN_JSON, offsetof(struct run, member), unit, NULL}
+#define EXTRA_MEMBER(name, key, title, type, member) \
+    {name, {key, title, type}, COLUMN_ON_REQUEST, offsetof(struct run, member), UNIT_NONE, NULL}
+#define EXTRA_COMPUTED(name, key, title, type, compute) \
+    {name, {key, title, type}, COLUMN_ON_REQUEST, 0, UNIT_NONE, compute}
+#define FIGURE(id, member, unit, aggregation, places, capture_key, row_key, json_key, column, title, ...) \
+    {column, {json_key, title, (enum cell_type)(unit)}, \
+     ((places) & SHOW_IN_LISTS) ? COLUMN_IN_JSON | COLUMN_IN_CSV : COLUMN_IN_FULL_JSON, \
+     offsetof(struct run, member), unit, NULL},
+/* clang-format on */
 
 static const struct column columns[] = {
-    {"job", "jobid", {"job", "JOB", CELL_ID}, 0, id},
-    {"name", "jobname", {"name", "NAME", CELL_TEXT}, MEMBER(name)},
-    {"user", NULL, {"user", "USER", CELL_TEXT}, MEMBER(user)},
-    {"account", NULL, {"account", "ACCOUNT", CELL_TEXT}, MEMBER(account)},
-    {"partition", NULL, {"partition", "PARTITION", CELL_TEXT}, MEMBER(partition)},
-    {"state", NULL, {"state", "STATE", CELL_STATE}, 0, state},
-    {"exit", "exitcode", {"exit", "EXIT", CELL_ID}, 0, exit_status},
-    {"submit", NULL, {"submit", "SUBMITTED", CELL_MOMENT}, MEMBER(submit_at)},
-    {"start", NULL, {"start", "STARTED", CELL_MOMENT}, MEMBER(start_at)},
-    {"end", NULL, {"end", "ENDED", CELL_MOMENT}, MEMBER(end_at)},
-    {"wait", "planned", {"wait_s", "WAIT", CELL_SECONDS}, MEMBER(wait_s)},
-    {"elapsed", NULL, {"elapsed_s", "ELAPSED", CELL_SECONDS}, MEMBER(elapsed_s)},
-    {"limit", "timelimit", {"time_limit_s", "LIMIT", CELL_SECONDS}, MEMBER(time_limit_s)},
-    {"nodes", "nnodes", {"nodes", "NODES", CELL_COUNT}, MEMBER(nodes)},
-    {"nodelist", NULL, {"node_list", "NODELIST", CELL_TEXT}, MEMBER(node_list)},
-    {"cpus", "alloccpus", {"cpus", "CPUS", CELL_COUNT}, MEMBER(cpus)},
-    {"gpus", NULL, {"gpus", "GPUS", CELL_COUNT}, MEMBER(gpus)},
-    {"memory", "reqmem", {"mem_alloc_bytes", "MEMORY", CELL_BYTES}, MEMBER(mem_alloc_bytes)},
-    {"cputime", "totalcpu", {"cpu_s", "CPUTIME", CELL_CPU_SECONDS}, 0, cpu_time},
-    {"peak", "maxrss", {"mem_peak_bytes", "PEAK", CELL_BYTES}, MEMBER(mem_peak_bytes)},
-    {"read", NULL, {"read_bytes", "READ", CELL_BYTES}, MEMBER(read_bytes)},
-    {"write", NULL, {"write_bytes", "WRITTEN", CELL_BYTES}, MEMBER(write_bytes)},
-    {"oom", NULL, {"oom_kills", "OOM", CELL_COUNT}, MEMBER(oom_kills)},
-    {"time", "timeeff", {"time_efficiency", "TIME", CELL_RATIO}, 0, time_used},
-    {"cpu", "cpueff", {"cpu_efficiency", "CPU", CELL_RATIO}, MEMBER(cpu_efficiency)},
-    {"mem", "memeff", {"mem_efficiency", "MEM", CELL_RATIO}, 0, memory_used},
-    {"gpu", "gpueff", {"gpu_utilisation", "GPU", CELL_RATIO}, MEMBER(gpu_utilisation)},
-    {"cpuwaste", "waste", {"cpu_hours_wasted", "CPU-H LOST", CELL_HOURS}, 0, cpu_waste},
-    {"gpuwaste", NULL, {"gpu_hours_wasted", "GPU-H LOST", CELL_HOURS}, 0, gpu_waste},
-    {"memwaste", NULL, {"gib_hours_wasted", "GIB-H LOST", CELL_HOURS}, 0, memory_waste},
-    {"rawid", "jobidraw", {"job_id", "RAWID", CELL_NUMBER}, MEMBER(job_id)},
+    EXTRA_COMPUTED("job", "job", "JOB", CELL_ID, label),
+    MEMBER("rawid", "job_id", "RAWID", CELL_NUMBER, job_id),
+    MEMBER(NULL, "array_job_id", "ARRAY", CELL_NUMBER, array_job_id),
+    MEMBER(NULL, "array_task_id", "TASK", CELL_NUMBER, array_task_id),
+    MEMBER(NULL, "array_range", "TASKS", CELL_TEXT, array_range),
+    MEMBER(NULL, "het_job_id", "HET JOB", CELL_NUMBER, het_job_id),
+    MEMBER(NULL, "het_offset", "COMPONENT", CELL_NUMBER, het_offset),
+    MEMBER("restart", "restart", "RESTART", CELL_NUMBER, restart),
+    MEMBER("cluster", "cluster", "CLUSTER", CELL_TEXT, cluster),
+    MEMBER("name", "name", "NAME", CELL_TEXT, name),
+    MEMBER("user", "user", "USER", CELL_TEXT, user),
+    MEMBER("uid", "uid", "UID", CELL_NUMBER, uid),
+    MEMBER("account", "account", "ACCOUNT", CELL_TEXT, account),
+    MEMBER("partition", "partition", "PARTITION", CELL_TEXT, partition),
+    MEMBER("qos", "qos", "QOS", CELL_TEXT, qos),
+    MEMBER("nodelist", "node_list", "NODELIST", CELL_TEXT, node_list),
+    MEMBER("script", "script", "SCRIPT", CELL_TEXT, command),
+    MEMBER("log", "log", "LOG", CELL_TEXT, log_path),
+
+    /* A table says UNKNOWN where a run's JSON says null. */
+    EXTRA_COMPUTED("state", "state", "STATE", CELL_STATE, state),
+    MEMBER(NULL, "state", "STATE", CELL_STATE, state),
+    COMPUTED(NULL, "phase", "PHASE", CELL_ID, phase),
+    COMPUTED(NULL, "ending", "ENDING", CELL_ID, ending),
+    EXTRA_COMPUTED("exit", "exit", "EXIT", CELL_ID, exit_status),
+    MEMBER(NULL, "exit_code", "CODE", CELL_NUMBER, exit_code),
+    MEMBER(NULL, "exit_signal", "SIGNAL", CELL_NUMBER, exit_signal),
+
+    /* Each moment is a date under one key, and seconds since the epoch under another. */
+    EXTRA_MEMBER("submit", "submit", "SUBMITTED", CELL_MOMENT, submit_at),
+    EXTRA_MEMBER("start", "start", "STARTED", CELL_MOMENT, start_at),
+    EXTRA_MEMBER("end", "end", "ENDED", CELL_MOMENT, end_at),
+    MEMBER(NULL, "submit_at", "SUBMITTED", CELL_NUMBER, submit_at),
+    MEMBER(NULL, "start_at", "STARTED", CELL_NUMBER, start_at),
+    MEMBER(NULL, "end_at", "ENDED", CELL_NUMBER, end_at),
+    MEMBER(NULL, "measured_at", "MEASURED", CELL_NUMBER, measured_at),
+    MEMBER("wait", "wait_s", "WAIT", CELL_SECONDS, wait_s),
+    MEMBER("elapsed", "elapsed_s", "ELAPSED", CELL_SECONDS, elapsed_s),
+    MEMBER("limit", "time_limit_s", "LIMIT", CELL_SECONDS, time_limit_s),
+
+    MEMBER("nodes", "nodes", "NODES", CELL_COUNT, nodes),
+    MEMBER("cpus", "cpus", "CPUS", CELL_COUNT, cpus),
+    MEMBER("gpus", "gpus", "GPUS", CELL_COUNT, gpus),
+    MEMBER("memory", "mem_alloc_bytes", "MEMORY", CELL_BYTES, mem_alloc_bytes),
+#include "shared/capture/figures.def"
+    SCALED("gpuenergy", "gpu_energy_j", "GPU ENERGY", UNIT_MILLIJOULES, gpu_energy_mj),
+
+    MEMBER("time", "time_efficiency", "TIME", CELL_RATIO, time_efficiency),
+    MEMBER("cpu", "cpu_efficiency", "CPU", CELL_RATIO, cpu_efficiency),
+    MEMBER("mem", "mem_efficiency", "MEM", CELL_RATIO, mem_efficiency),
+    MEMBER("memtotal", "mem_total_efficiency", "MEM TOTAL", CELL_RATIO, mem_total_efficiency),
+    MEMBER("gpu", "gpu_utilisation", "GPU", CELL_RATIO, gpu_utilisation),
+    COMPUTED("cpuwaste", "cpu_hours_wasted", "CPU-H LOST", CELL_HOURS, cpu_waste),
+    COMPUTED("gpuwaste", "gpu_hours_wasted", "GPU-H LOST", CELL_HOURS, gpu_waste),
+    COMPUTED("memwaste", "gib_hours_wasted", "GIB-H LOST", CELL_HOURS, memory_waste),
+    COMPUTED("approximate", "approximate", "APPROXIMATE", CELL_FLAG, approximate),
+    COMPUTED("complete", "complete", "COMPLETE", CELL_FLAG, complete),
+    MEMBER(NULL, "missing_nodes", "MISSING", CELL_TEXT, missing_nodes),
 };
+
+/* What sacct and reportseff call them. */
+static const struct {
+    const char *theirs, *ours;
+} aliases[] = {
+    {"jobid", "job"},      {"jobidraw", "rawid"},  {"jobname", "name"},     {"exitcode", "exit"},
+    {"planned", "wait"},   {"timelimit", "limit"}, {"nnodes", "nodes"},     {"alloccpus", "cpus"},
+    {"ncpus", "cpus"},     {"reqmem", "memory"},   {"totalcpu", "cputime"}, {"maxrss", "peak"},
+    {"timeeff", "time"},   {"cpueff", "cpu"},      {"memeff", "mem"},       {"gpueff", "gpu"},
+    {"waste", "cpuwaste"},
+};
+
+struct columns columns_all(void)
+{
+    return (struct columns){columns, COUNT_OF(columns)};
+}
 
 const struct column *column_named(const char *name)
 {
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (strcasecmp(name, aliases[i].theirs) == 0)
+            name = aliases[i].ours;
     for (const struct column *column = columns; column < columns + COUNT_OF(columns); column++)
-        if (strcasecmp(name, column->name) == 0 || strcasecmp(name, column->heading.key) == 0 ||
-            (column->alias && strcasecmp(name, column->alias) == 0))
+        if ((column->name && strcasecmp(name, column->name) == 0) ||
+            strcasecmp(name, column->heading.key) == 0)
             return column;
     return NULL;
 }
@@ -111,18 +176,19 @@ struct cell column_cell(const struct column *column, const struct run *run)
     const void *member = (const char *)run + column->offset;
     if (column->compute)
         return column->compute(run);
-    if (column->heading.type == CELL_TEXT)
+    if (!cell_type_is_numeric(column->heading.type))
         return (struct cell){.text = *(const char *const *)member};
-    if (column->heading.type == CELL_RATIO)
+    if (column->heading.type == CELL_RATIO && column->unit == UNIT_NONE)
         return (struct cell){.real = *(const maybe_real *)member};
-    return (struct cell){.whole = *(const maybe_int *)member};
+    return cell_of_number(*(const maybe_int *)member, column->unit);
 }
 
 void columns_print_names(FILE *out)
 {
     struct prose names = {""};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
-        prose_add(&names, "%s%s", i ? ", " : "", columns[i].name);
-    fputs("\nColumns (time, cpu, mem and gpu are the shares used):\n", out);
+        if (columns[i].name)
+            prose_add(&names, "%s%s", i ? ", " : "", columns[i].name);
+    fputs("\nColumns (time, cpu, mem and gpu are the shares used; JSON's keys work too):\n", out);
     prose_write(out, "  ", "  ", names.text);
 }

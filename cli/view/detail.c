@@ -3,198 +3,178 @@
 #include <stdlib.h>
 
 #include "cli/env/message.h"
-#include "cli/view/charts.h"
+#include "cli/options/comma_list.h"
+#include "shared/receipt/programs.h"
 
-#define SPARK_CELLS 48
 #define MAX_NODES 8
 #define MAX_ROWS 16
-#define TEXT_COLUMNS 20
 
-static void print_sparkline(const struct chart *chart, bool blocks)
+static void begin(struct detail *detail, const char *subject, const struct heading headings[],
+                  size_t count)
 {
-    static const char *const bars[] = {"\u2581", "\u2582", "\u2583", "\u2584",
-                                       "\u2585", "\u2586", "\u2587", "\u2588"};
-    static const char plain[] = "_.:-=+*#";
-    size_t count = chart->points.count, per_cell = (count + SPARK_CELLS - 1) / SPARK_CELLS;
-    printf("  %-8s ", chart->label);
-    for (size_t first = 0; first < count; first += per_cell) {
-        maybe_int value = UNKNOWN_INT;
-        for (size_t i = first; i < first + per_cell && i < count; i++)
-            value = maybe_max(value, chart->points.items[i]);
-        int level = (int)((double)value.value / (double)chart_top(chart) * 7 + 0.5);
-        if (!value.known)
-            putchar(' ');
-        else if (blocks)
-            fputs(bars[level], stdout);
-        else
-            putchar(plain[level]);
-    }
-    printf("  up to %s\n", chart->words(chart->points.largest.value).text);
+    *detail = (struct detail){.subject = subject, .column_count = count};
+    memcpy(detail->headings, headings, count * sizeof *headings);
 }
 
-void detail_print_timeline(const struct run *run, const struct receipt_style *style)
+static void reserve(struct detail *detail, struct arena *arena, size_t rows)
 {
-    const struct run_node *node = run->fullest ? run->fullest : run->per_node;
-    struct charts charts = {0};
-    if (run->per_node_count)
-        charts_of(&charts, run, &node->usage);
-    if (!charts.count || charts.items[0].points.count < 4)
-        return;
-    printf("\nOver time");
-    if (run->per_node_count > 1)
-        printf(" on %s", human_text(node->usage.node, CHARSET_ASCII, TEXT_COLUMNS).text);
-    puts(", where full height is the limit:");
-    for (size_t i = 0; i < charts.count; i++)
-        print_sparkline(&charts.items[i], style->blocks);
+    detail->cells = must(arena_alloc(arena, rows * detail->column_count + 1, sizeof(struct cell)));
 }
 
-static maybe_real ratio(maybe_int part, double whole)
+static void add_row(struct detail *detail, const struct cell cells[])
 {
-    return part.known && whole > 0 ? known_real((double)part.value / whole) : UNKNOWN_REAL;
-}
-
-#define BEGIN_TABLE(format, headings) begin_table(format, headings, COUNT_OF(headings))
-
-static struct table begin_table(enum format format, const struct heading headings[], size_t count)
-{
-    struct table table = {.format = format,
-                          .headings = headings,
-                          .count = count,
-                          .indent = "  ",
-                          .text_columns = TEXT_COLUMNS};
-    putchar('\n');
-    table_begin(&table);
-    return table;
-}
-
-static void end_table(struct table *table, size_t shown, size_t count, const char *which)
-{
-    table_end(table);
-    if (shown < count)
-        printf("  (%s%zu of %zu; --all shows more)\n", which, shown, count);
+    memcpy(&detail->cells[detail->row_count++ * detail->column_count], cells,
+           detail->column_count * sizeof *cells);
 }
 
 static int by_load(const void *left, const void *right)
 {
-    const struct node_usage *a = *(const struct node_usage *const *)left;
-    const struct node_usage *b = *(const struct node_usage *const *)right;
-    int order = compare_numbers(b->oom_kills.value, a->oom_kills.value);
+    const struct run_node *a = *(const struct run_node *const *)left;
+    const struct run_node *b = *(const struct run_node *const *)right;
+    int order = compare_numbers(b->usage.oom_kills.value, a->usage.oom_kills.value);
     if (!order)
-        order = compare_numbers(b->cpu_us.value, a->cpu_us.value);
+        order = compare_numbers(b->usage.cpu_us.value, a->usage.cpu_us.value);
     return order ? order : compare_numbers(a - b, 0);
 }
 
-static void print_nodes(const struct run *run, enum format format, bool all)
+void detail_of_nodes(struct detail *detail, struct arena *arena, const struct run *run, bool all)
 {
     static const struct heading headings[] = {{"", "NODE", CELL_TEXT},     {"", "CPUS", CELL_COUNT},
                                               {"", "BUSY", CELL_RATIO},    {"", "PEAK", CELL_BYTES},
                                               {"", "MEMORY", CELL_BYTES},  {"", "READ", CELL_BYTES},
                                               {"", "WRITTEN", CELL_BYTES}, {"", "OOM", CELL_COUNT}};
+    begin(detail, "nodes", headings, COUNT_OF(headings));
     size_t count = run->per_node_count, shown = all || count < MAX_NODES ? count : MAX_NODES;
-    const struct node_usage **nodes = must(calloc(count, sizeof *nodes));
+    if (count < 2)
+        return;
+    const struct run_node **nodes = must(arena_alloc(arena, count, sizeof *nodes));
     for (size_t i = 0; i < count; i++)
-        nodes[i] = &run->per_node[i].usage;
-    if (shown < count)
+        nodes[i] = &run->per_node[i];
+    if (shown < count) {
         qsort(nodes, count, sizeof *nodes, by_load);
-    struct table table = BEGIN_TABLE(format, headings);
+        prose_add(&detail->footnote, "the busiest and the idlest, %zu of %zu; --all shows more",
+                  shown, count);
+    }
+    reserve(detail, arena, shown);
     for (size_t i = 0; i < shown; i++) {
-        const struct node_usage *node = nodes[i < shown / 2 ? i : count - shown + i];
-        double held_us = (double)node->cpus.value * (double)run->elapsed_s.value * 1e6;
-        table_add(&table, (struct cell[]){{.text = node->node},
-                                          {.whole = node->cpus},
-                                          {.real = ratio(node->cpu_us, held_us)},
-                                          {.whole = node->mem_peak_bytes},
-                                          {.whole = run_node_limit(run, node)},
-                                          {.whole = node->read_bytes},
-                                          {.whole = node->write_bytes},
-                                          {.whole = node->oom_kills}});
+        const struct run_node *node = nodes[i < shown / 2 ? i : count - shown + i];
+        add_row(detail, (struct cell[]){{.text = node->usage.node},
+                                        {.whole = node->usage.cpus},
+                                        {.real = node->cpu_efficiency},
+                                        {.whole = node->usage.mem_peak_bytes},
+                                        {.whole = run_node_limit(run, &node->usage)},
+                                        {.whole = node->usage.read_bytes},
+                                        {.whole = node->usage.write_bytes},
+                                        {.whole = node->usage.oom_kills}});
     }
-    end_table(&table, shown, count, "the busiest and the idlest, ");
-    free(nodes);
 }
 
-static void print_gpus(const struct run *run, enum format format, size_t limit, size_t count)
+/* Where a column of a kind of row gets its cells. */
+struct row_column {
+    const struct key *key; /* NULL for the node and the result */
+    bool is_node;
+};
+
+static const struct key *key_named(const struct row_kind *kind, const char *name)
 {
-    static const struct heading headings[] = {{"", "GPU", CELL_TEXT},   {"", "MODEL", CELL_TEXT},
-                                              {"", "BUSY", CELL_RATIO}, {"", "IDLE", CELL_SECONDS},
-                                              {"", "PEAK", CELL_BYTES}, {"", "MEMORY", CELL_BYTES},
-                                              {"", "ENERGY", CELL_ID}};
-    struct table table = BEGIN_TABLE(format, headings);
-    size_t shown = 0;
-    for (const struct run_node *node = run->per_node; node < run->per_node + run->per_node_count;
-         node++) {
-        for (size_t i = 0; i < node->usage.gpu_count && shown < limit; i++, shown++) {
-            const struct gpu_usage *gpu = &node->usage.gpus[i];
-            struct cell cells[] = {{0},
-                                   {.text = *gpu->model ? gpu->model : NULL},
-                                   {.real = ratio(gpu->util_permille, 1000)},
-                                   {.whole = gpu->idle_s},
-                                   {.whole = gpu->mem_peak_bytes},
-                                   {.whole = gpu->mem_total_bytes},
-                                   {0}};
-            snprintf(cells[0].own_text.text, sizeof cells[0].own_text.text, "%.24s:%d",
-                     node->usage.node ? node->usage.node : "", (int)gpu->index.value);
-            if (gpu->energy_mj.known)
-                cells[6].own_text = human_energy(gpu->energy_mj.value);
-            table_add(&table, cells);
+    size_t next = 0;
+    return key_find(kind->keys, &next, name);
+}
+
+static void choose_columns(struct detail *detail, struct row_column columns[],
+                           const struct row_kind *kind)
+{
+    struct list_item item;
+    for (const char *list = kind->columns; list_next(&list, &item);) {
+        struct row_column column = {key_named(kind, item.text), text_is(item.text, "node")};
+        struct heading heading = {"", "RESULT", CELL_ID};
+        if (column.key)
+            heading = (struct heading){"", column.key->title, cell_type_of(column.key->unit)};
+        else if (column.is_node)
+            heading = (struct heading){"", "NODE", CELL_TEXT};
+        columns[detail->column_count] = column;
+        detail->headings[detail->column_count++] = heading;
+    }
+}
+
+static struct cell result_of(const struct row_kind *kind, const void *row)
+{
+    return (struct cell){.own_text = result_in_words(key_number(key_named(kind, "oom_kills"), row),
+                                                     key_number(key_named(kind, "signal"), row),
+                                                     key_number(key_named(kind, "exit"), row))};
+}
+
+static void add_rows(struct detail *detail, const struct row_column columns[], struct rows rows,
+                     const char *node, size_t limit)
+{
+    for (size_t i = 0; i < rows.count && detail->row_count < limit; i++) {
+        struct cell cells[DETAIL_MAX_COLUMNS];
+        for (size_t j = 0; j < detail->column_count; j++) {
+            if (columns[j].key)
+                cells[j] = cell_of_key(columns[j].key, rows_at(rows, i));
+            else if (columns[j].is_node)
+                cells[j] = (struct cell){.text = node};
+            else
+                cells[j] = result_of(rows.kind, rows_at(rows, i));
         }
+        add_row(detail, cells);
     }
-    end_table(&table, shown, count, "");
 }
 
-static struct cell step_result(const struct step_usage *step)
+/* A node keeps only its costliest steps. */
+static void note_dropped_steps(struct detail *detail, const struct run *run)
 {
-    struct cell cell = {0};
-    char *text = cell.own_text.text;
-    if (int_or(step->oom_kills, 0))
-        cell.text = "out of memory";
-    else if (int_or(step->exit_signal, 0))
-        snprintf(text, sizeof cell.own_text.text, "signal %d", (int)step->exit_signal.value);
-    else if (step->exit_code.known)
-        snprintf(text, sizeof cell.own_text.text, step->exit_code.value ? "exit %d" : "ok",
-                 (int)step->exit_code.value);
-    return cell;
-}
-
-static void print_steps(const struct run *run, enum format format, size_t limit, size_t count)
-{
-    static const struct heading headings[] = {
-        {"", "STEP", CELL_TEXT},       {"", "NODE", CELL_TEXT},           {"", "TASKS", CELL_COUNT},
-        {"", "ELAPSED", CELL_SECONDS}, {"", "CPUTIME", CELL_CPU_SECONDS}, {"", "PEAK", CELL_BYTES},
-        {"", "RESULT", CELL_ID}};
-    struct table table = BEGIN_TABLE(format, headings);
-    size_t shown = 0;
     int64_t steps_run = 0;
-    for (const struct run_node *node = run->per_node; node < run->per_node + run->per_node_count;
-         node++) {
-        steps_run += node->usage.steps_run.value;
-        for (size_t i = 0; i < node->usage.step_count && shown < limit; i++, shown++) {
-            const struct step_usage *step = &node->usage.steps[i];
-            table_add(&table, (struct cell[]){{.text = step->id},
-                                              {.text = node->usage.node},
-                                              {.whole = step->tasks},
-                                              {.whole = step->elapsed_s},
-                                              {.real = ratio(step->cpu_us, 1e6)},
-                                              {.whole = step->mem_peak_bytes},
-                                              step_result(step)});
-        }
-    }
-    end_table(&table, shown, count, "");
-    if (shown == count && steps_run > (int64_t)count)
-        printf("  (the costliest %zu of %s)\n", count, human_count(steps_run).text);
+    for (size_t i = 0; i < run->per_node_count; i++)
+        steps_run += run->per_node[i].usage.steps_run.value;
+    if (steps_run > (int64_t)detail->row_count)
+        prose_add(&detail->footnote, "the costliest %zu of %s", detail->row_count,
+                  human_count(steps_run).text);
 }
 
-void detail_print_tables(const struct run *run, enum format format, bool all)
+void detail_of_rows(struct detail *detail, struct arena *arena, const struct run *run,
+                    enum row_kind_id id, bool all)
 {
-    size_t gpus = 0, steps = 0, limit = all ? SIZE_MAX : MAX_ROWS;
-    for (size_t i = 0; i < run->per_node_count; i++) {
-        gpus += run->per_node[i].usage.gpu_count;
-        steps += run->per_node[i].usage.step_count;
+    const struct row_kind *kind = &row_kinds[id];
+    struct row_column columns[DETAIL_MAX_COLUMNS];
+    *detail = (struct detail){.subject = kind->plural};
+    choose_columns(detail, columns, kind);
+
+    /* Like programs are one row over all nodes; other rows stay with their node. */
+    bool merged = id == ROWS_PROGRAMS;
+    size_t count = merged ? run->program_count : 0;
+    for (size_t i = 0; !merged && i < run->per_node_count; i++)
+        count += rows_of(&run->per_node[i].usage, kind).count;
+    if (count < kind->min_shown)
+        return;
+    size_t limit = all || merged || count < MAX_ROWS ? count : MAX_ROWS;
+    reserve(detail, arena, limit);
+    if (merged)
+        add_rows(detail, columns, (struct rows){kind, run->programs, count}, NULL, limit);
+    for (size_t i = 0; !merged && i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        add_rows(detail, columns, rows_of(node, kind), node->node, limit);
     }
-    if (run->per_node_count > 1)
-        print_nodes(run, format, all);
-    if (gpus)
-        print_gpus(run, format, limit, gpus);
-    if (steps > 1)
-        print_steps(run, format, limit, steps);
+    if (limit < count)
+        prose_add(&detail->footnote, "%zu of %zu; --all shows more", limit, count);
+    else if (id == ROWS_STEPS)
+        note_dropped_steps(detail, run);
+}
+
+void detail_of_figures(struct detail *detail, struct arena *arena, const struct run *run)
+{
+    static const struct heading headings[] = {{"", "FIGURE", CELL_ID}, {"", "VALUE", CELL_COUNT}};
+    begin(detail, "figures", headings, COUNT_OF(headings));
+    reserve(detail, arena, FIGURE_COUNT);
+    for (enum figure id = 0; id < FIGURE_COUNT; id++) {
+        const struct figure_info *figure = &figure_table[id];
+        struct cell value = cell_of_number(run->figures[id], figure->unit);
+        if (!cell_is_known(&value))
+            continue;
+        struct cell cells[] = {{.text = figure->description}, {0}};
+        struct inert_text words =
+            cell_for_people(&value, cell_type_of(figure->unit), sizeof cells[1].own_text.text - 1);
+        memcpy(cells[1].own_text.text, words.text, strlen(words.text) + 1);
+        add_row(detail, cells);
+    }
 }

@@ -1,12 +1,30 @@
-/* What `show` adds to the receipt: the timeline, and tables of nodes, GPUs and steps. */
+/* What `show` adds to a receipt: tables of nodes, of each kind of row, and of every figure. */
 #ifndef SRECEIPT_CLI_VIEW_DETAIL_H
 #define SRECEIPT_CLI_VIEW_DETAIL_H
 
-#include "cli/view/table.h"
-#include "shared/receipt/receipt.h"
+#include "cli/view/cell.h"
+#include "shared/capture/rows.h"
+#include "shared/run/run.h"
+#include "shared/text/prose.h"
+
+#define DETAIL_MAX_COLUMNS 16
+
+/* One with no rows has nothing to show. Its cells are in the arena, and point into the run. */
+struct detail {
+    const char *subject; /* "nodes", "steps" */
+    struct heading headings[DETAIL_MAX_COLUMNS];
+    size_t column_count;
+    struct cell *cells; /* row after row */
+    size_t row_count;
+    struct prose footnote; /* says what was left out; empty if nothing was */
+};
 
 /* Long tables are cut to their most telling rows unless `all` is set. */
-void detail_print_tables(const struct run *run, enum format format, bool all);
-void detail_print_timeline(const struct run *run, const struct receipt_style *style);
+void detail_of_nodes(struct detail *detail, struct arena *arena, const struct run *run, bool all);
+void detail_of_rows(struct detail *detail, struct arena *arena, const struct run *run,
+                    enum row_kind_id id, bool all);
+
+/* A row for each figure that is known. */
+void detail_of_figures(struct detail *detail, struct arena *arena, const struct run *run);
 
 #endif

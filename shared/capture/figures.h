@@ -15,6 +15,7 @@ enum unit {
     UNIT_MICROSECONDS,
     UNIT_PERMILLE,
     UNIT_MILLIJOULES,
+    UNIT_KINDS,
 };
 
 enum aggregation {

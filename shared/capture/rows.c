@@ -67,12 +67,13 @@ static const struct key program_keys[] = {
 /* clang-format on */
 
 const struct row_kind row_kinds[ROW_KIND_COUNT] = {
-    [ROWS_GPUS] = {"Gpu", "gpu_devices", ROWS(gpu_keys, struct gpu_usage, gpus, gpu_count),
+    [ROWS_GPUS] = {"Gpu", "GPUs", "gpu_devices", ROWS(gpu_keys, struct gpu_usage, gpus, gpu_count),
                    "node,index,model,util_permille,idle_s,mem_peak,mem_total,energy_mj", 1},
-    [ROWS_STEPS] = {"Step", "steps", ROWS(step_keys, struct step_usage, steps, step_count),
+    [ROWS_STEPS] = {"Step", "steps", "steps", ROWS(step_keys, struct step_usage, steps, step_count),
                     "id,name,node,tasks,elapsed_s,cpu_us,mem_peak,result", 2},
     [ROWS_PROGRAMS] =
-        {"Program", "programs", ROWS(program_keys, struct program_usage, programs, program_count),
+        {"Program", "programs", "programs",
+         ROWS(program_keys, struct program_usage, programs, program_count),
          "name,start_s,end_s,processes,threads_peak,cpu_us,mem_peak,read,write,result", 1},
 };
 

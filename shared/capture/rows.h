@@ -18,6 +18,7 @@ enum row_kind_id {
 /* A row holds no pointers, so its keys are of any type but KEY_TEXT. */
 struct row_kind {
     const char *name;     /* the key of its lines in a capture */
+    const char *plural;   /* what people call them */
     const char *json_key; /* of its array */
     struct key_table keys;
     size_t size;

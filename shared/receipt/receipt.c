@@ -138,6 +138,24 @@ void receipt_write_advice(FILE *out, const struct advice *advice)
     }
 }
 
+void receipt_write_next_time(FILE *out, const struct run *run, const struct policy *policy)
+{
+    if (run->phase != PHASE_ENDED)
+        return;
+    struct advice advice;
+    advice_for(&advice, run, &run, 1, policy);
+    receipt_write_advice(out, &advice);
+}
+
+struct prose receipt_help(const struct run *run, const struct notes *notes,
+                          const struct policy *policy)
+{
+    struct prose help = {""};
+    if (policy->help && (notes->count || verdict_of(run).tone == TONE_BAD))
+        prose_add(&help, "Help: %s", human_text(policy->help, CHARSET_ASCII, 400).text);
+    return help;
+}
+
 void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_style *style)
 {
     struct notes notes;
@@ -146,13 +164,10 @@ void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_
         fputs(i ? "" : "\n", out);
         prose_write(out, "* ", "  ", notes.items[i].prose.text);
     }
-    if (run->phase == PHASE_ENDED) {
-        struct advice advice;
-        advice_for(&advice, run, &run, 1, style->policy);
-        receipt_write_advice(out, &advice);
-    }
-    if (style->policy->help && (notes.count || verdict_of(run).tone == TONE_BAD))
-        fprintf(out, "\nHelp: %s\n", human_text(style->policy->help, CHARSET_ASCII, 400).text);
+    receipt_write_next_time(out, run, style->policy);
+    struct prose help = receipt_help(run, &notes, style->policy);
+    if (*help.text)
+        fprintf(out, "\n%s\n", help.text);
 }
 
 static void write_rule(FILE *out, const char *text)

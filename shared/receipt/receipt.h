@@ -5,16 +5,9 @@
 #include <stdio.h>
 
 #include "shared/advice/advice.h"
+#include "shared/diagnose/notes.h"
 #include "shared/diagnose/verdict.h"
-#include "shared/text/human.h"
-
-struct receipt_style {
-    const struct policy *policy;
-    enum charset charset; /* of users' text */
-    bool blocks;          /* bars of UTF-8 blocks */
-    bool colour;
-    time_t now;
-};
+#include "shared/receipt/style.h"
 
 /* The caller of each checks ferror. All fit in 80 columns. */
 
@@ -25,6 +18,13 @@ void receipt_write_for_log(FILE *out, const struct run *run, const struct policy
  * the notes and the advice. */
 void receipt_write_figures(FILE *out, const struct run *run, const struct receipt_style *style);
 void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_style *style);
+
+/* The advice part of that. */
+void receipt_write_next_time(FILE *out, const struct run *run, const struct policy *policy);
+
+/* "Help: LINK" if the site has a link and the run gives a reason to need it; else empty. */
+struct prose receipt_help(const struct run *run, const struct notes *notes,
+                          const struct policy *policy);
 
 /* The short form of advice: the lines to change, if any. */
 void receipt_write_advice(FILE *out, const struct advice *advice);

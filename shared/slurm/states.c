@@ -30,6 +30,11 @@ static const struct job_state states[] = {
     {"RESV_DEL_HOLD", "RD", PHASE_PENDING, TONE_NEUTRAL},
 };
 
+const struct job_state *job_state_at(size_t index)
+{
+    return index < COUNT_OF(states) ? &states[index] : NULL;
+}
+
 const struct job_state *job_state_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(states); i++)

@@ -2,6 +2,8 @@
 #ifndef SRECEIPT_SHARED_SLURM_STATES_H
 #define SRECEIPT_SHARED_SLURM_STATES_H
 
+#include <stddef.h>
+
 enum phase {
     PHASE_PENDING, /* never started; the allocation figures are the request */
     PHASE_RUNNING, /* as of measured_at */
@@ -21,6 +23,9 @@ struct job_state {
     enum phase phase;
     enum tone tone;
 };
+
+/* NULL past the last. */
+const struct job_state *job_state_at(size_t index);
 
 /* By its word or code, in any case. NULL if there is none. */
 const struct job_state *job_state_named(const char *name);

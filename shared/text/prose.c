@@ -2,6 +2,18 @@
 
 #include <stdarg.h>
 
+static size_t line_columns = PROSE_COLUMNS;
+
+size_t prose_columns(void)
+{
+    return line_columns;
+}
+
+void prose_set_columns(size_t columns)
+{
+    line_columns = (size_t)max(PROSE_MIN_COLUMNS, min(PROSE_COLUMNS, (int64_t)columns));
+}
+
 void prose_add(struct prose *prose, const char *format, ...)
 {
     size_t length = strlen(prose->text);
@@ -14,7 +26,7 @@ void prose_add(struct prose *prose, const char *format, ...)
 /* No character takes more columns than bytes, so counting bytes never overruns a line. */
 void prose_write(FILE *out, const char *first, const char *rest, const char *text)
 {
-    size_t room = PROSE_COLUMNS - strlen(rest);
+    size_t room = line_columns - strlen(rest);
     for (const char *prefix = first; *text; prefix = rest) {
         size_t length = strlen(text);
         if (length > room) {

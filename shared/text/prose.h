@@ -1,4 +1,4 @@
-/* Paragraphs for 80 columns. */
+/* Paragraphs, wrapped for 80 columns or a narrower terminal. */
 #ifndef SRECEIPT_SHARED_TEXT_PROSE_H
 #define SRECEIPT_SHARED_TEXT_PROSE_H
 
@@ -7,6 +7,11 @@
 #include "shared/util/base.h"
 
 #define PROSE_COLUMNS 80
+#define PROSE_MIN_COLUMNS 40
+
+/* The width of all that this process writes for people. It stays between those two. */
+size_t prose_columns(void);
+void prose_set_columns(size_t columns);
 
 /* A zeroed one is empty. What does not fit is cut. */
 struct prose {

@@ -1,5 +1,26 @@
-#include "cli/options/command.h"
+#include "cli/commands/commands.h"
+
+#include "cli/formats/formats.h"
 #include "shared/text/prose.h"
+
+/* clang-format off */
+const struct command *const commands[] = {
+    &show_command,
+    &list_command,
+    &advise_command,
+    &report_command,
+    &doctor_command,
+    &prune_command,
+    NULL,
+};
+/* clang-format on */
+
+const struct command_option common_options[COMMON_OPTION_COUNT] = {
+    [COMMON_JOBS] = {"jobs", "LIST", "the same as naming these jobs", 'j'},
+    [COMMON_STORE] = {"store", "DIR", "read this store, not the cluster's", 0},
+    [COMMON_HELP] = {"help", NULL, "show this help", 'h'},
+    [COMMON_VERSION] = {"version", NULL, "show the version", 'V'},
+};
 
 static void print_option(const struct command_option *option)
 {
@@ -11,11 +32,18 @@ static void print_option(const struct command_option *option)
     printf("  %-23s %s\n", names.text, option->help);
 }
 
-static void print_common_options(void)
+static void print_common_options(bool takes_jobs)
 {
-    print_option(&(struct command_option){"store", "DIR", "read this store, not the cluster's", 0});
-    print_option(&(struct command_option){"help", NULL, "show this help", 'h'});
-    print_option(&(struct command_option){"version", NULL, "show the version", 'V'});
+    for (enum common_option i = 0; i < COMMON_OPTION_COUNT; i++)
+        if (i != COMMON_JOBS || takes_jobs)
+            print_option(&common_options[i]);
+}
+
+static void print_formats(const struct command *command)
+{
+    for (const struct format *const *format = formats; command->takes_format && *format; format++)
+        if ((*format)->help && command->takes_format(*format))
+            print_option(&(struct command_option){(*format)->name, NULL, (*format)->help, 0});
 }
 
 static void print_overview(void)
@@ -27,7 +55,7 @@ static void print_overview(void)
     for (const struct command *const *command = commands; *command; command++)
         printf("  %-9s %s\n", (*command)->name, (*command)->summary);
     puts("\nOptions:");
-    print_common_options();
+    print_common_options(true);
     puts("\nExamples:\n"
          "  sreceipt                  my jobs of the last week\n"
          "  sreceipt 123              the receipt of job 123\n"
@@ -46,7 +74,8 @@ void help_print(const struct command *command)
            command->description);
     for (size_t i = 0; i < command->option_count; i++)
         print_option(&command->options[i]);
-    print_common_options();
+    print_formats(command);
+    print_common_options(command->operands != NULL);
     if (command->more_help)
         command->more_help(stdout);
     printf("\nExamples:\n%s", command->examples);

@@ -1,23 +1,20 @@
-#include "cli/formats/run_json.h"
-
+/* Runs and tables as an array of JSON objects. The man page lists the keys. */
 #include "cli/env/site.h"
+#include "cli/formats/format.h"
+#include "cli/formats/json.h"
+#include "cli/view/columns.h"
 #include "shared/capture/keys.h"
 #include "shared/diagnose/notes.h"
 #include "shared/diagnose/verdict.h"
 
+enum run_detail {
+    RUN_BRIEF, /* the job's figures, and each node's usage */
+    RUN_FULL,  /* also the verdict, notes and programs, and each node's rows and timeline */
+};
+
 static void put_int(json_t *object, const char *key, maybe_int number)
 {
     json_put(object, key, json_of_int(number));
-}
-
-static void put_real(json_t *object, const char *key, maybe_real number)
-{
-    json_put(object, key, json_of_real(number));
-}
-
-static void put_scaled(json_t *object, const char *key, maybe_int number, double unit)
-{
-    put_real(object, key, (maybe_real){(double)number.value / unit, number.known});
 }
 
 static void put_text(json_t *object, const char *key, const char *text)
@@ -25,24 +22,23 @@ static void put_text(json_t *object, const char *key, const char *text)
     json_put(object, key, json_of_text(text));
 }
 
-static json_t *json_in_unit(maybe_int number, enum unit unit)
+static void put_cell(json_t *object, const char *key, enum cell_type type, struct cell cell)
 {
-    if (unit == UNIT_MICROSECONDS)
-        return json_of_real((maybe_real){(double)number.value / 1e6, number.known});
-    if (unit == UNIT_PERMILLE || unit == UNIT_MILLIJOULES)
-        return json_of_real((maybe_real){(double)number.value / 1e3, number.known});
-    return json_of_int(number);
+    if (cell.real.known)
+        json_put(object, key, json_of_real(cell.real));
+    else if (cell.whole.known && type == CELL_FLAG)
+        json_put(object, key, json_boolean(cell.whole.value));
+    else if (cell.whole.known)
+        put_int(object, key, cell.whole);
+    else
+        put_text(object, key, cell_text(&cell));
 }
 
 static void put_keys(json_t *object, struct key_table table, const void *owner)
 {
-    for (const struct key *key = table.keys; key < table.keys + table.count; key++) {
-        struct short_text digits;
+    for (const struct key *key = table.keys; key < table.keys + table.count; key++)
         if (key->json_key)
-            json_put(object, key->json_key,
-                     key->type == KEY_NUMBER ? json_in_unit(key_number(key, owner), key->unit)
-                                             : json_of_text(key_text(key, owner, &digits)));
-    }
+            put_cell(object, key->json_key, cell_type_of(key->unit), cell_of_key(key, owner));
 }
 
 static void put_rows(json_t *object, struct rows rows)
@@ -61,7 +57,8 @@ static void put_usage(json_t *object, const maybe_int figures[], enum run_detail
     for (enum figure id = 0; id < FIGURE_COUNT; id++) {
         const struct figure_info *figure = &figure_table[id];
         if (detail == RUN_FULL || (figure->places & SHOW_IN_LISTS))
-            json_put(object, figure->json_key, json_in_unit(figures[id], figure->unit));
+            put_cell(object, figure->json_key, cell_type_of(figure->unit),
+                     cell_of_number(figures[id], figure->unit));
     }
 }
 
@@ -111,67 +108,23 @@ static json_t *node_json(const struct run_node *node, enum run_detail detail)
     put_int(object, "cpus", usage->cpus);
     put_int(object, "mem_alloc_bytes", usage->mem_alloc_bytes);
     put_usage(object, usage->figures, detail);
+    json_put(object, "cpu_efficiency", json_of_real(node->cpu_efficiency));
+    json_put(object, "mem_efficiency", json_of_real(node->mem_efficiency));
     json_put(object, "complete", json_boolean(node->finished));
     if (detail == RUN_FULL)
         put_node_detail(object, usage);
     return object;
 }
 
-static void put_identity(json_t *object, const struct run *run)
+static void put_columns(json_t *object, const struct run *run, enum run_detail detail)
 {
-    put_int(object, "job_id", run->job_id);
-    put_int(object, "array_job_id", run->array_job_id);
-    put_int(object, "array_task_id", run->array_task_id);
-    put_text(object, "array_range", run->array_range);
-    put_int(object, "het_job_id", run->het_job_id);
-    put_int(object, "het_offset", run->het_offset);
-    put_int(object, "restart", run->restart);
-    put_text(object, "cluster", run->cluster);
-    put_text(object, "name", run->name);
-    put_text(object, "user", run->user);
-    put_int(object, "uid", run->uid);
-    put_text(object, "account", run->account);
-    put_text(object, "partition", run->partition);
-    put_text(object, "node_list", run->node_list);
-}
-
-static void put_progress(json_t *object, const struct run *run)
-{
-    static const char *const phases[] = {[PHASE_PENDING] = "pending",
-                                         [PHASE_RUNNING] = "running",
-                                         [PHASE_ENDED] = "ended",
-                                         [PHASE_SILENT] = "silent"};
-    put_text(object, "state", run->state);
-    put_text(object, "phase", phases[run->phase]);
-    put_text(object, "ending", ending_name(run->ending));
-    put_int(object, "exit_code", run->exit_code);
-    put_int(object, "exit_signal", run->exit_signal);
-    put_int(object, "submit_at", run->submit_at);
-    put_int(object, "start_at", run->start_at);
-    put_int(object, "end_at", run->end_at);
-    put_int(object, "measured_at", run->measured_at);
-    put_int(object, "wait_s", run->wait_s);
-    put_int(object, "elapsed_s", run->elapsed_s);
-    put_int(object, "time_limit_s", run->time_limit_s);
-}
-
-static void put_figures(json_t *object, const struct run *run)
-{
-    put_int(object, "nodes", run->nodes);
-    put_int(object, "cpus", run->cpus);
-    put_int(object, "gpus", run->gpus);
-    put_int(object, "mem_alloc_bytes", run->mem_alloc_bytes);
-    put_scaled(object, "gpu_energy_j", run->gpu_energy_mj, 1000);
-    put_real(object, "cpu_efficiency", run->cpu_efficiency);
-    put_real(object, "mem_efficiency", run->mem_efficiency);
-    put_real(object, "gpu_utilisation", run->gpu_utilisation);
-    struct waste waste = waste_of(run);
-    put_real(object, "cpu_hours_wasted", waste.cpu.wasted);
-    put_real(object, "gpu_hours_wasted", waste.gpu.wasted);
-    put_real(object, "gib_hours_wasted", waste.mem.wasted);
-    json_put(object, "approximate", json_boolean(run->approximate));
-    json_put(object, "complete", json_boolean(run_is_fully_measured(run)));
-    put_text(object, "missing_nodes", run->missing_nodes);
+    unsigned wanted = detail == RUN_FULL ? COLUMN_IN_JSON | COLUMN_IN_FULL_JSON : COLUMN_IN_JSON;
+    struct columns columns = columns_all();
+    for (size_t i = 0; i < columns.count; i++) {
+        const struct column *column = &columns.items[i];
+        if (column->places & wanted)
+            put_cell(object, column->heading.key, column->heading.type, column_cell(column, run));
+    }
 }
 
 static void put_diagnosis(json_t *object, const struct run *run)
@@ -186,13 +139,10 @@ static void put_diagnosis(json_t *object, const struct run *run)
     json_put(object, "notes", array);
 }
 
-json_t *run_json(const struct run *run, enum run_detail detail)
+static json_t *run_json(const struct run *run, enum run_detail detail)
 {
     json_t *object = json_object(), *nodes = json_array();
-    put_identity(object, run);
-    put_progress(object, run);
-    put_figures(object, run);
-    put_usage(object, run->figures, detail);
+    put_columns(object, run, detail);
     if (detail == RUN_FULL) {
         put_diagnosis(object, run);
         put_rows(object,
@@ -203,3 +153,41 @@ json_t *run_json(const struct run *run, enum run_detail detail)
     json_put(object, "per_node", nodes);
     return object;
 }
+
+static void add_row(struct table *table, const struct cell cells[])
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < table->count; i++)
+        put_cell(object, table->headings[i].key, table->headings[i].type, cells[i]);
+    json_output_add(&(struct json_output){table->rows}, object);
+}
+
+static void end_table(struct table *table)
+{
+    json_output_end(&(struct json_output){table->rows});
+}
+
+static void list_run(struct document *document, const struct run *run)
+{
+    json_output_add(&(struct json_output){document->count}, run_json(run, RUN_BRIEF));
+}
+
+static void print_run(struct document *document, const struct run *run)
+{
+    json_output_add(&(struct json_output){document->count}, run_json(run, RUN_FULL));
+}
+
+static void end_document(const struct document *document)
+{
+    json_output_end(&(struct json_output){document->count});
+}
+
+const struct format json_format = {
+    .name = "json",
+    .help = "print JSON",
+    .add_row = add_row,
+    .end_table = end_table,
+    .list_run = list_run,
+    .print_run = print_run,
+    .end_document = end_document,
+};

@@ -1,0 +1,50 @@
+/* What a format is. Each has a file that defines one of these, and a row in formats.c. */
+#ifndef SRECEIPT_CLI_FORMATS_FORMAT_H
+#define SRECEIPT_CLI_FORMATS_FORMAT_H
+
+#include "cli/view/cell.h"
+#include "shared/run/run.h"
+
+/* Rows of cells on their way out. Set the members down to `out`, and leave the others zeroed. */
+struct table {
+    const struct format *format;
+    const struct heading *headings;
+    size_t count;
+    const char *indent;  /* may be NULL */
+    size_t text_columns; /* users' text is cut to this; 0 for as much as is reasonable */
+    bool no_header;
+    bool embedded; /* it stands in a receipt, and is no document of its own */
+    FILE *out;     /* NULL for standard output */
+
+    size_t rows; /* that have been added */
+    void *state; /* the format's own */
+};
+
+/* The receipts that one command prints. */
+struct document {
+    bool all;     /* every task of an array, and every node, step and figure */
+    size_t count; /* of the receipts before this one */
+};
+
+/* A format leaves out, as NULL, what it cannot print. */
+struct format {
+    const char *name;   /* of its option */
+    const char *help;   /* NULL for the default format, which has no option */
+    bool is_for_people; /* it rounds figures, and its tables have few columns */
+
+    void (*begin_table)(struct table *table);
+    void (*add_row)(struct table *table, const struct cell cells[]);
+    void (*end_table)(struct table *table);
+    /* For a format in which `list` prints more of a run than a row can hold. */
+    void (*list_run)(struct document *document, const struct run *run);
+
+    void (*print_run)(struct document *document, const struct run *run);
+    /* Without this, each task is printed as a run. */
+    void (*print_array)(struct document *document, const struct run *runs[], size_t count);
+    /* Follows the runs of a job that was requeued. */
+    void (*print_total)(const struct run *const runs[], size_t count);
+    void (*end_document)(const struct document *document);
+    bool last_run_only;
+};
+
+#endif

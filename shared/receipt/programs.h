@@ -1,0 +1,16 @@
+/* The table of a run's programs, as a receipt in plain text has it. */
+#ifndef SRECEIPT_SHARED_RECEIPT_PROGRAMS_H
+#define SRECEIPT_SHARED_RECEIPT_PROGRAMS_H
+
+#include "shared/receipt/style.h"
+#include "shared/run/run.h"
+
+/* Writes a blank line and the table, or nothing if the run has no programs. Beyond `max_rows`,
+ * those that matter least share the last row, so the rows still add up to the job's CPU time. */
+void programs_write(FILE *out, const struct run *run, size_t max_rows,
+                    const struct receipt_style *style);
+
+/* How a step or program ended: "ok", "exit 3", "signal 11" or "out of memory". Empty if unknown. */
+struct short_text result_in_words(maybe_int oom_kills, maybe_int exit_signal, maybe_int exit_code);
+
+#endif
