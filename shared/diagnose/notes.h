@@ -1,4 +1,4 @@
-/* The few things about a run that its owner should know, costliest first. */
+/* The things about a run that its owner should know, costliest first. */
 #ifndef SRECEIPT_SHARED_DIAGNOSE_NOTES_H
 #define SRECEIPT_SHARED_DIAGNOSE_NOTES_H
 
@@ -6,7 +6,9 @@
 #include "shared/run/run.h"
 #include "shared/text/prose.h"
 
-#define NOTES_MAX 6
+/* There is room for every note at once. A receipt in text shows only the first few. */
+#define NOTES_MAX 32
+#define NOTES_IN_RECEIPT 5
 
 struct note {
     const char *id;     /* stable, for scripts */

@@ -76,7 +76,7 @@ static struct curve activity_of(const struct run *run)
 /* The points that the moment of the kill leaves untouched. */
 static size_t points_before_the_kill(const struct run *run, const struct curve *curve)
 {
-    if (run->phase != PHASE_ENDED)
+    if (run->phase != PHASE_ENDED || !curve->count)
         return curve->count;
     return (size_t)max(0, (curve->end_s - DYING_S - curve->origin_s) / curve->step_s);
 }

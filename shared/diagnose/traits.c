@@ -146,9 +146,30 @@ static void find_victim(struct memory_kill *kill)
     for (size_t i = 0; i < node->step_count && !kill->step; i++)
         if (int_or(node->steps[i].oom_kills, 0) > 0)
             kill->step = &node->steps[i];
-    for (size_t i = 0; i < node->program_count && !kill->victim; i++)
-        if (int_or(node->programs[i].oom_kills, 0) > 0)
-            kill->victim = &node->programs[i];
+    const char *name = kill->step && *kill->step->oom_victim ? kill->step->oom_victim : NULL;
+    for (size_t i = 0; i < node->program_count && !kill->victim; i++) {
+        const struct program_usage *program = &node->programs[i];
+        if (name ? text_is(program->name, name) : int_or(program->oom_kills, 0) > 0)
+            kill->victim = program;
+    }
+    kill->victim_name = kill->victim ? kill->victim->name : name;
+}
+
+static bool came_near(maybe_int peak, maybe_int limit)
+{
+    return limit.known && (double)int_or(peak, 0) >= NEAR_LIMIT * (double)limit.value;
+}
+
+/* Steps that each keep within a limit of their own can still meet the job's together. */
+static bool met_step_limit(const struct memory_kill *kill, maybe_int job_limit)
+{
+    const struct step_usage *step = kill->step;
+    if (!step || !step->mem_limit_bytes.known)
+        return false;
+    if (step->oom_limit_bytes.known)
+        return step->oom_limit_bytes.value <= step->mem_limit_bytes.value;
+    return came_near(step->mem_peak_bytes, step->mem_limit_bytes) ||
+           !came_near(kill->node->mem_peak_bytes, job_limit);
 }
 
 struct memory_kill trait_memory_kill(const struct run *run)
@@ -160,19 +181,19 @@ struct memory_kill trait_memory_kill(const struct run *run)
     if (!kill.node)
         return kill;
     find_victim(&kill);
-    kill.limit_bytes = run_node_limit(run, kill.node);
-    /* Steps that each keep within a limit of their own can still meet the job's together. */
-    bool job_was_full = kill.limit_bytes.known && (double)int_or(kill.node->mem_peak_bytes, 0) >=
-                                                      NEAR_LIMIT * (double)kill.limit_bytes.value;
-    if (kill.step && kill.step->mem_limit_bytes.known) {
-        int64_t own = kill.step->mem_limit_bytes.value;
-        bool step_was_full =
-            (double)int_or(kill.step->mem_peak_bytes, 0) >= NEAR_LIMIT * (double)own;
-        kill.at_step_limit = step_was_full || !job_was_full;
-    }
-    if (kill.at_step_limit)
-        kill.limit_bytes = kill.step->mem_limit_bytes;
+    maybe_int job_limit = run_node_limit(run, kill.node);
+    kill.at_step_limit = met_step_limit(&kill, job_limit);
+    kill.limit_bytes = kill.at_step_limit ? kill.step->mem_limit_bytes : job_limit;
     return kill;
+}
+
+double trait_stall_share(const struct run *run, enum figure stall)
+{
+    int64_t longest_us = 0;
+    for (size_t i = 0; i < run->per_node_count; i++)
+        longest_us = max(longest_us, int_or(run->per_node[i].usage.figures[stall], 0));
+    double share = (double)longest_us / (double)USEC_PER_SEC / (double)max(1, run->elapsed_s.value);
+    return share < 1 ? share : 1;
 }
 
 bool trait_has_whole_memory(const struct run *run)

@@ -52,11 +52,15 @@ struct memory_kill {
     size_t node_count;
     const struct node_usage *node; /* the first of them */
     const struct step_usage *step;
-    const struct program_usage *victim;
+    const char *victim_name;
+    const struct program_usage *victim; /* the table of programs may lack a brief one */
     bool at_step_limit;    /* the limit was srun's own, so more for the job is no cure */
     maybe_int limit_bytes; /* that it met on the node */
 };
 struct memory_kill trait_memory_kill(const struct run *run);
+
+/* The part of the run, up to 1, for which some task waited, by one of the figures of stalls. */
+double trait_stall_share(const struct run *run, enum figure stall);
 
 /* The job got all of its nodes' memory, whatever it needed. */
 bool trait_has_whole_memory(const struct run *run);

@@ -7,9 +7,11 @@
 #include "shared/run/run.h"
 #include "shared/text/prose.h"
 
+/* Both texts are ASCII, with users' text made inert. */
 struct verdict {
     enum tone tone;
-    struct prose prose; /* ASCII, with users' text made inert */
+    struct prose prose;
+    struct prose quote; /* the deciding line of the log; empty unless the run has a cause_line */
 };
 
 struct verdict verdict_of(const struct run *run);

@@ -55,7 +55,8 @@ test_a_job_that_runs_out_of_memory_says_where() {
     finish --mem=100M 'exec workload hold=300'
     expect_json '[.state, .oom_kills]' '["OUT_OF_MEMORY",1]'
     expect_json_near .mem_peak_bytes $((100 * MIB)) 2 $((16 * MIB))
-    expect_contains "$(tail -n 20 "$log")" 'in step batch on n'
+    expect_match "$(json_value .verdict)" '^Killed for running out of memory after [0-9]+s on n[12], where the job had 100 MiB'
+    expect_contains "$(<"$log")" 'Killed for running out of memory'
 }
 
 test_srun_and_salloc_jobs_are_captured() {

@@ -1,0 +1,134 @@
+#include <inttypes.h>
+
+#include "shared/diagnose/explain.h"
+#include "shared/run/failure.h"
+#include "shared/text/human.h"
+
+#define NAME_COLUMNS 40
+#define SIGNAL_KILL 9
+#define EXIT_OF_TIMEOUT 124
+
+/* A cause without a row has only its exit status to tell of it. */
+static const struct {
+    const char *what;
+    const char *remedy;
+} causes[CAUSE_COUNT] = {
+    [CAUSE_CRASH] = {"a program crashed", NULL},
+    [CAUSE_DISK_FULL] = {"a disk or a quota was full", "Free some space, or write elsewhere."},
+    [CAUSE_EXCEPTION] = {"a program stopped on an error", NULL},
+    [CAUSE_COMMAND_NOT_FOUND] = {"a command was not found",
+                                 "Check its spelling, PATH and the modules loaded."},
+    [CAUSE_MODULE] = {"a module or package was not found",
+                      "Load or activate in the script the environment that has it."},
+    [CAUSE_LIBRARY] = {"a shared library was missing, or of the wrong version",
+                       "Load the modules that the program was built with."},
+    [CAUSE_PERMISSION] = {"a file could not be run or opened", "Check its permissions."},
+    [CAUSE_GPU_MEMORY] = {"the GPU ran out of memory",
+                          "More --mem will not help: use smaller batches, or a larger GPU."},
+    [CAUSE_JAVA_HEAP] = {"Java's heap was full",
+                         "More --mem alone will not help: raise -Xmx, and keep it below --mem."},
+    [CAUSE_ALLOCATION] = {"a program was refused the memory that it asked for",
+                          "Check the size that it wanted, and ulimit -v, before raising --mem."},
+    [CAUSE_MPI] = {"MPI stopped the program", NULL},
+    [CAUSE_SUBCOMMAND] = {"a rule of make or of a workflow failed", NULL},
+};
+
+/* The numbers are Linux's on x86 and Arm, whatever machine reads the capture. */
+static const char *const signals[] = {
+    [1] = "SIGHUP: its terminal or connection closed",
+    [2] = "SIGINT: it was interrupted, as by Ctrl-C",
+    [4] = "SIGILL: an illegal instruction, usually in a program built for a newer CPU",
+    [6] = "SIGABRT: the program aborted itself, as after a failed assertion",
+    [7] = "SIGBUS: a bad memory access, often to a full /dev/shm or a mapped file that changed",
+    [8] = "SIGFPE: an arithmetic error, such as dividing by zero",
+    [9] = "SIGKILL: something killed it, often for lack of memory",
+    [11] = "SIGSEGV: the program crashed with a segmentation fault",
+    [13] = "SIGPIPE: it wrote to a pipe that had been closed",
+    [15] = "SIGTERM: something asked it to stop",
+    [24] = "SIGXCPU: it passed a limit on CPU time",
+    [25] = "SIGXFSZ: it passed a limit on file size",
+    [53] = "Slurm could not start it, usually because its output file could not be opened",
+};
+
+static const char *meaning_of(const struct run *run, struct exit_status status)
+{
+    if (status.signal == SIGNAL_KILL && run->oom_kills.known)
+        return "SIGKILL: something killed it, though not for lack of memory";
+    if (status.code == EXIT_OF_TIMEOUT)
+        return "the timeout command stopped it";
+    return status.signal < (int64_t)COUNT_OF(signals) ? signals[status.signal] : NULL;
+}
+
+struct short_text explain_elapsed(const struct run *run)
+{
+    return run->elapsed_s.known ? human_duration(run->elapsed_s.value)
+                                : (struct short_text){"an unknown time"};
+}
+
+/* Ends a sentence that has told of `status`, with the most that is known of its cause. False if
+ * nothing is. */
+static bool end_with_cause(struct prose *prose, const struct run *run, struct exit_status status)
+{
+    enum cause cause = run_cause(run);
+    const char *meaning = meaning_of(run, status);
+    bool status_says_more = meaning && (cause == CAUSE_CRASH || !causes[cause].what);
+    if (status_says_more)
+        prose_add(prose, " (%s)", meaning);
+    else if (causes[cause].what)
+        prose_add(prose, ": %s", causes[cause].what);
+    prose_add(prose, ".");
+    if (causes[cause].remedy)
+        prose_add(prose, " %s", causes[cause].remedy);
+    return meaning || causes[cause].what;
+}
+
+void explain_failure(struct prose *prose, const struct run *run)
+{
+    struct exit_status status = exit_status_of(run->exit_code, run->exit_signal);
+    prose_add(prose, "Failed after %s", explain_elapsed(run).text);
+    if (int_or(run->exit_signal, 0)) {
+        prose_add(prose, ", on signal %" PRId64, status.signal);
+    } else if (status.code) {
+        prose_add(prose, ", with exit code %" PRId64, status.code);
+        if (status.signal)
+            prose_add(prose, ", which means signal %" PRId64, status.signal);
+    }
+    bool explained = end_with_cause(prose, run, status);
+    const struct program_usage *program = run_inner_failure(run).program;
+    if (program)
+        prose_add(prose, " What failed was %s.",
+                  human_text(program->name, CHARSET_ASCII, NAME_COLUMNS).text);
+    if (!explained && !run->cause_line)
+        prose_add(prose, " Look for the cause in the job's output.");
+}
+
+void explain_inner_failure(struct prose *prose, const struct run *run)
+{
+    struct inner_failure inner = run_inner_failure(run);
+    enum cause cause = run_cause(run);
+    prose_add(prose, "The script exited with 0 after %s, but ", explain_elapsed(run).text);
+    if (inner.found) {
+        prose_add(prose, "%s failed ",
+                  inner.program ? human_text(inner.program->name, CHARSET_ASCII, NAME_COLUMNS).text
+                                : "a step");
+        if (inner.status.signal)
+            prose_add(prose, "on signal %" PRId64, inner.status.signal);
+        else
+            prose_add(prose, "(exit code %" PRId64 ")", inner.status.code);
+        end_with_cause(prose, run, inner.status);
+    } else {
+        prose_add(prose, "%s.", causes[cause].what ? causes[cause].what : "a program failed");
+        if (causes[cause].remedy)
+            prose_add(prose, " %s", causes[cause].remedy);
+    }
+    if (inner.step && *inner.step->name)
+        prose_add(prose, " The step was %s.",
+                  human_text(inner.step->name, CHARSET_ASCII, NAME_COLUMNS).text);
+    prose_add(prose, " Check its results; \"set -e\" makes a script stop at a failure.");
+}
+
+void explain_earlier_failure(struct prose *prose, const struct run *run)
+{
+    if (causes[run->log_cause].what)
+        prose_add(prose, " Before that, %s.", causes[run->log_cause].what);
+}
