@@ -60,7 +60,7 @@ RECORDER_OBJECTS := $(call objects,$(filter-out plugin/spank/% plugin/query/%,$(
 NODE_LIBRARY := $(BUILD)/libnode.a
 PLUGIN_FILES := $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt-query
 
-.PHONY: all cli plugin install install-cli install-plugin clean
+.PHONY: all cli plugin install install-cli install-plugin install-plugin-programs clean
 all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)
 	@$(if $(filter plugin,$^),,echo "Slurm's headers were not found, so only the CLI was built.")
 cli: $(BUILD)/sreceipt
@@ -103,11 +103,14 @@ install-cli: cli
 		"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/sreceipt"
 
 # By rename, so that a job that starts meanwhile never finds half a file.
-install-plugin: plugin
-	install -d "$(DESTDIR)$(PLUGINDIR)" "$(DESTDIR)$(PREFIX)/share/sreceipt"
+install-plugin-programs: plugin
+	install -d "$(DESTDIR)$(PLUGINDIR)"
 	set -e; for file in $(notdir $(PLUGIN_FILES)); do \
 		install -m 755 $(BUILD)/$$file "$(DESTDIR)$(PLUGINDIR)/.$$file"; \
 		mv -f "$(DESTDIR)$(PLUGINDIR)/.$$file" "$(DESTDIR)$(PLUGINDIR)/$$file"; done
+
+install-plugin: install-plugin-programs
+	install -d "$(DESTDIR)$(PREFIX)/share/sreceipt"
 	sed 's|@PLUGIN@|$(PLUGIN_IN_LINE)|' packaging/plugstack.conf \
 		>"$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf"
 	install -D -m 644 docs/sreceipt-plugin.8 "$(DESTDIR)$(PREFIX)/share/man/man8/sreceipt-plugin.8"

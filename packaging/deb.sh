@@ -9,12 +9,16 @@ flags=() prefix=${SLURM_PREFIX:-}
 [[ -z $prefix ]] || flags=(-isystem "$prefix/include")
 release=$(packaging/slurm-release.sh "${flags[@]}")
 next_release=$(NEXT=1 packaging/slurm-release.sh "${flags[@]}")
-plugin_dir=/usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH)/sreceipt
+plugin=sreceipt-plugin plugin_dir=/usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH)/sreceipt
+# Packages that are to be installed side by side can share neither a name nor a file.
+if [[ -n $SLURM_PLUGINDIR ]]; then
+    plugin+=-slurm$release plugin_dir=$SLURM_PLUGINDIR
+fi
 
 # stage NAME TARGET
 stage() {
     "$MAKE" -s "$2" BUILD="$work/build" PREFIX=/usr PLUGINDIR="$plugin_dir" DESTDIR="$work/$1" SLURM_PREFIX="$prefix"
-    gzip -9n "$work/$1"/usr/share/man/*/*
+    find "$work/$1" -path '*/share/man/*' -type f -exec gzip -9n {} +
     install -D -m 644 COPYING "$work/$1/usr/share/doc/$1/copyright"
 }
 
@@ -42,8 +46,12 @@ install -m 644 README.md docs/*.md "$work/sreceipt/usr/share/doc/sreceipt/"
 pack sreceipt "$VERSION" "$(libraries_of sreceipt/usr/bin/sreceipt)" 'receipts for Slurm jobs: the command'
 
 # A Slurm under its own prefix is no package, so only the version can say what the plugin is for.
-stage sreceipt-plugin install-plugin
-programs=("sreceipt-plugin$plugin_dir"/sreceipt{.so,-recorder})
+if [[ -n $SLURM_PLUGINDIR ]]; then
+    stage "$plugin" install-plugin-programs
+else
+    stage "$plugin" install-plugin
+fi
+programs=("$plugin$plugin_dir"/sreceipt{.so,-recorder})
 depends=$(libraries_of "${programs[@]}")
 if [[ -z $prefix ]]; then
     depends+=", $(dpkg-query -S "$(realpath "$("${CC:-cc}" -print-file-name=libslurm.so)")" | cut -d: -f1)"
@@ -52,5 +60,5 @@ breaks=()
 for package in slurmd slurm-smd-slurmd; do
     [[ -n $prefix ]] || breaks+=("$package (<< $release~)" "$package (>= $next_release~)")
 done
-pack sreceipt-plugin "$VERSION+slurm$release" "$depends" "receipts for Slurm jobs: the plugin, for Slurm $release" \
+pack "$plugin" "$VERSION+slurm$release" "$depends" "receipts for Slurm jobs: the plugin, for Slurm $release" \
     'Recommends: sreceipt' ${breaks:+"Breaks: $(IFS=, && echo "${breaks[*]}")"}

@@ -2,6 +2,7 @@
 # Builds the packages, installs the debs into a clean root and runs a job there, and inspects the
 # RPMs.
 . tests/lib.sh
+. tests/vm/root.inc
 
 release=$(packaging/slurm-release.sh)
 MAKEFLAGS="-s -j$(nproc)"
@@ -9,23 +10,18 @@ export MAKEFLAGS
 
 test_the_debs_install_into_a_clean_root_run_a_job_and_leave_its_capture() {
     ((EUID == 0)) || skip 'needs root, to build a root filesystem'
-    local root=$scratch/root mirror
+    local root=$scratch/root
     make deb BUILD="$scratch"
     expect_equal "$(for deb in "$scratch"/packages/*.deb; do dpkg-deb --ctrl-tarfile "$deb" | tar -t; done | sort -u | xargs)" './ ./control'
     expect_contains "$(dpkg-deb -f "$scratch"/packages/sreceipt-plugin_*+slurm"$release"_*.deb Breaks)" "slurmd (<< $release~)"
     expect_lacks "$(dpkg-deb -f "$scratch"/packages/sreceipt_*.deb Depends)" slurm
 
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $(codename)" | sed -n 1p)
-    debootstrap --variant=minbase "$(codename)" "$root" ${mirror:+"$mirror"} >/dev/null
-    cp /etc/hosts "$root/etc/"
-    apt-config dump Acquire::http Acquire::https >"$root/etc/apt/apt.conf.d/host"
-    echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/fast"
-    install /dev/stdin "$root/usr/sbin/policy-rc.d" <<<$'#!/bin/sh\nexit 101'
+    make_root "$root" "$(codename)" >/dev/null
     mkdir -p "$root/src/build/tests"
     cp -r "$scratch/packages" tests "$root/src/"
     cp "$BUILD"/tests/{workload,reaper} "$root/src/build/tests/"
-    DEBIAN_FRONTEND=noninteractive chroot "$root" sh -c 'apt-get update &&
-        apt-get install -y --no-install-recommends slurmd slurmctld slurm-client iproute2 /src/packages/*.deb' >/dev/null
+    local debs=("$root"/src/packages/*.deb)
+    install_in_root "$root" slurmd slurmctld slurm-client iproute2 "${debs[@]#"$root"}" >/dev/null
 
     install /dev/stdin "$root/src/run-a-job" <<'END'
 #!/bin/bash
@@ -52,23 +48,62 @@ test_the_rpms_are_tied_to_their_slurm_and_run_no_scripts() {
     make rpm BUILD="$scratch" RPMFLAGS=--quiet
     local plugin=("$scratch"/packages/sreceipt-plugin-*.slurm"$release".*.rpm) cli=("$scratch"/packages/sreceipt-[0-9]*.rpm)
     expect_match "$(rpm -qpl "${plugin[@]}")" 'sreceipt-query.*sreceipt-recorder.*sreceipt.so.*sreceipt-plugin.8.*plugstack.conf'
-    expect_contains "$(rpm -qp --requires "${plugin[@]}")" "slurm >= $release"
-    expect_contains "$(rpm -qp --conflicts "${plugin[@]}")" 'slurm >= '
+    expect_match "$(rpm -qp --requires "${plugin[@]}" | grep slurm)" '^libslurm\.so\.[0-9]+\(\)[^ ]*$'
+    expect_match "$(rpm -qp --conflicts "${plugin[@]}")" "slurm < $release.*slurm >= .*slurm-ohpc < $release.*slurm-ohpc >= "
+    expect_equal "$(rpmspec -q --buildrequires -D 'product_version 1' -D "slurm_release $release" \
+        -D 'next_slurm_release 99' packaging/sreceipt.spec | grep slurm)" /usr/include/slurm/spank.h
     expect_contains "$(rpm -qpl "${cli[@]}")" /usr/bin/sreceipt
     expect_lacks "$(rpm -qp --requires "${cli[@]}")" slurm
     expect_equal "$(rpm -qp --scripts "${plugin[@]}" "${cli[@]}")" ''
 }
 
+# copy_slurm PREFIX MONTH makes the system's headers and library pass for another release's.
+copy_slurm() {
+    mkdir -p "$1"/{include,lib}
+    cp -r /usr/include/slurm "$1/include/"
+    cp -P /usr/lib/*/libslurm.so* "$1/lib/"
+    sed -Ei "s/(define SLURM_VERSION_NUMBER 0x..)../\\1$2/" "$1/include/slurm/slurm_version.h"
+}
+
 test_both_kinds_build_for_a_slurm_under_its_own_prefix() {
     local prefix=$scratch/opt
-    mkdir -p "$prefix"/{include,lib}
-    cp -r /usr/include/slurm "$prefix/include/"
-    cp -P /usr/lib/*/libslurm.so* "$prefix/lib/"
-    sed -Ei 's/(define SLURM_VERSION_NUMBER 0x..)../\109/' "$prefix/include/slurm/slurm_version.h"
+    copy_slurm "$prefix" 09
     make deb rpm BUILD="$scratch" SLURM_PREFIX="$prefix" RPMFLAGS=--quiet
     expect_lacks "$(dpkg-deb -f "$scratch"/packages/sreceipt-plugin_*+slurm??.09_*.deb Depends Breaks)" slurm
     expect_lacks "$(rpm -qp --requires "$scratch"/packages/sreceipt-plugin-*.slurm??.09.*.rpm)" slurm
     expect_contains "$(ldd "$scratch"/deb/sreceipt-plugin/usr/lib/*/sreceipt/sreceipt-query)" "$prefix/lib/"
+}
+
+test_packages_for_slurms_side_by_side_have_the_release_in_their_name_and_every_path() {
+    local prefix=$scratch/opt name=sreceipt-plugin-slurm${release%.*}.09 programs
+    copy_slurm "$prefix" 09
+    make deb rpm BUILD="$scratch" SLURM_PREFIX="$prefix" SIDE_BY_SIDE=yes RPMFLAGS=--quiet
+    programs=$(echo "$prefix"/lib/slurm/sreceipt{-query,-recorder,.so})
+    expect_equal "$(dpkg-deb --fsys-tarfile "$scratch/packages/$name"_*.deb | tar -t | sed '/\/$/d; s/^.//' |
+        grep -vF "$name" | xargs)" "$programs"
+    expect_equal "$(rpm -qpl "$scratch/packages/$name"-*.rpm | grep -vF -e "$name" -e .build-id | xargs)" "$programs"
+}
+
+test_make_install_installs_what_was_built_for_another_slurm() {
+    local prefix=$scratch/opt built
+    copy_slurm "$prefix" 09
+    make BUILD="$scratch/build" SLURM_PREFIX="$prefix" CFLAGS=-O0
+    built=$(cd "$scratch/build" && cksum sreceipt{-query,.so})
+    make install BUILD="$scratch/build" DESTDIR="$scratch"
+    expect_equal "$(cd "$scratch/usr/local/lib/slurm" && cksum sreceipt{-query,.so})" "$built"
+    expect_contains "$(ldd "$scratch/usr/local/lib/slurm/sreceipt-query")" "$prefix/lib/"
+    make install-plugin BUILD="$scratch/build" DESTDIR="$scratch" SLURM_PREFIX= CFLAGS=-O0
+    expect_lacks "$(ldd "$scratch/usr/local/lib/slurm/sreceipt-query")" "$prefix"
+}
+
+test_what_is_installed_is_hardened() {
+    local file
+    for file in "$BUILD"/sreceipt{,.so,-recorder,-query}; do
+        run readelf --wide --file-header --segments --dynamic --dyn-syms "$file"
+        expect_match "$stdout" 'Type: +DYN.*GNU_STACK[ 0-9x]* RW .*GNU_RELRO.*BIND_NOW'
+        expect_contains "$stdout" __stack_chk_fail
+        expect_match "$stdout" 'printf_chk'
+    done
 }
 
 start_tests

@@ -1,0 +1,34 @@
+#!/bin/bash
+# What docs/admin.md says of plugins for other versions of Slurm.
+. tests/cluster/lib.sh
+
+need_root
+
+test_a_plugin_for_another_slurm_lets_jobs_run_with_an_error_and_no_capture() {
+    cluster_start
+    cc -shared -fPIC -x c -o "$dir/plugin/other.so" - <<<'const unsigned plugin_version = 0x150808;
+        const char plugin_name[] = "sreceipt", plugin_type[] = "spank";'
+    mv "$dir/plugin/other.so" "$dir/plugin/sreceipt.so"
+    run user1 srun -Q echo ran
+    expect_equal "$status $stdout" '0 ran'
+    run user1 sbatch --hold --wrap true
+    expect_status 0
+    expect_match "$stderr" '[Ii]ncompatible Slurm plugin'
+    run user1 sbatch --receipt=off --wrap true
+    expect_contains "$stderr" 'unrecognized option'
+    expect_equal "$(ls "$dir/store")" ''
+}
+
+test_a_plugin_that_is_named_without_a_folder_is_found_among_slurms_own() {
+    cluster_start
+    local own
+    own=$(as root scontrol show config | sed -n 's/^PluginDir *= //p')
+    echo "PluginDir=$own:$dir/plugin" >>"$dir/etc/slurm.conf"
+    sed -i "s|$dir/plugin/||" "$dir/etc/plugstack.conf"
+    restart_afresh
+    finish --receipt=stderr true
+    expect_json .complete true
+    expect_contains "$(<"$log")" "Job $job (wrap): COMPLETED"
+}
+
+start_tests
