@@ -15,13 +15,15 @@
 enum {
     ADVISE_NAME,
     ADVISE_HISTORY,
-    ADVISE_SINCE
+    ADVISE_SINCE,
+    ADVISE_TIGHT,
 };
 
 static const struct command_option options[] = {
     {"name", "NAME", "from your past runs of this name", 0},
     {"history", NULL, "also from past runs with the job's name", 0},
     {"since", "WHEN", "how far those go back; 30 days by default", 'S'},
+    {"tight", NULL, "small margins, for the same input again", 0},
 };
 
 struct namesakes {
@@ -78,13 +80,11 @@ static void print_basis(const struct run *model, const struct evidence *evidence
     if (model->name)
         prose_add(&prose, " (%s)",
                   human_text(model->name, terminal_charset_for(model->name), 40).text);
-    prose_add(&prose, ", from %zu run%s", evidence->started,
-              human_plural((int64_t)evidence->started));
-    if (evidence->succeeded < evidence->started)
-        prose_add(&prose, " (%zu cut short or unfinished)",
-                  evidence->started - evidence->succeeded);
+    prose_add(&prose, ", from %zu run%s", evidence->runs, human_plural((int64_t)evidence->runs));
+    if (evidence->successes < evidence->runs)
+        prose_add(&prose, " (%zu cut short or unfinished)", evidence->runs - evidence->successes);
     prose_add(&prose, ".");
-    if (evidence->succeeded < ENOUGH_RUNS)
+    if (evidence->successes < ENOUGH_RUNS)
         prose_add(&prose, " That is thin evidence: other input may need more.");
     comment(prose.text);
 }
@@ -92,16 +92,12 @@ static void print_basis(const struct run *model, const struct evidence *evidence
 /* Unchanged lines for CPUs and GPUs are left out: the script may well spell them another way. */
 static void print_suggestion(const struct advice *advice, enum resource resource)
 {
-    static const char *const labels[RESOURCE_COUNT] = {[RESOURCE_MEMORY] = "Memory",
-                                                       [RESOURCE_TIME] = "Time",
-                                                       [RESOURCE_CPUS] = "CPUs",
-                                                       [RESOURCE_GPUS] = "GPUs"};
     const struct suggestion *suggestion = &advice->of[resource];
     bool change = suggestion_is_change(suggestion);
     struct prose prose = {""};
     if (!*suggestion->reason.text)
         return;
-    prose_add(&prose, "%s: %s.", labels[resource], suggestion->reason.text);
+    prose_add(&prose, "%s: %s.", resource_label(resource), suggestion->reason.text);
     if (*suggestion->now.text && change)
         prose_add(&prose, " %s %s", *suggestion->next.text ? "Replaces" : "Remove",
                   suggestion->now.text);
@@ -113,10 +109,12 @@ static void print_suggestion(const struct advice *advice, enum resource resource
         printf("#SBATCH %s\n", suggestion->next.text);
 }
 
-static void print_advice(const struct run *model, const struct run *const runs[], size_t count)
+static void print_advice(const struct run *model, const struct run *const runs[], size_t count,
+                         enum margin margin)
 {
     struct advice advice;
-    advice_for(&advice, model, runs, count, NULL);
+    advice_from(&advice, &(struct advice_input){
+                             .model = model, .runs = runs, .run_count = count, .margin = margin});
     print_basis(model, &advice.evidence);
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         print_suggestion(&advice, resource);
@@ -130,7 +128,8 @@ static bool is_same_work(const struct run *a, const struct run *b)
 }
 
 /* Jobs of different names, and the components of a heterogeneous job, each get their own. */
-static void advise_each(const struct run *runs[], size_t count, size_t named_count)
+static void advise_each(const struct run *runs[], size_t count, size_t named_count,
+                        enum margin margin)
 {
     for (size_t first = 0, end = 0; first < count; first = end) {
         size_t named = 0;
@@ -144,7 +143,7 @@ static void advise_each(const struct run *runs[], size_t count, size_t named_cou
         }
         fputs(first ? "\n" : "", stdout);
         print_advice(newest(runs + first, named && !first ? named : end - first), runs + first,
-                     end - first);
+                     end - first, margin);
     }
 }
 
@@ -170,7 +169,8 @@ static enum exit_status advise(const struct invocation *invocation)
     else if ((chosen[ADVISE_HISTORY] || chosen[ADVISE_SINCE]) && first && first->name)
         whole &= add_history(&collection, first->name, (uid_t)int_or(first->uid, geteuid()),
                              since.value);
-    advise_each(collection_runs(&collection), collection.count, named_count);
+    advise_each(collection_runs(&collection), collection.count, named_count,
+                chosen[ADVISE_TIGHT] ? MARGIN_TIGHT : MARGIN_SAFE);
     arena_free(&collection.arena);
     return whole ? EXIT_OK : EXIT_UNREADABLE;
 }

@@ -82,7 +82,8 @@ static void print_notes(const struct run *run, const struct policy *policy)
         html_element("li", help.text);
     puts("</ul>");
     struct text_stream advice;
-    receipt_write_next_time(text_stream_open(&advice), run, policy);
+    receipt_write_next_time(text_stream_open(&advice), run,
+                            &(struct receipt_style){.policy = policy});
     html_preformatted(&advice);
 }
 

@@ -1,88 +1,131 @@
 #include "shared/advice/evidence.h"
 
-#include "shared/diagnose/traits.h"
+/* After this many later successes, a kill is taken for an accident or for an outsize input. */
+#define SUCCESSES_THAT_SETTLE 5
+/* Each kill is held against every run. Beyond this many, the rest stay open, which is safe. */
+#define MAX_MATCHED_KILLS 256
 
-/* A shorter run's timeline shows only how it started up. */
-#define SHORTEST_CPU_WITNESS_S 3
-/* Beyond this many, kills are not matched with later successes, and advice stays generous. */
-#define MAX_MATCHED_RUNS 2000
+struct samples {
+    const struct sample *items;
+    size_t count;
+    size_t kills_matched;
+};
 
-static maybe_int memory_limit(const struct run *run)
+/* Whether `later` had more of what `killed` ran out of. */
+typedef bool had_more_fn(const struct sample *later, const struct sample *killed);
+
+static bool had_more_memory(const struct sample *later, const struct sample *killed)
 {
-    maybe_int limit = UNKNOWN_INT;
-    for (size_t i = 0; i < run->per_node_count; i++)
-        if (int_or(run->per_node[i].usage.oom_kills, 0) > 0)
-            limit = maybe_max(limit, run_node_limit(run, &run->per_node[i].usage));
-    return limit.known ? limit : run_mean_node_limit(run);
+    return int_or(later->limit.total_bytes, 0) > int_or(killed->limit.total_bytes, 0);
 }
 
-static maybe_int time_limit(const struct run *run)
+static bool had_more_time(const struct sample *later, const struct sample *killed)
 {
-    return run->time_limit_s;
+    return int_or(later->time_limit_s, INT64_MAX) > int_or(killed->time_limit_s, 0);
 }
 
-/* Tasks of an array differ, so only the same task can show what a killed one needed. */
-static void note_kill(struct need *need, const struct run *const runs[], size_t count,
-                      const struct run *killed, maybe_int (*limit_of)(const struct run *run))
+static bool is_later_success(const struct sample *sample, const struct sample *killed)
 {
-    maybe_int limit = limit_of(killed);
-    bool outgrown = false;
-    for (size_t i = 0; count <= MAX_MATCHED_RUNS && i < count; i++)
-        outgrown |= runs[i]->array_task_id.value == killed->array_task_id.value &&
-                    runs[i]->start_at.value >= killed->start_at.value && run_succeeded(runs[i]) &&
-                    int_or(limit_of(runs[i]), INT64_MAX) > limit.value;
-    need->outgrown = outgrown && (need->outgrown || !need->fatal.known);
-    need->fatal = maybe_max(need->fatal, limit);
+    int64_t killed_at = int_or(killed->start_at, 0) + int_or(killed->elapsed_s, 0);
+    return sample->succeeded && int_or(sample->start_at, 0) >= killed_at;
 }
 
-static void note_use(struct need *need, maybe_int used, bool is_witness)
+/* The tasks of an array differ, so its other tasks say nothing of the one that was killed. */
+static enum kill_state state_of_kill(struct samples *samples, const struct sample *killed,
+                                     had_more_fn *had_more)
 {
-    need->max_used = maybe_max(need->max_used, used);
-    need->witnesses += used.known && is_witness;
-}
-
-static void note_run(struct evidence *evidence, const struct run *run)
-{
-    bool whole = run_succeeded(run) && run->complete;
-    evidence->started++;
-    evidence->succeeded += run_succeeded(run);
-    evidence->approximate |= run->approximate;
-    note_use(&evidence->time, run->elapsed_s, run_succeeded(run));
-
-    maybe_int peak = UNKNOWN_INT;
-    for (size_t i = 0; run->fullest && i < run->per_node_count; i++)
-        peak = maybe_max(peak, run->per_node[i].usage.mem_peak_bytes);
-    note_use(&evidence->memory, peak, whole);
-
-    evidence->cpu_burst = max(evidence->cpu_burst, trait_highest_point(run, SERIES_CPU_PEAK).value);
-    maybe_real busiest = trait_busiest_cpus(run);
-    bool cpu_witness = whole && busiest.known && run->elapsed_s.value >= SHORTEST_CPU_WITNESS_S;
-    if (cpu_witness) {
-        evidence->serial = trait_is_serial(run) && (evidence->serial || !evidence->cpus.witnesses);
-        evidence->starved =
-            trait_starves_gpus(run) && (evidence->starved || !evidence->cpus.witnesses);
-    }
-    note_use(&evidence->cpus, (maybe_int){(int64_t)(busiest.value * 1000), busiest.known},
-             cpu_witness);
-
-    struct gpu_census gpus = trait_gpus(run);
-    if (gpus.max_used_on_a_node || gpus.watched)
-        note_use(&evidence->gpus, known_int(gpus.max_used_on_a_node),
-                 cpu_witness && gpus.watched == run->gpus.value);
-}
-
-struct evidence evidence_of(const struct run *const runs[], size_t count)
-{
-    struct evidence evidence = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct run *run = runs[i];
-        if (run->phase == PHASE_PENDING)
+    if (samples->kills_matched++ >= MAX_MATCHED_KILLS)
+        return KILL_OPEN;
+    size_t successes = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct sample *later = &samples->items[i];
+        if (!is_later_success(later, killed))
             continue;
-        note_run(&evidence, run);
-        if (run_was_killed_for_memory(run))
-            note_kill(&evidence.memory, runs, count, run, memory_limit);
-        if (run_is(run, "TIMEOUT"))
-            note_kill(&evidence.time, runs, count, run, time_limit);
+        bool same_task = int_or(later->array_task_id, -1) == int_or(killed->array_task_id, -1);
+        if (same_task && had_more(later, killed))
+            return KILL_SETTLED;
+        successes += same_task || !killed->array_task_id.known;
+    }
+    return successes >= SUCCESSES_THAT_SETTLE ? KILL_SETTLED : KILL_OPEN;
+}
+
+static void widen(struct footprint *footprint, const struct footprint *other)
+{
+    footprint->node_bytes = maybe_max(footprint->node_bytes, other->node_bytes);
+    footprint->task_bytes = maybe_max(footprint->task_bytes, other->task_bytes);
+    footprint->total_bytes = maybe_max(footprint->total_bytes, other->total_bytes);
+}
+
+static void add_memory_kill(struct memory_evidence *memory, const struct sample *sample,
+                            enum kill_state state)
+{
+    widen(&memory->resident, &sample->limit);
+    if (state == KILL_OPEN) {
+        bool only_thrashing_so_far = memory->kill != KILL_OPEN || memory->thrashed;
+        memory->thrashed = only_thrashing_so_far && !sample->out_of_memory;
+        widen(&memory->killed_at, &sample->limit);
+    }
+    if (memory->kill != KILL_OPEN)
+        memory->kill = state;
+}
+
+static void add_memory(struct memory_evidence *memory, const struct sample *sample,
+                       struct samples *all)
+{
+    memory->successes += sample->succeeded && sample->measured && sample->working.node_bytes.known;
+    memory->approximate |= sample->approximate;
+    widen(&memory->working, &sample->working);
+    widen(&memory->resident, &sample->resident);
+    widen(&memory->steps, &sample->steps);
+    memory->process_bytes = maybe_max(memory->process_bytes, sample->process_bytes);
+    memory->min_tasks =
+        known_int(min(int_or(memory->min_tasks, INT64_MAX), int_or(sample->tasks, 1)));
+    if (sample->succeeded)
+        memory->max_cpus_per_task = maybe_max(memory->max_cpus_per_task, sample->cpus_per_task);
+    if (sample->out_of_memory || sample->thrashed)
+        add_memory_kill(memory, sample, state_of_kill(all, sample, had_more_memory));
+}
+
+static void add_time(struct time_evidence *time, const struct sample *sample, struct samples *all)
+{
+    time->successes += sample->succeeded && sample->elapsed_s.known;
+    time->longest_s = maybe_max(time->longest_s, sample->elapsed_s);
+    time->limit_s = maybe_max(time->limit_s, sample->time_limit_s);
+    if (!sample->timed_out)
+        return;
+    enum kill_state state = state_of_kill(all, sample, had_more_time);
+    maybe_int killed_at_s = sample->time_limit_s.known ? sample->time_limit_s : sample->elapsed_s;
+    time->longest_s = maybe_max(time->longest_s, killed_at_s);
+    if (state == KILL_OPEN)
+        time->killed_at_s = maybe_max(time->killed_at_s, killed_at_s);
+    if (time->kill != KILL_OPEN)
+        time->kill = state;
+}
+
+static void add_processors(struct evidence *evidence, const struct sample *sample)
+{
+    struct cpu_evidence *cpus = &evidence->cpus;
+    cpus->busy = maybe_max(cpus->busy, sample->busy_cpus);
+    cpus->burst = maybe_max(cpus->burst, sample->burst_cpus);
+    evidence->gpus.used = maybe_max(evidence->gpus.used, sample->used_gpus);
+    if (!sample->succeeded || !sample->measured || !sample->busy_cpus.known)
+        return;
+    bool first = cpus->successes == 0;
+    cpus->serial = sample->serial && (first || cpus->serial);
+    cpus->starved_gpus = sample->starved_gpus && (first || cpus->starved_gpus);
+    cpus->successes++;
+    evidence->gpus.successes += sample->gpus_watched;
+}
+
+struct evidence evidence_of(const struct sample samples[], size_t count)
+{
+    struct evidence evidence = {.runs = count};
+    struct samples all = {samples, count, 0};
+    for (size_t i = 0; i < count; i++) {
+        evidence.successes += samples[i].succeeded;
+        add_memory(&evidence.memory, &samples[i], &all);
+        add_time(&evidence.time, &samples[i], &all);
+        add_processors(&evidence, &samples[i]);
     }
     return evidence;
 }

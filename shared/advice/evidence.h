@@ -1,30 +1,64 @@
-/* What a set of runs shows that the job needs. */
+/* What a set of runs of one kind of work shows that it needs. */
 #ifndef SRECEIPT_SHARED_ADVICE_EVIDENCE_H
 #define SRECEIPT_SHARED_ADVICE_EVIDENCE_H
 
-#include "shared/run/run.h"
+#include "shared/advice/sample.h"
 
-/* A run that was cut short shows only what the job needs at least. */
-struct need {
-    maybe_int max_used; /* by any run */
-    size_t witnesses;   /* the runs that did all their work, and measured this */
-    maybe_int fatal;    /* the highest limit that killed a run */
-    bool outgrown;      /* each run that it killed has since succeeded with more */
+/* In each part, the figures are the highest of any run. A run that was cut short still shows what
+ * the work needs at least, so it counts there; but only `successes` can justify asking for less. */
+
+/* A kill is open until later successes have shown what the work needs. */
+enum kill_state {
+    KILL_NONE,
+    KILL_SETTLED,
+    KILL_OPEN,
+};
+
+struct memory_evidence {
+    size_t successes;
+    struct footprint working;
+    struct footprint resident; /* and no less than any limit that proved too small */
+    struct footprint steps;
+    maybe_int process_bytes;
+    maybe_int min_tasks;
+    maybe_int max_cpus_per_task;
+    enum kill_state kill;
+    bool thrashed;              /* every open kill was a run that thrashed and lived */
+    struct footprint killed_at; /* by open kills, if there are any */
+    bool approximate;
+};
+
+struct time_evidence {
+    size_t successes;
+    maybe_int longest_s;
+    maybe_int limit_s;
+    enum kill_state kill;
+    maybe_int killed_at_s;
+};
+
+struct cpu_evidence {
+    size_t successes;
+    maybe_int busy; /* thousandths of a CPU on a node, like `burst` */
+    maybe_int burst;
+    bool serial; /* in every success, like `starved_gpus` */
+    bool starved_gpus;
+};
+
+struct gpu_evidence {
+    size_t successes;
+    maybe_int used; /* on a node */
 };
 
 struct evidence {
-    size_t started;
-    size_t succeeded;
-    bool approximate;
-    struct need memory; /* bytes on one node */
-    struct need time;
-    struct need cpus;  /* thousandths of a CPU on one node */
-    struct need gpus;  /* on one node */
-    int64_t cpu_burst; /* the same for the busiest second */
-    bool serial;       /* in every witness */
-    bool starved;
+    size_t runs;
+    size_t successes;
+    struct memory_evidence memory;
+    struct time_evidence time;
+    struct cpu_evidence cpus;
+    struct gpu_evidence gpus;
 };
 
-struct evidence evidence_of(const struct run *const runs[], size_t count);
+/* The samples may be in any order. The cost is linear in their number. */
+struct evidence evidence_of(const struct sample samples[], size_t count);
 
 #endif

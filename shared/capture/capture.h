@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "shared/capture/cause.h"
+#include "shared/capture/terms.h"
 #include "shared/capture/usage.h"
 #include "shared/slurm/record.h"
 #include "shared/util/arena.h"
@@ -52,6 +53,7 @@ struct snapshot {
     /* The site's default request, where the node's slurm.conf sets one for the whole cluster. */
     maybe_int default_mem_per_cpu_bytes;
     maybe_int default_mem_per_node_bytes;
+    struct terms terms;
 
     struct node_usage usage; /* the writer derives MaxRAM and the other site keys from it */
     struct record record;

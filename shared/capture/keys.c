@@ -26,6 +26,19 @@ static const struct key snapshot_key_list[] = {
     NUMBER("EndedAt", end_at, UNIT_MOMENT, MAX_EPOCH),
     NUMBER("DefaultMemPerCpuBytes", default_mem_per_cpu_bytes, UNIT_BYTES, UNITS_MAX),
     NUMBER("DefaultMemPerNodeBytes", default_mem_per_node_bytes, UNIT_BYTES, UNITS_MAX),
+    NUMBER("MemGiven", terms.mem_given, UNIT_NUMBER, 1),
+    NUMBER("CpusGiven", terms.cpus_given, UNIT_NUMBER, 1),
+    NUMBER("PartitionGiven", terms.partition_given, UNIT_NUMBER, 1),
+    NUMBER("AccountGiven", terms.account_given, UNIT_NUMBER, 1),
+    NUMBER("QosGiven", terms.qos_given, UNIT_NUMBER, 1),
+    NUMBER("DefaultTimeS", terms.default_time_s, UNIT_SECONDS, UNITS_MAX),
+    NUMBER("MaxTimeS", terms.max_time_s, UNIT_SECONDS, UNITS_MAX),
+    NUMBER("MaxMemPerNodeBytes", terms.max_mem_per_node_bytes, UNIT_BYTES, UNITS_MAX),
+    NUMBER("MaxMemPerCpuBytes", terms.max_mem_per_cpu_bytes, UNIT_BYTES, UNITS_MAX),
+    NUMBER("MaxCpusPerNode", terms.max_cpus_per_node, UNIT_COUNT, UINT32_MAX),
+    NUMBER("PartitionExclusive", terms.exclusive, UNIT_NUMBER, 1),
+    NUMBER("SlurmNodeCpus", terms.node_cpus, UNIT_COUNT, UINT32_MAX),
+    NUMBER("SlurmNodeMemBytes", terms.node_mem_bytes, UNIT_BYTES, UNITS_MAX),
 };
 #undef NUMBER
 #undef KEY_OWNER

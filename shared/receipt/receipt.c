@@ -119,34 +119,6 @@ void receipt_write_figures(FILE *out, const struct run *run, const struct receip
         write_gauge(out, &gauges.items[i], style);
 }
 
-void receipt_write_advice(FILE *out, const struct advice *advice)
-{
-    const char *heading = "\nNext time:\n";
-    for (const struct suggestion *one = advice->of; one < advice->of + RESOURCE_COUNT; one++) {
-        if (!suggestion_is_change(one))
-            continue;
-        struct prose line = {""};
-        if (!*one->next.text)
-            prose_add(&line, "remove %s", one->now.text);
-        else if (*one->now.text)
-            prose_add(&line, "#SBATCH %-22s # was %s", one->next.text, one->now.text);
-        else
-            prose_add(&line, "#SBATCH %s", one->next.text);
-        fputs(heading, out);
-        prose_write(out, "  ", "  ", line.text);
-        heading = "";
-    }
-}
-
-void receipt_write_next_time(FILE *out, const struct run *run, const struct policy *policy)
-{
-    if (run->phase != PHASE_ENDED)
-        return;
-    struct advice advice;
-    advice_for(&advice, run, &run, 1, policy);
-    receipt_write_advice(out, &advice);
-}
-
 struct prose receipt_help(const struct run *run, const struct notes *notes,
                           const struct policy *policy)
 {
@@ -164,7 +136,7 @@ void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_
         fputs(i ? "" : "\n", out);
         prose_write(out, "* ", "  ", notes.items[i].prose.text);
     }
-    receipt_write_next_time(out, run, style->policy);
+    receipt_write_next_time(out, run, style);
     struct prose help = receipt_help(run, &notes, style->policy);
     if (*help.text)
         fprintf(out, "\n%s\n", help.text);

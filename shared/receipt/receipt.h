@@ -20,13 +20,13 @@ void receipt_write_figures(FILE *out, const struct run *run, const struct receip
 void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_style *style);
 
 /* The advice part of that. */
-void receipt_write_next_time(FILE *out, const struct run *run, const struct policy *policy);
+void receipt_write_next_time(FILE *out, const struct run *run, const struct receipt_style *style);
 
 /* "Help: LINK" if the site has a link and the run gives a reason to need it; else empty. */
 struct prose receipt_help(const struct run *run, const struct notes *notes,
                           const struct policy *policy);
 
-/* The short form of advice: the lines to change, if any. */
+/* The short form of advice: the lines to change, if any, and what they rest on. */
 void receipt_write_advice(FILE *out, const struct advice *advice);
 
 /* A line such as "Job 123 (name): COMPLETED". */

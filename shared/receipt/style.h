@@ -2,6 +2,7 @@
 #ifndef SRECEIPT_SHARED_RECEIPT_STYLE_H
 #define SRECEIPT_SHARED_RECEIPT_STYLE_H
 
+#include "shared/advice/advice.h"
 #include "shared/config/policy.h"
 #include "shared/text/human.h"
 
@@ -11,6 +12,7 @@ struct receipt_style {
     bool blocks;          /* bars of UTF-8 blocks */
     bool colour;
     time_t now;
+    struct history_view earlier; /* runs of the same kind of work, for the advice; may be empty */
 };
 
 #endif

@@ -1,5 +1,6 @@
 #include "shared/run/from_record.h"
 
+#include "shared/run/from_terms.h"
 #include "shared/slurm/tres.h"
 
 struct reading {
@@ -238,29 +239,6 @@ static void read_gpu_request(struct request *request, const struct reading *read
         if (gpus.type)
             request->gpu_type = arena_copy(reading->arena, gpus.type, gpus.type_length);
     }
-    if (int_or(request->gpus, 0) > 0)
-        request->cpus_per_gpu = tres_gpus(raw(reading, "CpusPerTres")).count;
-}
-
-static void read_memory_request(struct request *request, struct reading *reading)
-{
-    const char *per_cpu = raw(reading, "MinMemoryCPU");
-    const char *key = per_cpu ? "MinMemoryCPU" : "MinMemoryNode";
-    maybe_int per_gpu =
-        int_or(request->gpus, 0) ? tres_gpus(raw(reading, "MemPerTres")).count : UNKNOWN_INT;
-    maybe_int bytes = size_in(reading, key, per_cpu ? per_cpu : raw(reading, key));
-    if (per_gpu.known) {
-        request->mem_form = MEM_PER_GPU;
-        request->mem_bytes = known_int(per_gpu.value * MIB);
-    } else if (int_or(bytes, 0) > 0) {
-        request->mem_form = per_cpu ? MEM_PER_CPU : MEM_PER_NODE;
-        request->mem_bytes = bytes;
-        maybe_int usual = per_cpu ? reading->snapshot->default_mem_per_cpu_bytes
-                                  : reading->snapshot->default_mem_per_node_bytes;
-        request->mem_is_default = int_or(usual, 0) == bytes.value;
-    } else if (bytes.known) {
-        request->mem_form = MEM_WHOLE_NODE;
-    }
 }
 
 static void read_request(struct request *request, struct reading *reading, const char *asked)
@@ -276,7 +254,7 @@ static void read_request(struct request *request, struct reading *reading, const
     request->whole_node =
         exclusive ? text_is(exclusive, "NODE") : text_is(raw(reading, "OverSubscribe"), "NO");
     read_gpu_request(request, reading);
-    read_memory_request(request, reading);
+    request->nodes = count_in(reading, "node", tres_get(asked, "node").text);
 }
 
 /* Where a site does not account for GPUs in TRES, the request is all that tells of them. */
@@ -330,6 +308,8 @@ static void read_allocation(struct run *run, struct reading *reading)
     run->gpus = gpus_of(run, reading, given);
 
     run->mem_alloc_bytes = size_in(reading, "mem", tres_get(given, "mem").text);
+    const char *key = raw(reading, "MinMemoryCPU") ? "MinMemoryCPU" : "MinMemoryNode";
+    run_read_terms(run, reading->snapshot, size_in(reading, key, raw(reading, key)));
     if (!int_or(run->mem_alloc_bytes, 0))
         run->mem_alloc_bytes = product(run->request.mem_bytes, memory_multiplier(run));
 }

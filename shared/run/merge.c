@@ -262,11 +262,31 @@ static bool has_gone_silent(const struct run *run, const struct group *group,
     return now > next_word_due(run, group) + OVERDUE_S;
 }
 
+/* From 26.05 a running job's memory can be cut. What the user asked for is what it started with. */
+static void restore_first_memory(struct run *run, struct arena *arena, const struct group *group)
+{
+    const struct snapshot *first = group->members[0];
+    const char *before = record_get(&first->record, "AllocTRES");
+    if (first->kind != SNAPSHOT_START || first->role != ROLE_HEAD || !before ||
+        text_is(before, record_get(&group->latest->record, "AllocTRES")))
+        return;
+    struct run started = {0};
+    run_read_record(&started, arena, first, NULL);
+    if (!agree(started.nodes, run->nodes) ||
+        int_or(started.mem_alloc_bytes, 0) <= int_or(run->mem_alloc_bytes, 0))
+        return;
+    run->mem_alloc_bytes = started.mem_alloc_bytes;
+    run->request.mem_form = started.request.mem_form;
+    run->request.mem_bytes = started.request.mem_bytes;
+    run->request.mem_is_default = started.request.mem_is_default;
+}
+
 static bool summarise(struct run *run, struct merger *merger, size_t index, time_t now)
 {
     struct group *group = &merger->groups[index];
     *run = (struct run){0};
     merger->clean &= run_read_record(run, merger->arena, group->latest, merger->warnings);
+    restore_first_memory(run, merger->arena, group);
     if (!run->start_at.known && run->phase != PHASE_PENDING)
         run->start_at = group->key.first_seen;
     if (has_gone_silent(run, group, index + 1 < merger->count ? group + 1 : NULL, now)) {

@@ -28,10 +28,13 @@ enum gpu_form {
 
 /* What the user asked for, in the form that they used. */
 struct request {
+    maybe_int nodes; /* the fewest that it would take */
     maybe_int tasks;
     maybe_int tasks_per_node;
     maybe_int cpus_per_task;
     maybe_int cpus_per_gpu;
+    bool cpus_per_gpu_is_default;
+    bool cpus_follow_memory; /* MaxMemPerCPU has, or may have, added CPUs to give the memory */
     maybe_int cpus; /* in all; fewer than allocated where Slurm rounds up to cores or nodes */
     enum mem_form mem_form;
     maybe_int mem_bytes; /* for each node, CPU or GPU */
@@ -121,6 +124,7 @@ struct run {
     maybe_int mem_alloc_bytes;
     maybe_int threads_per_core;
     struct request request;
+    struct terms terms;
 
     /* Over the nodes that reported. Unknown if one of them could not measure it. */
 #include "shared/capture/figure_members.def"

@@ -71,7 +71,7 @@ test_it_covers_all_nodes() {
     expect_lacks "$(<"$log")" 'No figures'
 }
 
-advised() { user1 sreceipt advise "$@" | sed -n 's/^#SBATCH //p'; }
+advised() { user1 sreceipt advise --tight "$@" | sed -n 's/^#SBATCH //p'; }
 
 # rerun SCRIPT OPTION... runs it with what was advised for $job after the options.
 rerun() {

@@ -3,10 +3,18 @@
 
 #include "shared/advice/advice.h"
 
+static void advise_tightly(struct advice *advice, const struct run *const runs[], size_t count)
+{
+    advice_from(advice, &(struct advice_input){.model = runs[count - 1],
+                                               .runs = runs,
+                                               .run_count = count,
+                                               .margin = MARGIN_TIGHT});
+}
+
 static const char *changes_for(const struct run *const runs[], size_t count)
 {
     struct advice advice;
-    advice_for(&advice, runs[count - 1], runs, count, NULL);
+    advise_tightly(&advice, runs, count);
     const char *lines = "";
     for (const struct suggestion *one = advice.of; one < advice.of + RESOURCE_COUNT; one++)
         if (suggestion_is_change(one))
@@ -114,7 +122,7 @@ TEST(advised_memory_always_covers_the_peak_and_is_never_far_above_it)
         job.usage.mem_peak_bytes = known_int(peak);
         const struct run *run = only_run(written(&job));
         struct advice advice;
-        advice_for(&advice, run, &run, 1, NULL);
+        advise_tightly(&advice, &run, 1);
         int64_t each =
             units_parse_size(strchr(advice.of[RESOURCE_MEMORY].next.text, '=') + 1, 1).value;
         assert_known(units_parse_count(strchr(advice.of[RESOURCE_CPUS].next.text, '=') + 1), busy);

@@ -1,0 +1,153 @@
+#include "shared/advice/sample.h"
+
+#include "shared/diagnose/phases.h"
+#include "shared/diagnose/traits.h"
+
+/* A shorter run's timeline shows only how it started up. */
+#define MIN_CPU_SAMPLE_S 3
+
+/* The record does not say where tasks went, but each has the same share of the job's CPUs. */
+static int64_t tasks_on(const struct run *run, const struct node_usage *node)
+{
+    int64_t tasks = max(1, int_or(run->request.tasks, 1));
+    int64_t cpus = int_or(run->cpus, 0);
+    if (!node->cpus.known || cpus <= 0)
+        return max(1, tasks / max(1, int_or(run->nodes, 1)));
+    return max(1, tasks * min(node->cpus.value, cpus) / cpus);
+}
+
+static void add_node(struct footprint *footprint, maybe_int bytes, int64_t tasks)
+{
+    if (!bytes.known)
+        return;
+    bytes.value = min(bytes.value, UNITS_MAX);
+    footprint->node_bytes = maybe_max(footprint->node_bytes, bytes);
+    footprint->task_bytes = maybe_max(footprint->task_bytes, known_int(bytes.value / tasks));
+    footprint->total_bytes =
+        known_int(min(UNITS_MAX, int_or(footprint->total_bytes, 0) + bytes.value));
+}
+
+/* Under --mem-per-cpu, a step with some of the CPUs gets their share without asking. */
+static int64_t own_limit_of(const struct run *run, const struct step_usage *step)
+{
+    int64_t limit = int_or(step->mem_limit_bytes, 0), each = int_or(run->request.mem_bytes, 0);
+    bool is_share = run->request.mem_form == MEM_PER_CPU && each > 0 && limit % each == 0;
+    return is_share ? 0 : limit;
+}
+
+static bool was_running_at(const struct step_usage *step, int64_t moment)
+{
+    return step->start_s.value == moment ||
+           (step->start_s.value < moment && moment < step->start_s.value + step->elapsed_s.value);
+}
+
+static maybe_int step_limits_at_once(const struct run *run, const struct node_usage *node)
+{
+    int64_t most = 0;
+    for (const struct step_usage *step = node->steps; step < node->steps + node->step_count;
+         step++) {
+        int64_t sum = 0;
+        for (size_t i = 0; own_limit_of(run, step) && i < node->step_count; i++)
+            if (was_running_at(&node->steps[i], step->start_s.value))
+                sum = min(UNITS_MAX, sum + own_limit_of(run, &node->steps[i]));
+        most = max(most, sum);
+    }
+    return most ? known_int(most) : UNKNOWN_INT;
+}
+
+/* A mean is all that the capture has, so this is a lower bound. The batch step is left out, as
+ * mpirun starts many ranks in it. */
+static int64_t largest_process(const struct node_usage *node)
+{
+    int64_t largest = 0;
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct step_usage *step = &node->steps[i];
+        if (!text_is(step->id, "batch"))
+            largest = max(largest, step->mem_peak_bytes.value / max(1, step->tasks.value));
+    }
+    for (size_t i = 0; i < node->program_count; i++) {
+        const struct program_usage *program = &node->programs[i];
+        largest = max(largest, program->mem_peak_bytes.value / max(1, program->processes.value));
+    }
+    return min(largest, node->mem_peak_bytes.value);
+}
+
+static void read_use(struct sample *sample, const struct run *run)
+{
+    /* Without a fullest node, it is not known whose memory the figures are. */
+    for (size_t i = 0; run->fullest && i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        int64_t tasks = tasks_on(run, node);
+        add_node(&sample->working, node->mem_peak_bytes, tasks);
+        add_node(&sample->resident, maybe_add(node->mem_peak_bytes, node->mem_mapped_bytes), tasks);
+        add_node(&sample->steps, step_limits_at_once(run, node), tasks);
+        if (int_or(run->request.tasks, 1) > 1)
+            sample->process_bytes =
+                maybe_max(sample->process_bytes, known_int(largest_process(node)));
+    }
+}
+
+static void read_memory_limit(struct sample *sample, const struct run *run)
+{
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        if (int_or(node->oom_kills, 0) > 0)
+            add_node(&sample->limit, run_node_limit(run, node), tasks_on(run, node));
+    }
+    if (!sample->limit.node_bytes.known)
+        add_node(&sample->limit, run_mean_node_limit(run), tasks_on(run, &(struct node_usage){0}));
+    /* The nodes that lived may have been as full. */
+    sample->limit.total_bytes = maybe_max(sample->limit.total_bytes, run->mem_alloc_bytes);
+}
+
+static void read_processors(struct sample *sample, const struct run *run)
+{
+    sample->burst_cpus = trait_highest_point(run, SERIES_CPU_PEAK);
+    maybe_real busiest = trait_busiest_cpus(run);
+    /* Threads that shared a core would have used more, had they been let. */
+    if (busiest.known && int_or(run->elapsed_s, 0) >= MIN_CPU_SAMPLE_S &&
+        !trait_shares_cores(run).bound)
+        sample->busy_cpus = trait_highest_point(run, SERIES_CPU);
+    sample->serial = trait_is_serial(run);
+    sample->starved_gpus = trait_starves_gpus(run);
+
+    struct gpu_census gpus = trait_gpus(run);
+    if (gpus.max_used_on_a_node || gpus.watched)
+        sample->used_gpus = known_int(gpus.max_used_on_a_node);
+    sample->gpus_watched = gpus.watched > 0 && gpus.watched == int_or(run->gpus, 0);
+}
+
+static bool met_job_memory_limit(const struct run *run)
+{
+    if (!run_was_killed_for_memory(run))
+        return false;
+    struct memory_kill kill = trait_memory_kill(run);
+    return !kill.at_step_limit || !own_limit_of(run, kill.step);
+}
+
+struct sample sample_of(const struct run *run)
+{
+    bool thrashed = trait_thrashing_node(run) != NULL;
+    bool hung = !run_succeeded(run) && trait_hang(run).found;
+    struct sample sample = {
+        .job_id = run->job_id,
+        .array_job_id = run->array_job_id,
+        .array_task_id = run->array_task_id,
+        .start_at = run->start_at,
+        .tasks = run->request.tasks,
+        .cpus_per_task = known_int(int_or(run->cpus, 0) / max(1, int_or(run->request.tasks, 1))),
+        .succeeded = run_succeeded(run) && !thrashed,
+        .measured = run->complete,
+        .approximate = run->approximate,
+        .out_of_memory = met_job_memory_limit(run),
+        .thrashed = thrashed,
+        .timed_out = run_is(run, "TIMEOUT") && !hung && !thrashed,
+        .elapsed_s = hung || thrashed ? UNKNOWN_INT : run->elapsed_s,
+        .time_limit_s = run->time_limit_s,
+    };
+    read_use(&sample, run);
+
+    read_memory_limit(&sample, run);
+    read_processors(&sample, run);
+    return sample;
+}
