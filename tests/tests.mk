@@ -109,6 +109,7 @@ fuzz:
 
 lint:
 	@tests/need.sh cluster units lint
+	@tests/layers.sh
 	@clang-format --dry-run -Werror $(SOURCES)
 	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)
 	@cppcheck -q -j$(JOBS) --error-exitcode=1 --enable=warning,style,performance,portability --std=c11 \
@@ -119,4 +120,4 @@ lint:
 		-Xclang -analyzer-config -Xclang max-nodes=40000
 	@shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)
 	@for page in docs/*.[18]; do ! groff -man -ww -z $$page 2>&1 | grep . || exit; done
-	@echo 'clang-format, -Werror, cppcheck, clang-tidy, shellcheck and groff found nothing.'
+	@echo 'The layer check, clang-format, -Werror, cppcheck, clang-tidy, shellcheck and groff found nothing.'

@@ -5,6 +5,7 @@
 #include "cli/formats/formats.h"
 #include "cli/formats/table.h"
 #include "cli/select/query.h"
+#include "shared/run/failure.h"
 #include "shared/run/waste.h"
 #include "shared/text/human.h"
 #include "shared/text/prose.h"

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "cli/env/exit_status.h"
 #include "cli/env/terminal.h"
-#include "cli/options/command.h"
 
 PRINTF_LIKE(2, 0) static void say(const char *prefix, const char *format, va_list arguments)
 {

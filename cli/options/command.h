@@ -6,13 +6,8 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "cli/env/exit_status.h"
 #include "shared/util/base.h"
-
-enum exit_status {
-    EXIT_OK = 0,
-    EXIT_UNREADABLE = 1, /* something asked for could not be read, or done */
-    EXIT_USAGE = 2,
-};
 
 #define COMMAND_MAX_OPTIONS 24
 

@@ -5,6 +5,7 @@
 
 #include "cli/env/message.h"
 #include "shared/diagnose/traits.h"
+#include "shared/run/failure.h"
 #include "shared/run/waste.h"
 
 #define MAX_LISTED 6

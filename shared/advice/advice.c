@@ -1,4 +1,6 @@
 /* Gathers the evidence, and takes the steps of advice in turn. */
+#include "shared/advice/advice.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -144,19 +146,6 @@ void advice_for(struct advice *advice, const struct run *model, const struct run
 {
     advice_from(advice, &(struct advice_input){
                             .model = model, .runs = runs, .run_count = count, .policy = policy});
-}
-
-bool suggestion_is_change(const struct suggestion *suggestion)
-{
-    return strcmp(suggestion->now.text, suggestion->next.text) != 0;
-}
-
-bool advice_needs_line(const struct advice *advice, enum resource resource)
-{
-    if (advice->of[resource].origin != ORIGIN_CAP)
-        return suggestion_is_change(&advice->of[resource]);
-    return suggestion_is_change(&advice->of[RESOURCE_MEMORY]) ||
-           suggestion_is_change(&advice->of[RESOURCE_CPUS]);
 }
 
 void advice_describe_basis(struct prose *prose, const struct advice *advice)

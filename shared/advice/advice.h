@@ -2,68 +2,10 @@
 #ifndef SRECEIPT_SHARED_ADVICE_ADVICE_H
 #define SRECEIPT_SHARED_ADVICE_ADVICE_H
 
-#include "shared/advice/sizing.h"
-#include "shared/config/policy.h"
-#include "shared/text/prose.h"
-
-enum resource {
-    RESOURCE_MEMORY,
-    RESOURCE_TIME,
-    RESOURCE_CPUS,
-    RESOURCE_GPUS,
-    RESOURCE_NODE, /* --exclusive */
-    RESOURCE_COUNT,
-};
+#include "shared/advice/suggestion.h"
 
 /* "Memory", "Time" and so on. */
 const char *resource_label(enum resource resource);
-
-/* An option of sbatch, such as "--mem=4G". It holds nothing that a shell would interpret. */
-struct sbatch_option {
-    char text[96];
-};
-
-/* Where the job's present request came from. Only a written one is a line to replace. */
-enum origin {
-    ORIGIN_WRITTEN,
-    ORIGIN_DEFAULT,
-    ORIGIN_CAP, /* MaxMemPerCPU may have rewritten it, and the record does not keep the original */
-};
-
-struct suggestion {
-    struct sbatch_option now;  /* empty if the record does not say */
-    struct sbatch_option next; /* the same as `now` to keep it, empty to remove it */
-    enum origin origin;
-    struct prose reason; /* a clause; empty if there is nothing to say */
-    struct prose cap;    /* a sentence, if the job needs more than Slurm would give it */
-};
-
-struct advice {
-    struct evidence evidence;
-    enum margin margin;
-    struct suggestion of[RESOURCE_COUNT];
-    /* The same as numbers, for a workflow engine. They leave the CPUs and GPUs as they are. */
-    struct sizing node_memory; /* as for --mem */
-    struct sizing time;
-};
-
-/* Samples of one kind of work, in any order. */
-struct history_view {
-    const struct sample *samples;
-    size_t count;
-};
-
-struct advice_input {
-    const struct run *model;       /* the next job asks as this one did, but for the advice */
-    const struct run *const *runs; /* what was asked about */
-    size_t run_count;
-    struct history_view earlier; /* more of that kind; any that repeat `runs` are skipped */
-    /* For a receipt. A request is then lowered only where the policy calls the model's use of it
-     * waste, and raised only where `runs` were short of it. NULL goes by all the evidence. */
-    const struct policy *policy;
-    enum margin margin;
-    bool raise_only;
-};
 
 /* When memory runs out, the advice rests on no run, and so changes nothing. */
 void advice_from(struct advice *advice, const struct advice_input *input);
@@ -71,11 +13,6 @@ void advice_from(struct advice *advice, const struct advice_input *input);
 /* The same with no earlier runs, and the safe margin. */
 void advice_for(struct advice *advice, const struct run *model, const struct run *const runs[],
                 size_t count, const struct policy *policy);
-
-bool suggestion_is_change(const struct suggestion *suggestion);
-
-/* Whether a script needs that line. Under a cap, memory and CPUs are right only together. */
-bool advice_needs_line(const struct advice *advice, enum resource resource);
 
 /* Adds a sentence on what the lines rest on, such as "These lines rest on 12 runs." */
 void advice_describe_basis(struct prose *prose, const struct advice *advice);

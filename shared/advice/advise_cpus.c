@@ -3,6 +3,7 @@
 
 #include "shared/advice/adviser.h"
 #include "shared/diagnose/traits.h"
+#include "shared/run/failure.h"
 #include "shared/text/human.h"
 
 /* In thousandths of a CPU: what a program's helper threads and the shell add to its count. */

@@ -3,6 +3,7 @@
 
 #include "shared/advice/adviser.h"
 #include "shared/diagnose/traits.h"
+#include "shared/run/failure.h"
 
 #define MAX_TYPE_LENGTH 47
 

@@ -3,8 +3,8 @@
 #ifndef SRECEIPT_SHARED_ADVICE_ADVISER_H
 #define SRECEIPT_SHARED_ADVICE_ADVISER_H
 
-#include "shared/advice/advice.h"
 #include "shared/advice/rounding.h"
+#include "shared/advice/suggestion.h"
 
 struct adviser {
     struct advice *advice;

@@ -2,6 +2,7 @@
 
 #include "shared/diagnose/phases.h"
 #include "shared/diagnose/traits.h"
+#include "shared/run/failure.h"
 
 /* A shorter run's timeline shows only how it started up. */
 #define MIN_CPU_SAMPLE_S 3

@@ -50,7 +50,7 @@ static const char *const signals[] = {
     [53] = "Slurm could not start it, usually because its output file could not be opened",
 };
 
-static const char *meaning_of(const struct run *run, struct exit_status status)
+static const char *meaning_of(const struct run *run, struct termination status)
 {
     if (status.signal == SIGNAL_KILL && run->oom_kills.known)
         return "SIGKILL: something killed it, though not for lack of memory";
@@ -67,7 +67,7 @@ struct short_text explain_elapsed(const struct run *run)
 
 /* Ends a sentence that has told of `status`, with the most that is known of its cause. False if
  * nothing is. */
-static bool end_with_cause(struct prose *prose, const struct run *run, struct exit_status status)
+static bool end_with_cause(struct prose *prose, const struct run *run, struct termination status)
 {
     enum cause cause = run_cause(run);
     const char *meaning = meaning_of(run, status);
@@ -84,7 +84,7 @@ static bool end_with_cause(struct prose *prose, const struct run *run, struct ex
 
 void explain_failure(struct prose *prose, const struct run *run)
 {
-    struct exit_status status = exit_status_of(run->exit_code, run->exit_signal);
+    struct termination status = termination_of(run->exit_code, run->exit_signal);
     prose_add(prose, "Failed after %s", explain_elapsed(run).text);
     if (int_or(run->exit_signal, 0)) {
         prose_add(prose, ", on signal %" PRId64, status.signal);

@@ -2,11 +2,12 @@
 #ifndef SRECEIPT_SHARED_DIAGNOSE_NOTE_RULES_H
 #define SRECEIPT_SHARED_DIAGNOSE_NOTE_RULES_H
 
-#include "shared/diagnose/notes.h"
+#include "shared/config/policy.h"
 #include "shared/diagnose/phases.h"
 #include "shared/diagnose/traits.h"
 #include "shared/run/waste.h"
 #include "shared/text/human.h"
+#include "shared/text/prose.h"
 
 /* A run, with the traits that several notes need. */
 struct subject {

@@ -1,5 +1,6 @@
 #include "shared/diagnose/traits.h"
 
+#include "shared/run/failure.h"
 #include "shared/run/shares.h"
 
 #define NEAR_LIMIT 0.9

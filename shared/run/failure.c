@@ -27,28 +27,28 @@ enum {
 /* What the extern step's own `sleep` may cost a node. */
 #define UNUSED_NODE_MAX_CPU_US (USEC_PER_SEC / 10)
 
-struct exit_status exit_status_of(maybe_int code, maybe_int signal)
+struct termination termination_of(maybe_int code, maybe_int signal)
 {
-    struct exit_status status = {int_or(code, 0), int_or(signal, 0)};
+    struct termination status = {int_or(code, 0), int_or(signal, 0)};
     if (!status.signal && status.code > EXIT_SIGNAL_BASE &&
         status.code <= EXIT_SIGNAL_BASE + SIGNAL_LAST)
         status.signal = status.code - EXIT_SIGNAL_BASE;
     return status;
 }
 
-static bool is_failure(struct exit_status status)
+static bool is_failure(struct termination status)
 {
     return status.code || status.signal;
 }
 
-static bool is_crash(struct exit_status status)
+static bool is_crash(struct termination status)
 {
     return status.signal == SIGNAL_SEGV || status.signal == SIGNAL_BUS ||
            status.signal == SIGNAL_ILL || status.signal == SIGNAL_FPE ||
            status.signal == SIGNAL_ABRT;
 }
 
-static bool was_told_to_stop(struct exit_status status)
+static bool was_told_to_stop(struct termination status)
 {
     return status.signal == SIGNAL_TERM || status.signal == SIGNAL_KILL ||
            status.signal == SIGNAL_INT;
@@ -92,7 +92,7 @@ static bool has_died(const struct program_usage *program)
 {
     static const char *const answer_by_status[] = {"grep", "egrep", "fgrep", "rg",
                                                    "diff", "cmp",   NULL};
-    struct exit_status status = exit_status_of(program->exit_code, program->exit_signal);
+    struct termination status = termination_of(program->exit_code, program->exit_signal);
     if (int_or(program->processes, 0) != 1)
         return false;
     if (status.signal)
@@ -114,7 +114,7 @@ static struct inner_failure failed_step(const struct run *run)
         const struct node_usage *node = &run->per_node[i].usage;
         for (const struct step_usage *step = node->steps; step < node->steps + node->step_count;
              step++) {
-            struct exit_status status = exit_status_of(step->exit_code, step->exit_signal);
+            struct termination status = termination_of(step->exit_code, step->exit_signal);
             if (!step_is_numbered(step) || !is_failure(status))
                 continue;
             bool did_the_work = int_or(step->cpu_us, 0) >= MAIN_PROGRAM_MIN_CPU_US &&
@@ -125,7 +125,7 @@ static struct inner_failure failed_step(const struct run *run)
         }
     }
     /* A capture lists only some of the steps, and Slurm keeps the worst ending of all. */
-    struct exit_status worst = exit_status_of(run->derived_exit_code, run->derived_exit_signal);
+    struct termination worst = termination_of(run->derived_exit_code, run->derived_exit_signal);
     if (!is_failure(worst) || (saw_helper && was_told_to_stop(worst)))
         return (struct inner_failure){0};
     return (struct inner_failure){.found = true, .status = worst};
@@ -138,13 +138,13 @@ struct inner_failure run_inner_failure(const struct run *run)
         return failed_step(run);
     return (struct inner_failure){.found = true,
                                   .status =
-                                      exit_status_of(program->exit_code, program->exit_signal),
+                                      termination_of(program->exit_code, program->exit_signal),
                                   .program = program};
 }
 
 /* Runtimes abort once they have printed an error of their own, which then says more than the signal
  * does. No other crash is announced in that way. */
-static enum cause cause_of_status(const struct run *run, struct exit_status status,
+static enum cause cause_of_status(const struct run *run, struct termination status,
                                   enum cause otherwise)
 {
     if (is_crash(status) && status.signal != SIGNAL_ABRT)
@@ -162,7 +162,7 @@ static enum cause cause_of_status(const struct run *run, struct exit_status stat
 
 static enum cause cause_of_failed(const struct run *run)
 {
-    struct exit_status status = exit_status_of(run->exit_code, run->exit_signal);
+    struct termination status = termination_of(run->exit_code, run->exit_signal);
     enum cause cause = cause_of_status(run, status, CAUSE_NONE);
     if (cause == CAUSE_NONE && is_crash(run_inner_failure(run).status))
         return CAUSE_CRASH;
@@ -205,4 +205,14 @@ bool run_ran_nothing(const struct run *run)
             return false;
     }
     return true;
+}
+
+bool run_has_failed(const struct run *run)
+{
+    return run_cause(run) != CAUSE_NONE;
+}
+
+bool run_succeeded(const struct run *run)
+{
+    return run_is(run, "COMPLETED") && !run_has_failed(run) && !run_ran_nothing(run);
 }

@@ -5,20 +5,25 @@
 
 #include "shared/run/run.h"
 
+/* It did all its work: COMPLETED, having run something, with no failure inside. */
+bool run_succeeded(const struct run *run);
+/* It went wrong, even if its script exited with 0. A run that was cancelled or requeued did not. */
+bool run_has_failed(const struct run *run);
+
 /* CAUSE_NONE unless it failed. */
 enum cause run_cause(const struct run *run);
 
 /* A zeroed one is a success. */
-struct exit_status {
+struct termination {
     int64_t code;
     int64_t signal; /* also where a shell has passed it on as a code of 128 more */
 };
-struct exit_status exit_status_of(maybe_int code, maybe_int signal);
+struct termination termination_of(maybe_int code, maybe_int signal);
 
 /* What failed under the script, whatever became of the script. */
 struct inner_failure {
     bool found;
-    struct exit_status status;
+    struct termination status;
     const struct program_usage *program; /* if it was the main program */
     const struct step_usage *step;       /* if it was a step, and the capture lists it */
 };

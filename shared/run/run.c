@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "shared/run/failure.h"
-
 struct short_text run_label(const struct run *run)
 {
     struct short_text label = {"unknown"};
@@ -45,16 +43,6 @@ bool run_was_killed_for_memory(const struct run *run)
     for (size_t i = 0; i < run->per_node_count; i++)
         killed |= int_or(run->per_node[i].usage.oom_kills, 0) > 0;
     return killed;
-}
-
-bool run_has_failed(const struct run *run)
-{
-    return run_cause(run) != CAUSE_NONE;
-}
-
-bool run_succeeded(const struct run *run)
-{
-    return run_is(run, "COMPLETED") && !run_has_failed(run) && !run_ran_nothing(run);
 }
 
 bool run_is_fully_measured(const struct run *run)

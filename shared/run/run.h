@@ -179,12 +179,7 @@ int run_compare_ids(const struct run *a, const struct run *b);
 const char *run_state(const struct run *run);
 bool run_is(const struct run *run, const char *state);
 
-/* It did all its work: COMPLETED, having run something, with no failure inside. */
-bool run_succeeded(const struct run *run);
 bool run_was_killed_for_memory(const struct run *run);
-/* It went wrong, even if its script exited with 0. A run that was cancelled or requeued did not.
- * failure.h tells why. */
-bool run_has_failed(const struct run *run);
 
 /* It is complete, and no GPU's figures are of only a part of it. */
 bool run_is_fully_measured(const struct run *run);

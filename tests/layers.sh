@@ -1,0 +1,36 @@
+#!/bin/bash
+# Checks that the source depends one way. A folder may include from itself and from those before it
+# in its part's order, cli/ and plugin/ also from shared/, and no modules include each other in a ring.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+order='shared/util shared/text shared/slurm shared/config shared/capture shared/store shared/run
+    shared/diagnose shared/advice shared/history shared/receipt
+
+    plugin/compat plugin/os plugin/protocol plugin/sources plugin/measure plugin/gpu plugin/job
+    plugin/spool plugin/sinks plugin/recorder plugin/submit plugin/spank plugin/query plugin/fit
+
+    cli/env cli/options cli/read cli/select cli/view cli/formats cli/doctor cli/commands cli'
+
+# Prints each file and a file of the project that it includes.
+includes() { grep -ro '^#include "[^"]*' shared plugin cli | sed 's/:#include "/ /' | sort; }
+
+check_folders() {
+    includes | awk -v order="${order//$'\n'/ }" '
+        function folder(path) { sub(/\/[^\/]*$/, "", path); return path }
+        function part(path) { sub(/\/.*/, "", path); return path }
+        function refuse(why) { print $1 " includes " $2 ", but " why; failed = 1 }
+        BEGIN { for (i = split(order, folders); i > 0; i--) rank[folders[i]] = i }
+        !(folder($1) in rank) { refuse(folder($1) " has no place in tests/layers.sh"); next }
+        part($2) != part($1) && part($2) != "shared" { refuse(part($1) " may not use " part($2)); next }
+        rank[folder($2)] > rank[folder($1)] { refuse(folder($2) " comes after " folder($1)) }
+        END { exit failed }'
+}
+
+# A module is a header and the source file of the same name. tsort names the modules of a ring.
+check_modules() { includes | sed -E 's/\.[ch]( |$)/\1/g' | tsort >/dev/null; }
+
+status=0
+check_folders || status=1
+check_modules || status=1
+exit $status
