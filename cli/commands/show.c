@@ -6,6 +6,8 @@
 #include "cli/options/command.h"
 #include "cli/read/collection.h"
 #include "cli/view/array_summary.h"
+#include "shared/diagnose/log_file.h"
+#include "shared/run/failure.h"
 
 enum {
     SHOW_ALL,
@@ -46,12 +48,27 @@ static size_t print_job(const struct format *format, struct document *document,
     return extent;
 }
 
+/* The summary of an array quotes one task for each cause, so the others' logs stay unopened. */
+static void quote_causes(struct collection *collection, bool summarises_arrays)
+{
+    maybe_int quoted_array[CAUSE_COUNT] = {0};
+    for (size_t i = 0; i < collection->count; i++) {
+        struct run *run = collection->items[i].run;
+        maybe_int *quoted = &quoted_array[run_cause(run)];
+        if (summarises_arrays && quoted->known && quoted->value == int_or(run->array_job_id, -1))
+            continue;
+        log_quote_cause_by_path(run, &collection->arena);
+        *quoted = run->array_job_id;
+    }
+}
+
 /* False if something could not be read. */
 static bool show_operand(const struct format *format, struct document *document,
                          const char *operand, maybe_int owner)
 {
     struct collection collection = {0};
     bool whole = collection_read(&collection, operand, owner);
+    quote_causes(&collection, format->print_array && !document->all);
     const struct run **runs = collection_runs(&collection);
     for (size_t done = 0; done < collection.count;)
         done += print_job(format, document, runs + done, collection.count - done);

@@ -143,6 +143,8 @@ static void print_run(struct document *document, const struct run *run)
     html_escape(human_text(run_state(run), CHARSET_ASCII, 24).text);
     puts("</span></h1>");
     html_element("p", verdict.prose.text);
+    if (*verdict.quote.text)
+        html_element("blockquote", verdict.quote.text);
     print_figures(run, &style);
     print_notes(run, style.policy);
     print_details(run, document->all);

@@ -136,6 +136,7 @@ static void put_diagnosis(json_t *object, const struct run *run)
         json_push(array, json_pack("{s:s,s:s}", "id", notes.items[i].id, "text",
                                    notes.items[i].prose.text));
     put_text(object, "verdict", verdict_of(run).prose.text);
+    put_text(object, "cause_line", run->cause_line);
     json_put(object, "notes", array);
 }
 

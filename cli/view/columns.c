@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "shared/capture/keys.h"
+#include "shared/run/failure.h"
 #include "shared/run/waste.h"
 #include "shared/text/prose.h"
 
@@ -28,6 +29,12 @@ static struct cell phase(const struct run *run)
 static struct cell ending(const struct run *run)
 {
     return (struct cell){.text = ending_name(run->ending)};
+}
+
+static struct cell cause(const struct run *run)
+{
+    enum cause found = run_cause(run);
+    return (struct cell){.text = found == CAUSE_NONE ? NULL : cause_words[found]};
 }
 
 static struct cell exit_status(const struct run *run)
@@ -110,6 +117,7 @@ static const struct column columns[] = {
     EXTRA_COMPUTED("exit", "exit", "EXIT", CELL_ID, exit_status),
     MEMBER(NULL, "exit_code", "CODE", CELL_NUMBER, exit_code),
     MEMBER(NULL, "exit_signal", "SIGNAL", CELL_NUMBER, exit_signal),
+    COMPUTED("cause", "cause", "CAUSE", CELL_ID, cause),
 
     /* Each moment is a date under one key, and seconds since the epoch under another. */
     EXTRA_MEMBER("submit", "submit", "SUBMITTED", CELL_MOMENT, submit_at),

@@ -38,10 +38,12 @@ struct snapshot {
     enum snapshot_kind kind;
     enum role role;
     enum ending ending;
-    enum cause cause;    /* as the end of the job's log told it */
     const char *banner;  /* the writer uses "<cluster> HPC cluster" for NULL */
     const char *cluster; /* NULL if unknown */
     maybe_int job_id;    /* of the heading, else of the record */
+
+    const char *log_path; /* the file that the script had as its stderr; NULL if unknown */
+    struct logged_cause logged_cause;
 
     /* Seconds since the epoch. The record's own times have no zone. */
     maybe_int captured_at;

@@ -2,6 +2,8 @@
 #ifndef SRECEIPT_SHARED_CAPTURE_CAUSE_H
 #define SRECEIPT_SHARED_CAPTURE_CAUSE_H
 
+#include "shared/util/maybe.h"
+
 enum cause {
     CAUSE_NONE,
     CAUSE_OUT_OF_MEMORY, /* the kernel killed a process at a memory limit */
@@ -25,6 +27,13 @@ enum cause {
     CAUSE_NODE,
     CAUSE_DEADLINE,
     CAUSE_COUNT,
+};
+
+/* What the end of a job's log told. A zeroed one tells nothing. */
+struct logged_cause {
+    enum cause cause;      /* CAUSE_NONE, with a line, for an error of no known kind */
+    maybe_int line_offset; /* where the deciding line is in the file */
+    maybe_int line_bytes;
 };
 
 /* The words that captures and JSON use. The first is empty, and NULL follows the last. */

@@ -129,6 +129,6 @@ void explain_inner_failure(struct prose *prose, const struct run *run)
 
 void explain_earlier_failure(struct prose *prose, const struct run *run)
 {
-    if (causes[run->log_cause].what)
-        prose_add(prose, " Before that, %s.", causes[run->log_cause].what);
+    if (causes[run->logged_cause.cause].what)
+        prose_add(prose, " Before that, %s.", causes[run->logged_cause.cause].what);
 }

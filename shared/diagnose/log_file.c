@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "shared/diagnose/log_lines.h"
+#include "shared/diagnose/log_scan.h"
 #include "shared/diagnose/signatures.h"
 #include "shared/run/failure.h"
 #include "shared/run/programs.h"
@@ -91,10 +92,10 @@ static bool outlived_its_log(const struct run *run, time_t last_write)
            2 * silent_s > run->elapsed_s.value && did_work(run);
 }
 
-struct log_finding log_find_cause(int fd, int64_t start, const struct run *run)
+struct logged_cause log_find_cause(int fd, int64_t start, const struct run *run)
 {
     static char tail[LOG_TAIL_BYTES];
-    struct log_finding none = {CAUSE_NONE, 0, 0};
+    struct logged_cause none = {0};
     struct log_context context = {.job_id = run->job_id.value,
                                   .failed = is_known_to_have_failed(run),
                                   .exit_code = int_or(run->exit_code, 0),
@@ -118,9 +119,11 @@ struct log_finding log_find_cause(int fd, int64_t start, const struct run *run)
     source_reads = 0;
     struct log_finding finding =
         log_scan(first_line, (size_t)(tail + length - first_line), &context);
-    if (finding.length)
-        finding.offset += (size_t)from + (size_t)(first_line - tail);
-    return finding;
+    if (!finding.length)
+        return none;
+    int64_t offset = from + (first_line - tail) + (int64_t)finding.offset;
+    return (struct logged_cause){finding.cause, known_int(offset),
+                                 known_int((int64_t)finding.length)};
 }
 
 static bool ends_a_line(int fd, int64_t offset)
@@ -131,9 +134,10 @@ static bool ends_a_line(int fd, int64_t offset)
 
 void log_quote_cause(struct run *run, struct arena *arena, int fd)
 {
-    int64_t offset = run->cause_line_offset.value, length = int_or(run->cause_line_bytes, 0);
+    const struct logged_cause *logged = &run->logged_cause;
+    int64_t offset = logged->line_offset.value, length = int_or(logged->line_bytes, 0);
     struct stat status;
-    if (!run->cause_line_offset.known || !length || !run->end_at.known || fstat(fd, &status) < 0 ||
+    if (!logged->line_offset.known || !length || !run->end_at.known || fstat(fd, &status) < 0 ||
         status.st_mtime > run->end_at.value + LAST_WRITE_SLACK_S)
         return;
     char line[QUOTE_MAX_BYTES + 1] = "";
@@ -149,7 +153,8 @@ void log_quote_cause(struct run *run, struct arena *arena, int fd)
 
 void log_quote_cause_by_path(struct run *run, struct arena *arena)
 {
-    if (!run->cause_line_offset.known || !run->log_path || *run->log_path != '/' || geteuid() == 0)
+    if (!run->logged_cause.line_offset.known || !run->log_path || *run->log_path != '/' ||
+        geteuid() == 0)
         return;
     int fd = open_plain_file(run->log_path);
     if (fd < 0)

@@ -3,7 +3,6 @@
 #ifndef SRECEIPT_SHARED_DIAGNOSE_LOG_FILE_H
 #define SRECEIPT_SHARED_DIAGNOSE_LOG_FILE_H
 
-#include "shared/diagnose/log_scan.h"
 #include "shared/run/run.h"
 
 #define LOG_TAIL_BYTES (64 * KIB)
@@ -11,9 +10,8 @@
 /* Whether the log could add to what is known of how the run ended. */
 bool log_is_worth_reading(const struct run *run);
 
-/* Scans the end of the log, but nothing before `start`, which is its size when the run began. The
- * offset that it gives is the file's. */
-struct log_finding log_find_cause(int fd, int64_t start, const struct run *run);
+/* Scans the end of the log, but nothing before `start`, which is its size when the run began. */
+struct logged_cause log_find_cause(int fd, int64_t start, const struct run *run);
 
 /* Sets the run's cause_line, in `arena`, if the capture says where the deciding line was, and the
  * log has not been written again since. */

@@ -5,7 +5,8 @@
 #include "shared/text/human.h"
 
 /* Two lines of a receipt. */
-#define QUOTE_COLUMNS 150
+#define QUOTE_COLUMNS 140
+#define QUOTE_WORD_COLUMNS 60
 
 static const struct {
     const char *state;
@@ -86,14 +87,31 @@ static enum tone explain_ending(struct prose *prose, const struct run *run)
 }
 
 /* The shell begins its messages with the path of slurmd's copy of the script, which is no help. */
-static void quote(struct prose *prose, const char *line)
+static const char *without_script_path(const char *line)
 {
     static const char script[] = "/slurm_script: ";
-    const char *in_script = strstr(line, script);
-    if (in_script)
-        line = in_script + strlen(script);
-    prose_add(prose, "%s",
-              human_text(line + strspn(line, " \t"), CHARSET_ASCII, QUOTE_COLUMNS).text);
+    const char *found = strstr(line, script);
+    return found ? found + strlen(script) : line;
+}
+
+/* A long word is usually a path, of which the end tells most. */
+static void quote(struct prose *prose, const char *line)
+{
+    struct inert_text whole = human_text(without_script_path(line), CHARSET_ASCII, 500);
+    struct prose shortened = {""};
+    char *rest = NULL;
+    for (char *word = strtok_r(whole.text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        size_t length = strlen(word);
+        prose_add(&shortened, "%s", *shortened.text ? " " : "");
+        if (length > QUOTE_WORD_COLUMNS)
+            prose_add(&shortened, "...%s", word + length - (QUOTE_WORD_COLUMNS - 3));
+        else
+            prose_add(&shortened, "%s", word);
+    }
+    if (strlen(shortened.text) > QUOTE_COLUMNS)
+        prose_add(prose, "%.*s...", QUOTE_COLUMNS - 3, shortened.text);
+    else
+        *prose = shortened;
 }
 
 struct verdict verdict_of(const struct run *run)

@@ -105,6 +105,7 @@ void receipt_write_figures(FILE *out, const struct run *run, const struct receip
         prose_add(&what, "Job %s", run_label(run).text);
     receipt_write_title(out, what.text, run->name, run_state(run), verdict.tone, style);
     prose_write(out, "", "", verdict.prose.text);
+    prose_write(out, "  > ", "  > ", verdict.quote.text);
 
     struct facts facts;
     receipt_facts(&facts, run, style);
@@ -132,7 +133,7 @@ void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_
 {
     struct notes notes;
     notes_of(&notes, run, style->policy);
-    for (size_t i = 0; i < notes.count; i++) {
+    for (size_t i = 0; i < notes.count && i < NOTES_IN_RECEIPT; i++) {
         fputs(i ? "" : "\n", out);
         prose_write(out, "* ", "  ", notes.items[i].prose.text);
     }

@@ -149,8 +149,8 @@ static enum cause cause_of_status(const struct run *run, struct termination stat
 {
     if (is_crash(status) && status.signal != SIGNAL_ABRT)
         return CAUSE_CRASH;
-    if (run->log_cause != CAUSE_NONE)
-        return run->log_cause;
+    if (run->logged_cause.cause != CAUSE_NONE)
+        return run->logged_cause.cause;
     if (is_crash(status))
         return CAUSE_CRASH;
     if (status.signal == SIGNAL_NOT_STARTED)
@@ -175,7 +175,7 @@ static enum cause cause_of_completed(const struct run *run)
 {
     struct inner_failure inner = run_inner_failure(run);
     if (!inner.found)
-        return run->log_cause;
+        return run->logged_cause.cause;
     return cause_of_status(run, inner.status, inner.program ? CAUSE_EXIT_CODE : CAUSE_STEP);
 }
 

@@ -157,7 +157,10 @@ static void read_identity(struct run *run, struct reading *reading)
     run->command = text(reading, "Command");
     run->output = text(reading, "StdOut");
     run->work_dir = text(reading, "WorkDir");
-    run->log_path = text(reading, "StdErr");
+    /* The record leaves patterns such as %N in the name. */
+    run->log_path = reading->snapshot->log_path;
+    if (!run->log_path)
+        run->log_path = text(reading, "StdErr");
     if (!run->log_path)
         run->log_path = run->output;
     run->batch = int_or(count(reading, "BatchFlag"), 0) > 0;
@@ -208,7 +211,7 @@ static void read_progress(struct run *run, struct reading *reading)
     run->state = is_unset(state) ? NULL : state;
     run->phase = snapshot->kind == SNAPSHOT_END ? PHASE_ENDED : phase_of_state(run->state);
     run->ending = snapshot->ending;
-    run->log_cause = snapshot->cause;
+    run->logged_cause = snapshot->logged_cause;
     if (text_is(run->state, "UNKNOWN"))
         run->state = NULL;
     run->reason = text(reading, "Reason");

@@ -76,7 +76,7 @@ struct run_node {
     const char *output;  /* the file of standard output */                                      \
     const char *work_dir;                                                                       \
     const char *cause_line; /* from the log, and never from a capture; see log_file.h */        \
-    const char *log_path;   /* its stderr, as the record names it */
+    const char *log_path;   /* the file of standard error */
 
 struct run_texts {
     RUN_TEXTS
@@ -100,9 +100,7 @@ struct run {
 
     enum phase phase;
     enum ending ending;
-    enum cause log_cause;        /* as the end of its log told it */
-    maybe_int cause_line_offset; /* where the deciding line is in the log */
-    maybe_int cause_line_bytes;
+    struct logged_cause logged_cause;
     maybe_int exit_code; /* all four unknown until the run has ended */
     maybe_int exit_signal;
     maybe_int derived_exit_code;

@@ -10,6 +10,45 @@ static inline struct snapshot healthy(void)
     return sample_snapshot(SNAPSHOT_END, "n1", 1750000000);
 }
 
+static inline const struct run *run_of(struct snapshot job)
+{
+    return only_run(written(&job));
+}
+
+static inline struct snapshot ended_as(const char *state, const char *exit_code)
+{
+    struct snapshot job = healthy();
+    set_key(&job, "JobState", state);
+    set_key(&job, "ExitCode", exit_code);
+    return job;
+}
+
+/* One process that ran for the whole hour and used all the CPU time, to be changed at will. */
+static inline struct program_usage *add_program(struct snapshot *job, const char *name)
+{
+    size_t count = job->usage.program_count++;
+    struct program_usage *all = arena_alloc(&test_arena, count + 1, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        all[i] = job->usage.programs[i];
+    all[count] = (struct program_usage){.start_s = known_int(0),
+                                        .end_s = known_int(3599),
+                                        .processes = known_int(1),
+                                        .cpu_us = job->usage.cpu_us};
+    snprintf(all[count].name, sizeof all[count].name, "%s", name);
+    job->usage.programs = all;
+    return &all[count];
+}
+
+/* The job's only step. */
+static inline struct step_usage *set_step(struct snapshot *job, const char *id)
+{
+    struct step_usage *step = arena_alloc(&test_arena, 1, sizeof *step);
+    snprintf(step->id, sizeof step->id, "%s", id);
+    job->usage.steps = step;
+    job->usage.step_count = 1;
+    return step;
+}
+
 static inline struct snapshot with_cpus_busy(const char *timeline, int64_t hours)
 {
     struct snapshot job = healthy();

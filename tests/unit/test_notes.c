@@ -1,19 +1,77 @@
-/* The notes. */
+/* The notes, each with the near misses that must not get it. */
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "tests/unit/jobs.h"
 
 #include "shared/config/settings.h"
+#include "shared/diagnose/note_rules.h"
 #include "shared/diagnose/notes.h"
+
+static const struct notes *notes_for(struct snapshot job)
+{
+    struct settings settings;
+    struct notes *notes = arena_alloc(&test_arena, 1, sizeof *notes);
+    settings_parse(&settings, 0, NULL, NULL);
+    notes_of(notes, run_of(job), &settings.policy);
+    return notes;
+}
 
 static const char *note_ids(struct snapshot job)
 {
-    struct settings settings;
-    struct notes notes;
-    settings_parse(&settings, 0, NULL, NULL);
-    notes_of(&notes, only_run(written(&job)), &settings.policy);
+    const struct notes *notes = notes_for(job);
     const char *ids = "";
-    for (size_t i = 0; i < notes.count; i++)
-        ids = TEXT("%s%s%s", ids, i ? " " : "", notes.items[i].id);
+    for (size_t i = 0; i < notes->count; i++)
+        ids = TEXT("%s%s%s", ids, i ? " " : "", notes->items[i].id);
     return ids;
+}
+
+/* Empty if the job has no such note. */
+static const char *note(struct snapshot job, const char *id)
+{
+    const struct notes *notes = notes_for(job);
+    for (size_t i = 0; i < notes->count; i++)
+        if (text_is(notes->items[i].id, id))
+            return notes->items[i].prose.text;
+    return "";
+}
+
+#define assert_quiet(job, id) assert_string_equal(note(job, id), "")
+
+/* Draws a series with a point for each minute: "10x8000 50x0" is ten of 8000, then fifty of 0. */
+static struct snapshot drawn(struct snapshot job, enum series series, const char *shape)
+{
+    const char *points = "";
+    int64_t sum = 0;
+    for (char *end = NULL; *shape; shape = end) {
+        int64_t count = strtoll(shape, &end, 10), value = strtoll(end + 1, &end, 10);
+        sum += count * value;
+        while (count-- > 0)
+            points = TEXT("%s%s%" PRId64, points, *points ? "," : "", value);
+    }
+    job.usage.timeline.step_s = known_int(60);
+    job.usage.timeline.series[series] = points;
+    if (series == SERIES_CPU)
+        job.usage.cpu_us = known_int(sum * 60 * USEC_PER_SEC / 1000);
+    return job;
+}
+
+static struct snapshot timed_out(const char *cpu_shape)
+{
+    return drawn(ended_as("TIMEOUT", "0:15"), SERIES_CPU, cpu_shape);
+}
+
+/* Its memory at each minute is what `mib_at` says. */
+static struct snapshot with_memory(int64_t (*mib_at)(int64_t minute))
+{
+    const char *shape = "";
+    struct snapshot job = drawn(healthy(), SERIES_CPU, "60x7000");
+    job.usage.mem_peak_bytes = known_int(0);
+    for (int64_t minute = 0; minute < 60; minute++) {
+        shape = TEXT("%s 1x%" PRId64, shape, mib_at(minute) * MIB);
+        job.usage.mem_peak_bytes.value = max(job.usage.mem_peak_bytes.value, mib_at(minute) * MIB);
+    }
+    return drawn(job, SERIES_MEM_PEAK, shape);
 }
 
 TEST(a_healthy_run_gets_no_note)
@@ -70,6 +128,242 @@ TEST(nobody_is_scolded_for_what_they_could_not_help_or_we_do_not_know)
     assert_string_equal(note_ids(job), "");
 }
 
+TEST(a_run_that_did_nothing_until_its_limit_hung)
+{
+    struct snapshot job = timed_out("10x8000 50x3");
+    assert_string_equal(note_ids(job), "hung");
+    assert_contains(note(job, "hung"), "Nothing happened after the first 10m");
+    assert_contains(note(job, "hung"), "for 50m (6.7 CPU-hours)");
+    assert_contains(note(job, "hung"), "more time will not help");
+    assert_contains(note(timed_out("10x8000 49x0 1x500"), "hung"), "after the first 10m");
+}
+
+TEST(a_run_that_was_slow_paused_or_waited_by_design_did_not_hang)
+{
+    assert_quiet(timed_out("10x8000 50x100"), "hung");
+    assert_quiet(timed_out("55x8000 5x0"), "hung");
+    assert_quiet(timed_out("10x8000 40x0 10x8000"), "hung");
+    assert_quiet(timed_out("5x8000 25x0 5x8000 25x0"), "hung");
+    assert_quiet(drawn(timed_out("10x8000 50x0"), SERIES_READ, "60x50000000"), "hung");
+    assert_quiet(drawn(healthy(), SERIES_CPU, "10x8000 50x0"), "hung");
+
+    struct snapshot job = drawn(with_gpus(900, 900), SERIES_CPU, "10x8000 50x0");
+    set_key(&job, "JobState", "TIMEOUT");
+    assert_quiet(drawn(job, SERIES_GPU, "60x900"), "hung");
+
+    job = timed_out("10x8000 50x0");
+    add_program(&job, "python snakemake");
+    assert_quiet(job, "hung");
+
+    job = timed_out("10x8000 50x0");
+    job.usage.gap = GAP_UNREADABLE;
+    assert_quiet(job, "hung");
+}
+
+TEST(busy_cpus_with_no_more_output_are_only_a_suspicion)
+{
+    struct snapshot job = timed_out("60x8000");
+    assert_contains(note(drawn(job, SERIES_WRITE, "10x900 50x0"), "output-stopped"),
+                    "steadily for 10m, then nothing for 50m");
+    assert_quiet(drawn(job, SERIES_WRITE, "1x900 59x0"), "output-stopped");
+    assert_quiet(drawn(job, SERIES_WRITE, "1x9 9x0 1x9 9x0 1x9 39x0"), "output-stopped");
+    assert_quiet(drawn(job, SERIES_WRITE, "50x900 10x0"), "output-stopped");
+}
+
+TEST(a_long_serial_phase_is_placed_and_priced)
+{
+    struct snapshot job = drawn(healthy(), SERIES_CPU, "6x8000 54x1000");
+    struct program_usage *program = add_program(&job, "merge");
+    program->start_s = known_int(360);
+    program->cpu_us = known_int(3240 * USEC_PER_SEC);
+    assert_string_equal(note_ids(job), "serial-phase");
+    assert_contains(note(job, "serial-phase"),
+                    "From 6m into the run, for 54m, merge ran on one of");
+    assert_contains(note(job, "serial-phase"), "would save 6.3 CPU-hours");
+    assert_contains(note(drawn(healthy(), SERIES_CPU, "40x1000 20x8000"), "serial-phase"),
+                    "For the first 40m");
+}
+
+TEST(a_short_or_scattered_serial_part_is_no_phase)
+{
+    assert_quiet(drawn(healthy(), SERIES_CPU, "50x8000 10x1000"), "serial-phase");
+    assert_quiet(drawn(healthy(), SERIES_CPU, "5x8000 15x1000 5x8000 15x1000 5x8000 15x1000"),
+                 "serial-phase");
+    assert_string_equal(note_ids(drawn(healthy(), SERIES_CPU, "60x1000")), "serial");
+    assert_quiet(drawn(with_gpus(900, 900), SERIES_CPU, "6x8000 54x1000"), "serial-phase");
+}
+
+static int64_t leak(int64_t minute)
+{
+    return 200 * minute;
+}
+
+static int64_t slow_leak(int64_t minute)
+{
+    return 20 * minute;
+}
+
+static int64_t plateau(int64_t minute)
+{
+    return 300 * min(minute, 40);
+}
+
+static int64_t jump(int64_t minute)
+{
+    return minute < 45 ? 4000 : 12000;
+}
+
+static int64_t sawtooth(int64_t minute)
+{
+    return 1200 * (minute % 10);
+}
+
+TEST(memory_that_keeps_growing_is_followed_to_its_limit)
+{
+    struct snapshot job = with_memory(leak);
+    assert_contains(note(job, "memory-growing"), "by about 11.7 GiB an hour");
+    assert_contains(note(job, "memory-growing"), "limit of 16 GiB, and be killed, 1h 22m into");
+    job.usage.oom_kills = known_int(1);
+    assert_contains(note(job, "memory-growing"), "more memory only delays the kill");
+}
+
+TEST(memory_that_levels_off_jumps_cycles_or_has_ample_room_is_not_growing)
+{
+    assert_quiet(with_memory(plateau), "memory-growing");
+    assert_quiet(with_memory(jump), "memory-growing");
+    assert_quiet(with_memory(sawtooth), "memory-growing");
+    assert_quiet(with_memory(slow_leak), "memory-growing");
+}
+
+static struct snapshot with_threads(int64_t threads, int64_t allowed, int64_t busy, int64_t waiting)
+{
+    struct snapshot job = drawn(healthy(), SERIES_CPU, TEXT("60x%" PRId64, 1000 * busy));
+    struct program_usage *program = add_program(&job, "solver");
+    program->threads_peak = known_int(threads);
+    program->cpus_allowed = known_int(allowed);
+    program->cpu_wait_us = known_int(waiting * 3600 * USEC_PER_SEC);
+    return job;
+}
+
+TEST(threads_that_share_cores_are_not_called_serial)
+{
+    struct snapshot bound = with_threads(4, 1, 1, 3);
+    assert_string_equal(note_ids(bound), "shared-cores");
+    assert_contains(note(bound, "shared-cores"),
+                    "4 busy threads of solver shared 1 CPU of the job's 8");
+    assert_contains(note(bound, "shared-cores"), "7 CPU-hours wasted. Check what binds them");
+    assert_contains(note(with_threads(64, 8, 8, 56), "shared-cores"), "$SLURM_CPUS_PER_TASK");
+}
+
+TEST(threads_that_sleep_or_wait_for_other_jobs_do_not_share_cores)
+{
+    assert_string_equal(note_ids(with_threads(40, 8, 1, 0)), "serial");
+    assert_string_equal(note_ids(with_threads(4, 1, 1, 0)), "serial");
+    assert_quiet(with_threads(8, 8, 4, 4), "shared-cores");
+    assert_quiet(with_threads(10, 8, 8, 2), "shared-cores");
+}
+
+TEST(mapped_files_that_do_not_fit_thrash_but_a_file_read_twice_does_not)
+{
+    struct snapshot job = drawn(healthy(), SERIES_CPU, "60x700");
+    job.usage.refault_bytes = known_int(900 * GIB);
+    job.usage.mem_peak_bytes = known_int(GIB);
+    job.usage.mem_stall_us = job.usage.io_stall_us = known_int(3000 * USEC_PER_SEC);
+    assert_string_equal(note_ids(job), "thrashing");
+    assert_contains(note(job, "thrashing"), "900 GiB of them were read again, and it waited 50m");
+    job.usage.read_bytes = known_int(1000 * GIB);
+    assert_quiet(job, "thrashing");
+    job.usage.read_bytes = known_int(0);
+    job.usage.refault_bytes = known_int(10 * GIB);
+    assert_quiet(job, "thrashing");
+}
+
+static struct snapshot with_gpu_timeline(const char *shape)
+{
+    return drawn(drawn(with_gpus(300, 300), SERIES_CPU, "60x4000"), SERIES_GPU, shape);
+}
+
+TEST(a_gpu_that_went_idle_for_long_is_told_from_one_that_pauses)
+{
+    assert_string_equal(note_ids(with_gpu_timeline("20x900 40x0")), "gpu-went-idle");
+    assert_contains(note(with_gpu_timeline("20x900 40x0"), "gpu-went-idle"),
+                    "went idle 20m into the run, for 40m: 1.3 GPU-hours");
+    assert_quiet(with_gpu_timeline("5x0 50x900 5x0"), "gpu-went-idle");
+    assert_quiet(with_gpu_timeline("5x900 10x0 5x900 10x0 5x900 10x0 5x900 10x0"), "gpu-went-idle");
+}
+
+TEST(an_idle_gpu_that_held_memory_or_came_unasked_is_not_blamed_on_the_program)
+{
+    struct snapshot job = with_gpus(0, 900);
+    ((struct gpu_usage *)job.usage.gpus)[0].mem_peak_bytes = known_int(14950 * MIB);
+    assert_string_equal(note_ids(job), "gpu-holds-memory");
+    assert_contains(note(job, "gpu-holds-memory"), "held up to 14.6 GiB of memory, but stood idle");
+
+    job = healthy();
+    job.usage = with_gpus(0, 0).usage;
+    set_key(&job, "AllocTRES", "cpu=8,mem=16G,node=1,gres/gpu=2");
+    set_key(&job, "OverSubscribe", "NO");
+    assert_string_equal(note_ids(job), "exclusive-gpus");
+}
+
+TEST(an_allocation_that_ran_nothing_gets_that_note_alone)
+{
+    struct snapshot job = drawn(with_gpus(0, 0), SERIES_CPU, "60x0");
+    set_key(&job, "BatchFlag", "0");
+    assert_quiet(job, "never-used");
+    job.usage.steps_run = known_int(0);
+    assert_string_equal(note_ids(job), "never-used");
+}
+
+TEST(a_failed_run_hears_only_of_large_waste)
+{
+    struct snapshot job = with_cpus_busy("3000,3000", 3);
+    set_key(&job, "JobState", "FAILED");
+    assert_string_equal(note_ids(job), "low-cpu");
+    set_key(&job, "RunTime", "00:10:00");
+    job.usage.cpu_us = known_int(1800 * USEC_PER_SEC);
+    assert_string_equal(note_ids(job), "");
+    set_key(&job, "JobState", "COMPLETED");
+    assert_contains(note_ids(job), "low-cpu");
+}
+
+TEST(each_reason_for_a_gap_is_told)
+{
+    for (enum gap gap = GAP_NONE + 1; gap < GAP_COUNT; gap++) {
+        struct snapshot job = healthy();
+        job.usage.gap = gap;
+        assert_string_equal(note_ids(job), "measurement-gap");
+        assert_contains(note(job, "measurement-gap"), gap_reason(gap));
+    }
+}
+
+TEST(every_note_has_room_an_id_of_its_own_and_a_place_in_the_manual)
+{
+    const struct note_rule *tables[] = {gap_rules, memory_rules, time_rules, cpu_rules, gpu_rules};
+    const char *manual = read_text("docs/diagnosis.md"), *seen = "";
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        for (const struct note_rule *rule = tables[i]; rule->id; rule++, count++) {
+            const char *id = TEXT("`%s`", rule->id);
+            assert_contains(manual, id);
+            assert_null(strstr(seen, id));
+            seen = TEXT("%s%s", seen, id);
+        }
+    }
+    assert_in_range(count, 1, NOTES_MAX);
+}
+
+TEST(more_notes_than_a_receipt_shows_are_all_kept)
+{
+    struct snapshot job = with_gpus(0, 0);
+    ((struct gpu_usage *)job.usage.gpus)[0].mem_peak_bytes = known_int(10 * GIB);
+    job.usage.gap = GAP_EVENT_LOST;
+    job.usage.mem_peak_bytes = known_int(15 * GIB);
+    job.usage.io_stall_us = job.usage.mem_stall_us = known_int(2400 * USEC_PER_SEC);
+    set_key(&job, "TimeLimit", "01:03:00");
+    assert_int_equal(notes_for(job)->count, 7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -77,6 +371,23 @@ int main(void)
         CASE(notes_come_costliest_first),
         CASE(a_slow_gpu_is_called_starved_only_if_the_cpus_were_flat_out),
         CASE(nobody_is_scolded_for_what_they_could_not_help_or_we_do_not_know),
+        CASE(a_run_that_did_nothing_until_its_limit_hung),
+        CASE(a_run_that_was_slow_paused_or_waited_by_design_did_not_hang),
+        CASE(busy_cpus_with_no_more_output_are_only_a_suspicion),
+        CASE(a_long_serial_phase_is_placed_and_priced),
+        CASE(a_short_or_scattered_serial_part_is_no_phase),
+        CASE(memory_that_keeps_growing_is_followed_to_its_limit),
+        CASE(memory_that_levels_off_jumps_cycles_or_has_ample_room_is_not_growing),
+        CASE(threads_that_share_cores_are_not_called_serial),
+        CASE(threads_that_sleep_or_wait_for_other_jobs_do_not_share_cores),
+        CASE(mapped_files_that_do_not_fit_thrash_but_a_file_read_twice_does_not),
+        CASE(a_gpu_that_went_idle_for_long_is_told_from_one_that_pauses),
+        CASE(an_idle_gpu_that_held_memory_or_came_unasked_is_not_blamed_on_the_program),
+        CASE(an_allocation_that_ran_nothing_gets_that_note_alone),
+        CASE(a_failed_run_hears_only_of_large_waste),
+        CASE(each_reason_for_a_gap_is_told),
+        CASE(every_note_has_room_an_id_of_its_own_and_a_place_in_the_manual),
+        CASE(more_notes_than_a_receipt_shows_are_all_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

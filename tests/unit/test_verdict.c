@@ -2,6 +2,7 @@
 #include "tests/unit/jobs.h"
 
 #include "shared/diagnose/verdict.h"
+#include "shared/run/failure.h"
 
 static const char *verdict_for(const char *ending, const char *exit_code)
 {
@@ -22,10 +23,116 @@ TEST(the_verdict_explains_exit_codes_and_signals)
                     "a step failed (exit code 2)");
 }
 
+static const char *said_of(struct snapshot job)
+{
+    return TEXT("%s", verdict_of(run_of(job)).prose.text);
+}
+
+static const char *cause_of(struct snapshot job)
+{
+    return cause_words[run_cause(run_of(job))];
+}
+
+TEST(every_cause_is_in_the_manual)
+{
+    for (enum cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
+        assert_contains(read_text("docs/diagnosis.md"), TEXT("`%s`", cause_words[cause]));
+}
+
+TEST(a_heap_or_a_gpu_that_ran_out_is_not_cured_by_mem)
+{
+    struct snapshot job = ended_as("FAILED", "1:0");
+    assert_contains(said_of(job), "Look for the cause");
+    job.logged_cause.cause = CAUSE_JAVA_HEAP;
+    assert_contains(said_of(job), "More --mem alone will not help: raise -Xmx");
+    job.logged_cause.cause = CAUSE_GPU_MEMORY;
+    assert_contains(said_of(job), "the GPU ran out of memory. More --mem will not help");
+}
+
+TEST(a_script_that_exits_with_0_after_a_failure_did_not_succeed)
+{
+    struct snapshot logged = healthy(), crashed = healthy();
+    logged.logged_cause.cause = CAUSE_EXCEPTION;
+    assert_contains(said_of(logged), "exited with 0 after 1h, but a program stopped on an error");
+    assert_false(run_succeeded(run_of(logged)));
+
+    add_program(&crashed, "solver")->exit_signal = known_int(11);
+    assert_contains(said_of(crashed), "but solver failed on signal 11");
+    assert_string_equal(cause_of(crashed), "crash");
+    assert_int_equal(verdict_of(run_of(crashed)).tone, TONE_BAD);
+}
+
+TEST(a_minor_program_a_search_or_a_stopped_helper_is_no_failure)
+{
+    struct snapshot job = healthy();
+    struct program_usage *probe = add_program(&job, "nvidia-smi");
+    probe->exit_code = known_int(9);
+    probe->cpu_us = known_int(USEC_PER_SEC);
+    add_program(&job, "grep")->exit_code = known_int(1);
+    assert_string_equal(said_of(job), "Finished successfully after 1h.");
+
+    job = healthy();
+    struct step_usage *monitor = set_step(&job, "0");
+    monitor->exit_code = known_int(0);
+    monitor->exit_signal = known_int(15);
+    set_key(&job, "DerivedExitCode", "0:15");
+    assert_string_equal(cause_of(job), "");
+    monitor->cpu_us = job.usage.cpu_us;
+    assert_string_equal(cause_of(job), "step-failed");
+}
+
+static struct snapshot killed_for_memory(void)
+{
+    struct snapshot job = ended_as("OUT_OF_MEMORY", "0:125");
+    job.usage.oom_kills = known_int(1);
+    job.usage.mem_peak_bytes = known_int(16 * GIB);
+    return job;
+}
+
+TEST(a_kill_for_memory_names_its_victim_and_where_the_memory_was)
+{
+    struct snapshot job = killed_for_memory();
+    struct step_usage *step = set_step(&job, "batch");
+    step->oom_kills = known_int(1);
+    snprintf(step->oom_victim, sizeof step->oom_victim, "python train.py");
+    assert_string_equal(said_of(job),
+                        "Killed for running out of memory after 1h on n1, where the job had "
+                        "16 GiB. The kernel killed python train.py.");
+    job.usage.mem_shared_bytes = known_int(13 * GIB);
+    assert_contains(said_of(job), "13 GiB was shared memory or files in /dev/shm");
+}
+
+TEST(a_kill_at_a_steps_own_limit_is_not_blamed_on_the_jobs)
+{
+    struct snapshot job = killed_for_memory();
+    struct step_usage *step = set_step(&job, "0");
+    step->oom_kills = known_int(1);
+    step->mem_limit_bytes = step->oom_limit_bytes = known_int(50 * MIB);
+    assert_contains(said_of(job), "own limit of 50 MiB, not the job's 16 GiB");
+    step->oom_limit_bytes = known_int(16 * GIB);
+    assert_contains(said_of(job), "where the job had 16 GiB");
+}
+
+TEST(an_allocation_that_ran_nothing_was_never_used)
+{
+    struct snapshot job = with_cpus_busy("0,0", 0);
+    set_key(&job, "BatchFlag", "0");
+    job.usage.steps_run = known_int(0);
+    assert_contains(said_of(job), "Held for 1h and never used");
+    assert_false(run_succeeded(run_of(job)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_verdict_explains_exit_codes_and_signals),
+        CASE(every_cause_is_in_the_manual),
+        CASE(a_heap_or_a_gpu_that_ran_out_is_not_cured_by_mem),
+        CASE(a_script_that_exits_with_0_after_a_failure_did_not_succeed),
+        CASE(a_minor_program_a_search_or_a_stopped_helper_is_no_failure),
+        CASE(a_kill_for_memory_names_its_victim_and_where_the_memory_was),
+        CASE(a_kill_at_a_steps_own_limit_is_not_blamed_on_the_jobs),
+        CASE(an_allocation_that_ran_nothing_was_never_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

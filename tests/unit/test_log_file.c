@@ -1,0 +1,123 @@
+/* Finding a cause in a log on disk, and quoting its line later. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/unit/jobs.h"
+
+#include "shared/diagnose/log_file.h"
+#include "shared/diagnose/verdict.h"
+#include "shared/run/failure.h"
+#include "shared/util/files.h"
+
+#define END_AT (1750000000 + 3600)
+
+static const char full_disk[] = "cp: error writing 'big.h5': No space left on device";
+
+static void set_last_write(int fd, time_t when)
+{
+    struct timespec times[2] = {{.tv_sec = when}, {.tv_sec = when}};
+    assert_int_equal(futimens(fd, times), 0);
+}
+
+static int log_of(const char *text)
+{
+    int fd = memfd_create("log", MFD_CLOEXEC);
+    assert_true(file_write(fd, text, strlen(text)));
+    set_last_write(fd, END_AT);
+    return fd;
+}
+
+static struct snapshot failed(void)
+{
+    return ended_as("FAILED", "1:0");
+}
+
+/* As a reader meets it: through the text of a capture. */
+static struct run *diagnosed(struct snapshot job, int fd, int64_t start)
+{
+    job.logged_cause = log_find_cause(fd, start, run_of(job));
+    struct run *run = arena_alloc(&test_arena, 1, sizeof *run);
+    *run = *run_of(job);
+    log_quote_cause(run, &test_arena, fd);
+    return run;
+}
+
+TEST(the_capture_keeps_the_cause_and_the_place_but_none_of_the_text)
+{
+    int fd = log_of(TEXT("copying\n%s\n", full_disk));
+    struct snapshot job = failed();
+    job.logged_cause = log_find_cause(fd, 0, run_of(job));
+    assert_contains(written(&job), TEXT("Cause=disk-full\nCauseLineOffset=8\nCauseLineBytes=%zu\n",
+                                        strlen(full_disk)));
+    assert_null(strstr(written(&job), "big.h5"));
+    assert_string_equal(diagnosed(failed(), fd, 0)->cause_line, full_disk);
+}
+
+TEST(only_the_end_of_a_long_log_is_read)
+{
+    int fd = log_of("");
+    const char *end = TEXT("\n%s\n", full_disk);
+    assert_int_equal(pwrite(fd, end, strlen(end), 100 * GIB), strlen(end));
+    set_last_write(fd, END_AT);
+    const struct run *run = diagnosed(failed(), fd, 0);
+    assert_known(run->logged_cause.line_offset, 100 * GIB + 1);
+    assert_string_equal(run->cause_line, full_disk);
+}
+
+TEST(what_an_earlier_run_left_in_the_log_is_not_this_runs_cause)
+{
+    const char *earlier = TEXT("%s\n", full_disk);
+    int fd = log_of(earlier);
+    assert_int_equal(run_cause(diagnosed(failed(), fd, (int64_t)strlen(earlier))), CAUSE_EXIT_CODE);
+    assert_int_equal(run_cause(diagnosed(failed(), fd, GIB)), CAUSE_DISK_FULL);
+}
+
+TEST(a_script_that_worked_on_in_silence_has_outlived_an_error)
+{
+    int fd = log_of(TEXT("%s\n", full_disk));
+    assert_int_equal(run_cause(diagnosed(healthy(), fd, 0)), CAUSE_DISK_FULL);
+    set_last_write(fd, END_AT - 3000);
+    assert_true(run_succeeded(diagnosed(healthy(), fd, 0)));
+}
+
+TEST(a_log_that_was_written_anew_is_not_quoted)
+{
+    struct snapshot job = failed();
+    int fd = log_of(TEXT("copying\n%s\n", full_disk));
+    job.logged_cause = log_find_cause(fd, 0, run_of(job));
+    set_last_write(fd, END_AT + SEC_PER_DAY);
+    int others[] = {fd, log_of(""), log_of(TEXT("copy %s and more\n", full_disk)),
+                    log_of(TEXT("copying\n%0*d\n", (int)strlen(full_disk), 7))};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        struct run run = *run_of(job);
+        log_quote_cause(&run, &test_arena, others[i]);
+        assert_null(run.cause_line);
+        assert_int_equal(run_cause(&run), CAUSE_DISK_FULL);
+    }
+}
+
+TEST(a_quote_is_inert_and_short_and_keeps_the_ends_of_paths)
+{
+    const char *line =
+        TEXT("cp: error writing '/%0200d/\033[2Jbig.h5': No space left on device", 0);
+    struct verdict verdict = verdict_of(diagnosed(failed(), log_of(line), 0));
+    assert_contains(verdict.quote.text, "cp: error writing ...000");
+    assert_contains(verdict.quote.text, "\\x1b[2Jbig.h5': No space left on device");
+    assert_in_range(strlen(verdict.quote.text), 80, 140);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(the_capture_keeps_the_cause_and_the_place_but_none_of_the_text),
+        CASE(only_the_end_of_a_long_log_is_read),
+        CASE(what_an_earlier_run_left_in_the_log_is_not_this_runs_cause),
+        CASE(a_script_that_worked_on_in_silence_has_outlived_an_error),
+        CASE(a_log_that_was_written_anew_is_not_quoted),
+        CASE(a_quote_is_inert_and_short_and_keeps_the_ends_of_paths),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
