@@ -67,17 +67,21 @@ static void note_log(struct job_log *log, const struct node *node, const struct 
         log->report = node->settings.report;
 }
 
-static void follow_step(struct job *job, const struct event *event)
+static void follow_step(struct job *job, const struct node *node, const struct event *event)
 {
     enum event_kind kind = (enum event_kind)event->kind.value;
     struct step_event step = {
         .job_id = job->facts.id,
+        .uid = job->facts.uid,
+        .lists_programs = node->settings.programs,
         .id = event->step,
+        .command = event->command,
         .stepd_pid = event->stepd_pid,
         .tasks = event->tasks,
         .task_pid = event->task_pid,
         .wait_status = event->wait_status,
         .max_rss_kib = event->max_rss_kib,
+        .reaped_cpu_us = event->reaped_cpu_us,
     };
     if (kind == EVENT_STEP_BEGIN)
         meter_step_began(&job->meter, &step);
@@ -100,5 +104,5 @@ void event_apply(struct job *job, const struct node *node, const struct event *e
     note_role(&job->facts, node->name, event);
     note_allocation(&job->facts, event);
     if (event->step && event->kind.value != EVENT_JOB_END)
-        follow_step(job, event);
+        follow_step(job, node, event);
 }

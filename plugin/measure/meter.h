@@ -3,7 +3,7 @@
 #define SRECEIPT_PLUGIN_MEASURE_METER_H
 
 #include "plugin/measure/history.h"
-#include "plugin/measure/step.h"
+#include "plugin/measure/program_watch.h"
 
 #define METER_MAX_ROWS 12
 #define METER_MAX_STEPS 2048
@@ -11,10 +11,7 @@
 struct step_sums {
     enum source cpu_source;
     enum source mem_source;
-    maybe_int cpu_us;
-    maybe_int read_bytes;
-    maybe_int write_bytes;
-    maybe_int oom_kills;
+#include "shared/capture/figure_members.def"
     size_t row_count;
     struct step_usage rows[METER_MAX_ROWS];
 };
@@ -28,20 +25,24 @@ struct meter_state {
     struct step_sums ended;
     struct memory_track memory;
     ino_t job_cgroup;
-    maybe_int earlier_stalls[STALL_COUNT]; /* in cgroups that the job has had before */
-    maybe_int stalls[STALL_COUNT];
+    maybe_int earlier_job_figures[FIGURE_COUNT]; /* in cgroups that the job has had before */
+    maybe_int job_figures[FIGURE_COUNT];
+    struct program_table programs;
 
     struct history history;
     int64_t sampled_at;
     int64_t scanned_at;
     int64_t next_scan_at;
-    struct counters charted; /* what the history already holds */
+    int64_t scanned_kernel_bytes;  /* the job's kernel memory of no stated kind, at the last scan */
+    int64_t charted[FIGURE_COUNT]; /* what the history already holds */
 };
 
+/* A zeroed meter is ready. It must not be moved once it has measured. */
 struct meter {
     struct meter_state state;
     struct step *steps; /* those that are running */
     size_t step_count;
+    struct program_watch programs;
 };
 
 /* Goes on with a step, new or saved. NULL if there is no room. */
@@ -66,7 +67,7 @@ void meter_sample(struct meter *meter, bool thorough);
 /* Retires the steps whose slurmstepd is gone, or `all`. Returns how many were unfinished. */
 size_t meter_drop_orphans(struct meter *meter, bool all);
 
-/* Fills the figures, steps and timeline of `usage`. */
+/* Fills the figures, steps, programs and timeline of `usage`. */
 void meter_report(const struct meter *meter, struct node_usage *usage, struct arena *arena);
 
 /* For the code that reports: adds a step to `sums`, keeping the rows that matter most. */

@@ -35,10 +35,9 @@ void step_sums_add(struct step_sums *sums, const struct step *step, int64_t now)
     row.mem_peak_bytes = step->state.memory.working_peak;
     if (!step->state.final)
         row.exit_code = row.exit_signal = UNKNOWN_INT;
-    sums->cpu_us = maybe_add(sums->cpu_us, row.cpu_us);
-    sums->read_bytes = maybe_add(sums->read_bytes, row.read_bytes);
-    sums->write_bytes = maybe_add(sums->write_bytes, row.write_bytes);
-    sums->oom_kills = maybe_add(sums->oom_kills, row.oom_kills);
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (figure_table[figure].aggregation == AGGREGATE_COUNTER)
+            sums->figures[figure] = maybe_add(sums->figures[figure], row.figures[figure]);
     if (step_is_extern(step) && row.cpu_us.value < EXTERN_ROW_CPU_US && !row.oom_kills.value)
         return;
     sums->cpu_source = (enum source)max(sums->cpu_source, step->state.cpu_source);
@@ -58,8 +57,16 @@ static int by_start(const void *left, const void *right)
 static void report_idle(struct node_usage *usage)
 {
     usage->cpu_source = usage->mem_source = usage->io_source = SOURCE_NO_STEPS;
-    usage->cpu_us = usage->mem_peak_bytes = usage->mem_peak_with_cache_bytes = known_int(0);
-    usage->oom_kills = usage->read_bytes = usage->write_bytes = known_int(0);
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+        usage->figures[figure] = known_int(0);
+}
+
+/* After a gap, a figure is a lower bound, and a lower bound of zero says nothing. */
+static void forget_zeros(struct node_usage *usage)
+{
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (!usage->figures[figure].value)
+            usage->figures[figure] = UNKNOWN_INT;
 }
 
 void meter_report(const struct meter *meter, struct node_usage *usage, struct arena *arena)
@@ -72,32 +79,26 @@ void meter_report(const struct meter *meter, struct node_usage *usage, struct ar
     for (size_t i = 0; i < meter->step_count; i++)
         step_sums_add(sums, &meter->steps[i], state->sampled_at);
     usage->gap = state->gap;
-    if (state->gap != GAP_NONE) {
-        if (sums->oom_kills.value > 0)
-            usage->oom_kills = sums->oom_kills;
-        return;
-    }
     qsort(sums->rows, sums->row_count, sizeof *sums->rows, by_start);
     usage->steps = sums->rows;
     usage->step_count = sums->row_count;
     usage->steps_run = known_int(state->steps_run);
     if (state->stops_early)
         usage->stops_early = known_int(1);
-    if (sums->cpu_source == SOURCE_NONE) {
+    if (sums->cpu_source == SOURCE_NONE && state->gap == GAP_NONE) {
         report_idle(usage);
         return;
     }
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+        usage->figures[figure] = maybe_add(sums->figures[figure], state->job_figures[figure]);
+    memory_track_report(&state->memory, usage->figures);
+    if (state->gap != GAP_NONE)
+        forget_zeros(usage);
+    if (!usage_is_measured(usage))
+        return;
     usage->cpu_source = sums->cpu_source;
-    usage->cpu_us = sums->cpu_us;
     usage->mem_source = sums->mem_source;
-    usage->mem_peak_bytes = state->memory.working_peak;
-    usage->mem_peak_with_cache_bytes = state->memory.kernel_peak;
-    usage->oom_kills = sums->oom_kills;
     usage->io_source = sums->read_bytes.known ? SOURCE_PROC : SOURCE_NONE;
-    usage->read_bytes = sums->read_bytes;
-    usage->write_bytes = sums->write_bytes;
-    usage->cpu_stall_us = state->stalls[STALL_CPU];
-    usage->mem_stall_us = state->stalls[STALL_MEMORY];
-    usage->io_stall_us = state->stalls[STALL_IO];
+    program_table_report(&state->programs, usage, arena);
     usage->timeline = history_timeline(&state->history, arena);
 }

@@ -14,23 +14,69 @@ static const char *series_name(size_t series)
     return names[series];
 }
 
+static const char *figure_name(size_t figure)
+{
+    return figure_table[figure].row_key;
+}
+
 static const struct saved_field usage_fields[] = {
-    SAVED_TEXT(struct step_usage, id),           SAVED_MAYBE(struct step_usage, start_s),
-    SAVED_MAYBE(struct step_usage, elapsed_s),   SAVED_MAYBE(struct step_usage, tasks),
-    SAVED_MAYBE(struct step_usage, cpu_us),      SAVED_MAYBE(struct step_usage, mem_peak_bytes),
-    SAVED_MAYBE(struct step_usage, read_bytes),  SAVED_MAYBE(struct step_usage, write_bytes),
-    SAVED_MAYBE(struct step_usage, oom_kills),   SAVED_MAYBE(struct step_usage, exit_code),
-    SAVED_MAYBE(struct step_usage, exit_signal), SAVED_END,
+    SAVED_TEXT(struct step_usage, id),
+    SAVED_TEXT(struct step_usage, name),
+    SAVED_MAYBE(struct step_usage, start_s),
+    SAVED_MAYBE(struct step_usage, elapsed_s),
+    SAVED_MAYBE(struct step_usage, tasks),
+    SAVED_MAYBE(struct step_usage, mem_limit_bytes),
+    SAVED_MAYBE(struct step_usage, oom_limit_bytes),
+    SAVED_TEXT(struct step_usage, oom_victim),
+    SAVED_MAYBES(struct step_usage, figures, figure_name),
+    SAVED_MAYBE(struct step_usage, exit_code),
+    SAVED_MAYBE(struct step_usage, exit_signal),
+    SAVED_END,
+};
+
+static const struct saved_field program_fields[] = {
+    SAVED_TEXT(struct program_usage, name),
+    SAVED_MAYBE(struct program_usage, start_s),
+    SAVED_MAYBE(struct program_usage, end_s),
+    SAVED_MAYBE(struct program_usage, processes),
+    SAVED_MAYBE(struct program_usage, threads_peak),
+    SAVED_MAYBE(struct program_usage, cpus_allowed),
+    SAVED_MAYBE(struct program_usage, cpu_wait_us),
+    SAVED_MAYBES(struct program_usage, figures, figure_name),
+    SAVED_MAYBE(struct program_usage, exit_code),
+    SAVED_MAYBE(struct program_usage, exit_signal),
+    SAVED_END,
+};
+
+static const struct saved_field row_fields[] = {
+    SAVED_STRUCT(struct program_row, usage, program_fields),
+    SAVED_END,
+};
+
+static const struct saved_field programs_fields[] = {
+    SAVED_LIST(struct program_table, rows, count, row_fields),
+    SAVED_STRUCT(struct program_table, others, row_fields),
+    SAVED_END,
 };
 
 static const struct saved_field counters_fields[] = {
-    SAVED_INTS(struct counters, of, NULL),
+    SAVED_INTS(struct counters, of, counter_name),
+    SAVED_END,
+};
+
+static const struct saved_field kinds_fields[] = {
+    SAVED_INT(struct memory_kinds, heap),
+    SAVED_INT(struct memory_kinds, shared),
+    SAVED_INT(struct memory_kinds, kernel),
     SAVED_END,
 };
 
 static const struct saved_field memory_fields[] = {
     SAVED_MAYBE(struct memory_track, working_peak),
     SAVED_MAYBE(struct memory_track, kernel_peak),
+    SAVED_MAYBE(struct memory_track, mapped_peak),
+    SAVED_STRUCT(struct memory_track, at_peak, kinds_fields),
+    SAVED_STRUCT(struct memory_track, latest, kinds_fields),
     SAVED_INT(struct memory_track, last_kernel_peak),
     SAVED_INT(struct memory_track, last_cache),
     SAVED_INT(struct memory_track, last_io_bytes),
@@ -46,7 +92,11 @@ static const struct saved_field place_fields[] = {
 
 static const struct saved_field step_fields[] = {
     SAVED_STRUCT(struct step_state, usage, usage_fields),
+    SAVED_INT(struct step_state, uid),
+    SAVED_INT(struct step_state, lists_programs),
     SAVED_INT(struct step_state, stepd),
+    SAVED_INT(struct step_state, stepd_birth_us),
+    SAVED_INT(struct step_state, scanned_ms),
     SAVED_INT(struct step_state, last_task),
     SAVED_INT(struct step_state, begun_ms),
     SAVED_INT(struct step_state, tasks_started),
@@ -57,18 +107,17 @@ static const struct saved_field step_fields[] = {
     SAVED_INT(struct step_state, cpu_source),
     SAVED_INT(struct step_state, mem_source),
     SAVED_STRUCT(struct step_state, memory, memory_fields),
-    SAVED_INT(struct step_state, working_bytes),
-    SAVED_INT(struct step_state, file_bytes),
+    SAVED_INT(struct step_state, kernel_estimate_bytes),
+    SAVED_INT(struct step_state, max_working_bytes),
+    SAVED_INT(struct step_state, huge_fault_bytes),
+    SAVED_INT(struct step_state, credited_us),
     SAVED_END,
 };
 
 static const struct saved_field sums_fields[] = {
     SAVED_INT(struct step_sums, cpu_source),
     SAVED_INT(struct step_sums, mem_source),
-    SAVED_MAYBE(struct step_sums, cpu_us),
-    SAVED_MAYBE(struct step_sums, read_bytes),
-    SAVED_MAYBE(struct step_sums, write_bytes),
-    SAVED_MAYBE(struct step_sums, oom_kills),
+    SAVED_MAYBES(struct step_sums, figures, figure_name),
     SAVED_LIST(struct step_sums, rows, row_count, usage_fields),
     SAVED_END,
 };
@@ -96,13 +145,14 @@ static const struct saved_field meter_fields[] = {
     SAVED_STRUCT(struct meter_state, ended, sums_fields),
     SAVED_STRUCT(struct meter_state, memory, memory_fields),
     SAVED_INT(struct meter_state, job_cgroup),
-    SAVED_MAYBES(struct meter_state, earlier_stalls, NULL),
-    SAVED_MAYBES(struct meter_state, stalls, NULL),
+    SAVED_MAYBES(struct meter_state, earlier_job_figures, figure_name),
+    SAVED_MAYBES(struct meter_state, job_figures, figure_name),
+    SAVED_STRUCT(struct meter_state, programs, programs_fields),
     SAVED_STRUCT(struct meter_state, history, history_fields),
     SAVED_INT(struct meter_state, sampled_at),
     SAVED_INT(struct meter_state, scanned_at),
     SAVED_INT(struct meter_state, next_scan_at),
-    SAVED_STRUCT(struct meter_state, charted, counters_fields),
+    SAVED_INTS(struct meter_state, charted, figure_name),
     SAVED_END,
 };
 

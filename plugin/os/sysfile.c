@@ -1,6 +1,7 @@
 #include "plugin/os/sysfile.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -8,7 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/util/files.h"
 #include "shared/util/units.h"
+
+/* A process in the most groups that Linux allows has a status file of 700 KiB. */
+#define LONGEST_FILE_BYTES ((size_t)1 << 20)
 
 static int stand_in_root = -1;
 
@@ -17,18 +22,56 @@ void sysfile_use_root(int folder)
     stand_in_root = folder;
 }
 
+int sysfile_root(void)
+{
+    return stand_in_root;
+}
+
+static int base_folder(void)
+{
+    return stand_in_root < 0 ? AT_FDCWD : stand_in_root;
+}
+
+static const char *below_base(const char *path)
+{
+    return stand_in_root < 0 ? path : path + strspn(path, "/");
+}
+
+bool sysfile_exists(const char *path)
+{
+    return faccessat(base_folder(), below_base(path), F_OK, 0) == 0;
+}
+
+bool sysfile_read_link(struct sysfile *file, const char *path)
+{
+    ssize_t length = readlinkat(base_folder(), below_base(path), file->text, sizeof file->text - 1);
+    file->text[max(length, 0)] = '\0';
+    return length > 0;
+}
+
 int sysfile_open(const char *path, int flags)
 {
-    if (stand_in_root < 0)
-        return open(path, flags | O_CLOEXEC);
-    return openat(stand_in_root, path + strspn(path, "/"), flags | O_CLOEXEC);
+    return openat(base_folder(), below_base(path), flags | O_CLOEXEC);
 }
 
 static bool read_from_start(struct sysfile *file, int fd)
 {
-    ssize_t length = pread(fd, file->text, sizeof file->text - 1, 0);
+    ssize_t length = fd < 0 ? -1 : pread(fd, file->text, sizeof file->text - 1, 0);
     file->text[max(length, 0)] = '\0';
+    if (length == 0)
+        errno = ENOENT;
     return length > 0;
+}
+
+const char *sysfile_read_whole(const char *path)
+{
+    static struct buffer buffer;
+    int fd = sysfile_open(path, O_RDONLY);
+    if (fd < 0)
+        return NULL;
+    bool readable = file_read(&buffer, fd, LONGEST_FILE_BYTES);
+    close(fd);
+    return readable ? buffer.bytes : NULL;
 }
 
 bool sysfile_read(struct sysfile *file, const char *path, ...)
@@ -50,7 +93,7 @@ bool sysfile_sample(struct sysfile *file, const char *folder, const char *name)
     static struct open_file {
         char path[320];
         int fd;
-    } kept[12];
+    } kept[20];
     char path[sizeof kept->path];
     snprintf(path, sizeof path, "%s/%s", folder, name);
     struct open_file *slot = kept;
@@ -82,17 +125,26 @@ maybe_int sysfile_sample_number(const char *folder, const char *name)
     return first_number(&file);
 }
 
+const char *sysfile_line(const char *text, const char *key)
+{
+    for (const char *at = text; at && (at = strstr(at, key)); at++) {
+        const char *value = at + strlen(key);
+        bool starts_line = at == text || at[-1] == '\n';
+        if (starts_line && (*value == ' ' || *value == '\t'))
+            return value + strspn(value, " \t");
+    }
+    return NULL;
+}
+
+maybe_int sysfile_line_number(const char *text, const char *key)
+{
+    const char *value = sysfile_line(text, key);
+    return value ? units_take_count(&value) : UNKNOWN_INT;
+}
+
 maybe_int sysfile_value(const struct sysfile *file, const char *key)
 {
-    for (const char *line = file->text; line; line = strchr(line, '\n')) {
-        line += *line == '\n';
-        const char *value = after_prefix(line, key);
-        if (value && (*value == ' ' || *value == '\t')) {
-            value += strspn(value, " \t");
-            return units_take_count(&value);
-        }
-    }
-    return UNKNOWN_INT;
+    return sysfile_line_number(file->text, key);
 }
 
 maybe_int sysfile_number(const char *folder, const char *name)
@@ -143,11 +195,7 @@ void sysfile_each_folder(const char *folder, void (*each)(void *context, const c
 
 maybe_int sysfile_inode(const char *path)
 {
-    int fd = sysfile_open(path, O_PATH);
-    if (fd < 0)
-        return UNKNOWN_INT;
     struct stat status;
-    bool known = fstat(fd, &status) == 0;
-    close(fd);
+    bool known = fstatat(base_folder(), below_base(path), &status, 0) == 0;
     return known ? known_int((int64_t)status.st_ino) : UNKNOWN_INT;
 }

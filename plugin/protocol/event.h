@@ -43,7 +43,8 @@ struct event {
     const char *gpu_uuids; /* in the same order, where Slurm knows them */
     maybe_int gpus_shared;
 
-    const char *step; /* "batch", "extern", "interactive" or a number */
+    const char *step;    /* "batch", "extern", "interactive" or a number */
+    const char *command; /* its base name */
     maybe_int stepd_pid;
     maybe_int tasks; /* on this node */
     maybe_int array_job_id;
@@ -55,7 +56,8 @@ struct event {
 
     maybe_int task_pid;
     maybe_int wait_status;
-    maybe_int max_rss_kib; /* of slurmstepd's reaped descendants */
+    maybe_int max_rss_kib; /* of slurmstepd's reaped descendants, like the next */
+    maybe_int reaped_cpu_us;
 
     const char *report; /* the user's choice */
     const char *groups; /* "100,27," */

@@ -1,5 +1,10 @@
 #include "plugin/os/sysfile.h"
 #include "plugin/sources/cgroup.h"
+#include "plugin/sources/node.h"
+
+static const struct cgroup_counter step_counters[] = {
+    {FIGURE_REFAULTS, "memory.stat", "total_workingset_refault_file", pages_to_bytes},
+};
 
 static maybe_int cpu_us(const char *folder)
 {
@@ -7,21 +12,30 @@ static maybe_int cpu_us(const char *folder)
     return nanoseconds.known ? known_int(nanoseconds.value / 1000) : UNKNOWN_INT;
 }
 
+/* The kernel counts shared memory among the cache and the mapped files. */
 static struct memory_reading memory(const char *folder)
 {
-    struct memory_reading reading = {
-        .kernel_peak = sysfile_sample_number(folder, "memory.max_usage_in_bytes"),
-    };
+    maybe_int kernel_peak = sysfile_sample_number(folder, "memory.max_usage_in_bytes");
     struct sysfile file;
     sysfile_sample(&file, folder, "memory.stat");
-    reading.working =
-        maybe_add(sysfile_value(&file, "total_rss"), sysfile_value(&file, "total_shmem"));
-    /* Most of the kernel's own memory is its records of files, and v1 does not split it. */
-    reading.cache = sysfile_value(&file, "total_cache").value -
-                    sysfile_value(&file, "total_shmem").value +
-                    sysfile_sample_number(folder, "memory.kmem.usage_in_bytes").value;
+    maybe_int heap = sysfile_value(&file, "total_rss");
+    int64_t shared = sysfile_value(&file, "total_shmem").value;
+    struct memory_reading reading = {
+        .is_known = heap.known,
+        .kinds = {.heap = heap.value, .shared = shared},
+        .kernel_peak = kernel_peak,
+        .cache = sysfile_value(&file, "total_cache").value - shared,
+        .mapped = max(0, sysfile_value(&file, "total_mapped_file").value - shared),
+    };
+    reading.kernel_or_cache = sysfile_sample_number(folder, "memory.kmem.usage_in_bytes").value;
     reading.total = sysfile_sample_number(folder, "memory.usage_in_bytes").value;
     return reading;
+}
+
+/* No limit is written as a number too large to be a figure, which reads as unknown. */
+static maybe_int memory_limit(const char *folder)
+{
+    return sysfile_number(folder, "memory.limit_in_bytes");
 }
 
 /* A kill is counted only in the cgroup of the victim, not in those above it. */
@@ -40,11 +54,17 @@ static maybe_int oom_kills(const char *folder)
     return total;
 }
 
-static maybe_int stall_us(const char *folder, enum stall stall)
+static void step_figures(const struct cgroup_place *place, maybe_int figures[FIGURE_COUNT])
 {
-    (void)folder;
-    (void)stall;
-    return UNKNOWN_INT;
+    cgroup_read_counters(place, step_counters, COUNT_OF(step_counters), figures);
 }
 
-const struct cgroup_reader cgroup_v1_reader = {cpu_us, memory, oom_kills, stall_us};
+/* Stalls are counted only on cgroup v2. */
+static void job_figures(const struct cgroup_place *place, maybe_int figures[FIGURE_COUNT])
+{
+    (void)place;
+    (void)figures;
+}
+
+const struct cgroup_reader cgroup_v1_reader = {cpu_us,    memory,       memory_limit,
+                                               oom_kills, step_figures, job_figures};

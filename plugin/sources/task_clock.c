@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "plugin/os/sysfile.h"
-#include "plugin/sources/process.h"
+#include "plugin/sources/node.h"
 #include "shared/util/units.h"
 
 /* Time is stolen in bursts, so a step can lose this much more than its share. */

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/util/base.h"
 #include "shared/util/units.h"
 
 static maybe_int item32(spank_t spank, spank_item_t item)
@@ -125,16 +126,33 @@ static void describe_log(struct event *event, spank_t spank)
     event->report = job_variable(spank, "SRECEIPT_REPORT");
 }
 
+static const char *command_name(spank_t spank)
+{
+    int count = 0;
+    char **words = NULL;
+    if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || count < 1 ||
+        !words[0])
+        return NULL;
+    const char *name = basename(words[0]);
+    return strlen(name) <= NAME_MAX ? name : NULL;
+}
+
+static int64_t microseconds(struct timeval time)
+{
+    return time.tv_sec * USEC_PER_SEC + time.tv_usec;
+}
+
 static void describe_step(struct event *event, spank_t spank)
 {
     enum event_kind kind = (enum event_kind)event->kind.value;
     if (kind == EVENT_STEP_BEGIN)
         describe_allocation(event, spank);
     event->step = step_name(spank);
+    event->command = command_name(spank);
     event->tasks = item32(spank, S_JOB_LOCAL_TASK_COUNT);
 
     struct rusage children;
-    if (kind == EVENT_TASK_START && !step_is(spank, SLURM_EXTERN_CONT))
+    if ((kind == EVENT_TASK_START || kind == EVENT_TASK_EXIT) && !step_is(spank, SLURM_EXTERN_CONT))
         event->task_pid = item32(spank, S_TASK_PID);
     if (kind == EVENT_TASK_START && step_is(spank, SLURM_BATCH_SCRIPT))
         event->groups = group_list(spank);
@@ -142,8 +160,11 @@ static void describe_step(struct event *event, spank_t spank)
         describe_log(event, spank);
     if (kind == EVENT_TASK_EXIT)
         event->wait_status = item32(spank, S_TASK_EXIT_STATUS);
-    if (kind >= EVENT_TASK_EXIT && getrusage(RUSAGE_CHILDREN, &children) == 0)
+    if (kind >= EVENT_TASK_EXIT && getrusage(RUSAGE_CHILDREN, &children) == 0) {
         event->max_rss_kib = known_int(children.ru_maxrss);
+        event->reaped_cpu_us =
+            known_int(microseconds(children.ru_utime) + microseconds(children.ru_stime));
+    }
 }
 
 struct event describe(spank_t spank, enum event_kind kind)

@@ -18,24 +18,31 @@ enum source {
     SOURCE_SITE,       /* the usage block of a capture without a format version; approximate */
 };
 
+#define PROGRAM_NAME_SIZE 64
+
 struct step_usage {
     char id[16];       /* "batch", "extern", "interactive" or a number */
     char name[32];     /* empty if unknown */
     maybe_int start_s; /* after the node's first_seen */
     maybe_int elapsed_s;
     maybe_int tasks;
-    maybe_int mem_limit_bytes; /* on this node; known only where it is below the job's */
-    maybe_int
-        oom_limit_bytes; /* the limit that its first kill for memory met: that, or the job's */
-    char oom_victim[64]; /* the program that was killed then; empty if unknown */
+    maybe_int mem_limit_bytes;          /* on this node; known only where it is below the job's */
+    maybe_int oom_limit_bytes;          /* the limit that its first kill met: that, or the job's */
+    char oom_victim[PROGRAM_NAME_SIZE]; /* the program that was killed then; empty if unknown */
 #include "shared/capture/figure_members.def"
     maybe_int exit_code; /* with exit_signal, of its worst task; unknown while it runs */
     maybe_int exit_signal;
 };
 
+/* What stands for the batch script, whose file slurmd has renamed: alone, or after "bash ". */
+#define PROGRAM_JOB_SCRIPT "job script"
+/* The row for the programs that have none of their own, and for CPU time that none explains. */
+#define PROGRAM_OTHERS "(others)"
+
 /* The processes of one name. */
 struct program_usage {
-    char name[64];     /* a base name, and for an interpreter its script's too: "python train.py" */
+    /* A base name, and for an interpreter its script's too: "python train.py". */
+    char name[PROGRAM_NAME_SIZE];
     maybe_int start_s; /* after the node's first_seen; in a run's own list, after its start */
     maybe_int end_s;   /* when it was last seen */
     maybe_int processes;

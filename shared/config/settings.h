@@ -23,6 +23,7 @@ struct settings {
     const char *nvml_library; /* for dlopen */
     const char *sysfs;        /* where GPUs and energy counters are looked for */
     bool gpus;                /* whether GPUs' drivers are read */
+    bool programs;            /* whether a job's programs are named */
     enum report_mode report;
     int64_t interval_s;
     int64_t checkpoint_s; /* the longest gap between checkpoints; 0 for none */

@@ -68,8 +68,9 @@ static bool is_one_of(const struct program_usage *program, const char *const com
 bool program_only_waits(const struct program_usage *program)
 {
     static const char *const waiters[] = {
-        "sh",           "bash", "dash", "zsh",    "ksh",     "csh",     "tcsh",  "sleep", "srun",
-        "slurm_script", "time", "tee",  "mpirun", "mpiexec", "timeout", "orted", NULL};
+        "sh",           "bash", "dash", "zsh",    "ksh",     "csh",     "tcsh",  "sleep",
+        "srun",         "time", "tee",  "mpirun", "mpiexec", "timeout", "orted", PROGRAM_JOB_SCRIPT,
+        PROGRAM_OTHERS, NULL};
     return is_one_of(program, waiters);
 }
 

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "plugin/measure/meter.h"
+#include "plugin/os/cgroup_mount.h"
 #include "shared/util/files.h"
+#include "tests/unit/stand_in_kernel.h"
 
 static struct cgroup_place located(const char *membership)
 {
@@ -17,6 +19,7 @@ static struct cgroup_place located(const char *membership)
 
 TEST(a_steps_cgroups_are_found_under_every_naming)
 {
+    kernel_begin(SOURCE_NONE);
     struct cgroup_place place =
         located("0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_1\n");
     assert_string_equal(place.cpu, CGROUP_MOUNT "/system.slice/slurmstepd.scope/job_7/step_0/user");
@@ -32,8 +35,11 @@ TEST(a_steps_cgroups_are_found_under_every_naming)
 
 static struct memory_reading reading(int64_t peak, int64_t working, int64_t cache)
 {
-    return (struct memory_reading){known_int(peak * MIB), known_int(working * MIB), cache * MIB,
-                                   (working + cache) * MIB};
+    return (struct memory_reading){.is_known = true,
+                                   .kinds.heap = working * MIB,
+                                   .kernel_peak = known_int(peak * MIB),
+                                   .cache = cache * MIB,
+                                   .total = (working + cache) * MIB};
 }
 
 static int64_t peak_after(struct memory_reading second, int64_t io_mib)
@@ -65,33 +71,31 @@ TEST(counts_that_are_read_while_memory_moves_neither_hide_nor_invent_a_spike)
     assert_known(track.working_peak, 50 * MIB);
 }
 
-static void scan(struct ledger *ledger, int64_t parent_gain, bool child_gone)
+static void scan(struct process_table *table, int64_t parent_gain, bool child_gone)
 {
-    ledger->accounts[0].gain.of[COUNTER_READ] = parent_gain;
-    if (ledger->count > 1)
-        ledger->accounts[1].gone = child_gone;
-    ledger_settle(ledger);
+    table->processes[0].gain.of[0] = parent_gain;
+    if (table->count > 1)
+        table->processes[1].is_gone = child_gone;
+    process_table_settle(table);
+    process_table_prune(table);
 }
 
-/* A child of `parent` has read 100 bytes. It goes, and its parent then gains as given. */
+/* A child of `parent` has counted to 100. It goes, and its parent then gains as given. */
 static int64_t total_after(pid_t parent, int64_t first_gain, int64_t second_gain,
                            int64_t third_gain)
 {
-    struct ledger ledger;
-    ledger_open(&ledger, 10, &(struct counters){{0}});
-    ledger_add(&ledger, 11);
-    ledger_add(&ledger, 12);
-    ledger.accounts[1] =
-        (struct account){.pid = 12,
-                         .seen = true,
-                         .last = {.parent = parent, .counters.of[COUNTER_READ] = 100},
-                         .gain.of[COUNTER_READ] = 100};
-    scan(&ledger, 0, false);
-    scan(&ledger, first_gain, true);
-    scan(&ledger, second_gain, false);
-    scan(&ledger, third_gain, false);
-    int64_t total = ledger.total.of[COUNTER_READ];
-    ledger_close(&ledger);
+    struct process_table table;
+    process_table_open(&table, 10, 0, &(struct counters){0});
+    process_table_add(&table, 11);
+    process_table_add(&table, 12);
+    table.processes[1].last = (struct process){.parent = parent, .counters.of[0] = 100};
+    table.processes[1].gain.of[0] = 100;
+    scan(&table, 0, false);
+    scan(&table, first_gain, true);
+    scan(&table, second_gain, false);
+    scan(&table, third_gain, false);
+    int64_t total = table.total.of[0];
+    process_table_close(&table);
     return total;
 }
 
