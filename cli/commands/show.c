@@ -5,7 +5,7 @@
 #include "cli/formats/formats.h"
 #include "cli/options/command.h"
 #include "cli/read/collection.h"
-#include "cli/view/array_summary.h"
+#include "cli/view/array.h"
 #include "shared/diagnose/log_file.h"
 #include "shared/run/failure.h"
 

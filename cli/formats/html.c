@@ -1,11 +1,13 @@
 /* Receipts and tables as one page, which needs no script and no other file. */
+#include "cli/formats/html_array.h"
 #include "cli/formats/html_charts.h"
+#include "cli/formats/html_heat_map.h"
 #include "cli/formats/html_page.h"
 #include "cli/formats/table.h"
-#include "cli/view/array_summary.h"
 #include "cli/view/style.h"
 #include "shared/diagnose/notes.h"
-#include "shared/receipt/gauges.h"
+#include "shared/receipt/facts.h"
+#include "shared/receipt/receipt.h"
 
 extern const struct format html_format;
 
@@ -41,37 +43,34 @@ static void end_table(struct table *table)
         html_end();
 }
 
-static void print_row(const char *label, maybe_real ratio, const char *text)
+static void print_gauges(const struct gauges *gauges)
 {
-    if (!*text)
-        return;
-    printf("<tr><th>%s</th><td>", label);
-    if (ratio.known) {
-        printf("<span class=\"bar\"><i style=\"width:%.1f%%\"></i></span>",
-               100 * (ratio.value < 1 ? ratio.value : 1));
-        html_element("b", human_percent(ratio.value).text);
+    for (const struct gauge *gauge = gauges->items; gauge < gauges->items + gauges->count;
+         gauge++) {
+        printf("<tr><th>%s</th><td>", gauge->label);
+        if (gauge->ratio.known) {
+            html_bar(gauge->ratio.value);
+            html_element("b", human_percent(gauge->ratio.value).text);
+        }
+        html_escape(gauge->prose.text);
+        puts("</td></tr>");
     }
-    html_escape(text);
-    puts("</td></tr>");
 }
 
 static void print_figures(const struct run *run, const struct receipt_style *style)
 {
-    struct facts facts;
     struct gauges gauges;
-    receipt_facts(&facts, run, style);
-    gauges_of(&gauges, run);
     puts("<table>");
-    print_row("Who", UNKNOWN_REAL, facts.who.text);
-    print_row("Where", UNKNOWN_REAL, facts.where.text);
-    print_row("When", UNKNOWN_REAL, facts.when.text);
-    for (size_t i = 0; i < gauges.count; i++)
-        print_row(gauges.items[i].label, gauges.items[i].ratio, gauges.items[i].prose.text);
+    facts_of(&gauges, run, style);
+    print_gauges(&gauges);
+    gauges_of(&gauges, run);
+    print_gauges(&gauges);
     puts("</table>");
 }
 
-static void print_notes(const struct run *run, const struct policy *policy)
+static void print_notes(const struct run *run, const struct receipt_style *style)
 {
+    const struct policy *policy = style->policy;
     struct notes notes;
     notes_of(&notes, run, policy);
     puts("<ul>");
@@ -82,8 +81,7 @@ static void print_notes(const struct run *run, const struct policy *policy)
         html_element("li", help.text);
     puts("</ul>");
     struct text_stream advice;
-    receipt_write_next_time(text_stream_open(&advice), run,
-                            &(struct receipt_style){.policy = policy});
+    receipt_write_next_time(text_stream_open(&advice), run, style);
     html_preformatted(&advice);
 }
 
@@ -94,7 +92,7 @@ static void print_detail(const struct detail *detail)
     printf("<h2 class=\"subject\">%s</h2>\n", detail->subject);
     table_print_detail((struct table){.format = &html_format}, detail);
     if (*detail->footnote.text)
-        printf("<p>(%s)</p>\n", detail->footnote.text);
+        html_element("p", detail->footnote.text);
 }
 
 static void print_details(const struct run *run, bool all)
@@ -103,6 +101,7 @@ static void print_details(const struct run *run, bool all)
     struct detail detail;
     detail_of_rows(&detail, &arena, run, ROWS_PROGRAMS, all);
     print_detail(&detail);
+    html_print_heat_maps(run);
     html_print_timeline(run, all);
     detail_of_nodes(&detail, &arena, run, all);
     print_detail(&detail);
@@ -128,25 +127,18 @@ static void begin_section(const struct document *document, const struct run *run
 
 static void print_run(struct document *document, const struct run *run)
 {
-    static const char *const tones[] = {
-        [TONE_GOOD] = "good", [TONE_NEUTRAL] = "neutral", [TONE_BAD] = "bad"};
     struct receipt_style style = style_for(run, false);
     struct verdict verdict = verdict_of(run);
     begin_section(document, run);
-    printf("<h1>Job %s", run_label(run).text);
-    if (run->name) {
-        printf(" (");
-        html_escape(human_text(run->name, style.charset, 120).text);
-        printf(")");
-    }
-    printf(": <span class=\"%s\">", tones[verdict.tone]);
-    html_escape(human_text(run_state(run), CHARSET_ASCII, 24).text);
-    puts("</span></h1>");
+    struct prose what = {""};
+    prose_add(&what, "Job %s", run_label(run).text);
+    html_title(what.text, run->name ? human_text(run->name, style.charset, 120).text : NULL,
+               human_text(run_state(run), CHARSET_ASCII, 24).text, verdict.tone);
     html_element("p", verdict.prose.text);
     if (*verdict.quote.text)
         html_element("blockquote", verdict.quote.text);
     print_figures(run, &style);
-    print_notes(run, style.policy);
+    print_notes(run, &style);
     print_details(run, document->all);
     puts("</section>");
 }
@@ -154,10 +146,11 @@ static void print_run(struct document *document, const struct run *run)
 static void print_array(struct document *document, const struct run *runs[], size_t count)
 {
     struct receipt_style style = style_for(runs[0], false);
-    struct text_stream summary;
+    struct array array;
+    array_create(&array, runs, count);
     begin_section(document, runs[0]);
-    array_summary_write(text_stream_open(&summary), runs, count, &style);
-    html_preformatted(&summary);
+    html_print_array(&array, &style);
+    array_destroy(&array);
     puts("</section>");
 }
 

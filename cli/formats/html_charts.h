@@ -1,4 +1,4 @@
-/* A page's charts, as inline SVG. */
+/* A page's charts over time, as inline SVG. */
 #ifndef SRECEIPT_CLI_FORMATS_HTML_CHARTS_H
 #define SRECEIPT_CLI_FORMATS_HTML_CHARTS_H
 
@@ -6,5 +6,17 @@
 
 /* The charts of the first few nodes and the fullest, or of `all`. */
 void html_print_timeline(const struct run *run, bool all);
+
+/* Where a plot lies in its SVG. */
+struct plot_area {
+    double left, top, width, height;
+};
+
+/* Marks and times along the bottom of the area, in the 18 units below it. */
+void html_print_time_axis(const struct plot_area *area, int64_t span_s);
+
+/* Adds a bar to the "d" of a path, from `from` to `to` of the area's width and `share` of its
+ * height. Any share above zero can be seen. */
+void html_print_column(const struct plot_area *area, double from, double to, double share);
 
 #endif

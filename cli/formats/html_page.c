@@ -23,6 +23,10 @@ static const char style_sheet[] =
     "figure{margin:0}figcaption span{color:var(--soft)}svg{width:100%;display:block}\n"
     "svg text{fill:var(--soft);font-size:12px}svg .well{fill:var(--well)}svg "
     ".use{fill:var(--fill)}\n"
+    "svg .failed{fill:var(--bad)}svg .tick{stroke:var(--soft);fill:none}\n"
+    ".heat{max-width:52rem;margin-bottom:1rem}.heat path{shape-rendering:crispEdges}\n"
+    "blockquote{margin:1rem 0;padding:.4rem .8rem;border-left:3px solid var(--bad);"
+    "background:var(--well);font:.85rem/1.5 ui-monospace,monospace}\n"
     "svg line{stroke:var(--bad);stroke-width:1.5;stroke-dasharray:5 4}\n";
 
 void html_escape(const char *text)
@@ -55,6 +59,28 @@ void html_begin(const char *title)
 void html_end(void)
 {
     puts("</main>\n</html>");
+}
+
+void html_title(const char *what, const char *name, const char *state, enum tone tone)
+{
+    static const char *const classes[] = {
+        [TONE_GOOD] = "good", [TONE_NEUTRAL] = "neutral", [TONE_BAD] = "bad"};
+    fputs("<h1>", stdout);
+    html_escape(what);
+    if (name) {
+        fputs(" (", stdout);
+        html_escape(name);
+        fputs(")", stdout);
+    }
+    printf(": <span class=\"%s\">", classes[tone]);
+    html_escape(state);
+    puts("</span></h1>");
+}
+
+void html_bar(double ratio)
+{
+    printf("<span class=\"bar\"><i style=\"width:%.1f%%%s\"></i></span>",
+           100 * (ratio < 1 ? ratio : 1), ratio > 0 ? ";min-width:2px" : "");
 }
 
 void html_preformatted(struct text_stream *stream)

@@ -3,6 +3,7 @@
 #define SRECEIPT_CLI_FORMATS_HTML_PAGE_H
 
 #include "cli/env/text_stream.h"
+#include "shared/slurm/states.h"
 
 /* `title` must be inert. */
 void html_begin(const char *title);
@@ -11,6 +12,12 @@ void html_end(void);
 /* Writes text, which must be inert, so that none of it is markup. */
 void html_escape(const char *text);
 void html_element(const char *tag, const char *text);
+
+/* A heading such as "Job 123 (name): FAILED", of inert text. `name` may be NULL. */
+void html_title(const char *what, const char *name, const char *state, enum tone tone);
+
+/* A small bar that is filled to `ratio`. Any use at all can be seen. */
+void html_bar(double ratio);
 
 /* Closes and frees a stream of text that is laid out for a terminal, and writes it as a block. */
 void html_preformatted(struct text_stream *stream);

@@ -1,13 +1,17 @@
 /* Receipts and tables for a terminal. */
 #include "cli/env/terminal.h"
+#include "cli/env/text_stream.h"
 #include "cli/formats/formats.h"
 #include "cli/formats/table.h"
+#include "cli/formats/text_array.h"
 #include "cli/formats/text_charts.h"
 #include "cli/formats/text_table.h"
-#include "cli/view/array_summary.h"
 #include "cli/view/style.h"
+#include "shared/receipt/programs.h"
+#include "shared/receipt/receipt.h"
 
 #define DETAIL_TEXT_COLUMNS 20
+#define HEALTHY_PROGRAM_LINES 7
 
 static void print_detail(FILE *out, const struct detail *detail)
 {
@@ -19,34 +23,77 @@ static void print_detail(FILE *out, const struct detail *detail)
                                       .text_columns = DETAIL_TEXT_COLUMNS,
                                       .out = out},
                        detail);
-    if (*detail->footnote.text)
-        fprintf(out, "  (%s)\n", detail->footnote.text);
+    prose_write(out, "  ", "  ", detail->footnote.text);
 }
 
-static void print_details(const struct run *run, bool all)
+/* The detail between a receipt's figures and its notes. */
+struct middle {
+    struct text_stream section;
+    maybe_int spare_lines; /* unknown if there is no bound */
+    bool has_left_out;
+};
+
+/* Prints the section that has been written, if it fits. */
+static void offer_section(struct middle *middle)
+{
+    text_stream_close(&middle->section);
+    int64_t lines = (int64_t)text_stream_lines(&middle->section);
+    if (!lines || lines <= int_or(middle->spare_lines, lines)) {
+        fputs(middle->section.text, stdout);
+        middle->spare_lines.value -= lines;
+    } else {
+        middle->has_left_out = true;
+    }
+    text_stream_free(&middle->section);
+}
+
+static void offer_detail(struct middle *middle, const struct detail *detail)
+{
+    print_detail(text_stream_open(&middle->section), detail);
+    offer_section(middle);
+}
+
+static void offer_details(struct middle *middle, const struct run *run, bool all)
 {
     struct arena arena = {0};
     struct detail detail;
     detail_of_nodes(&detail, &arena, run, all);
-    print_detail(stdout, &detail);
+    offer_detail(middle, &detail);
     for (enum row_kind_id id = 0; id < ROW_KIND_COUNT; id++) {
+        if (id == ROWS_PROGRAMS)
+            continue;
         detail_of_rows(&detail, &arena, run, id, all);
-        print_detail(stdout, &detail);
+        offer_detail(middle, &detail);
     }
     if (all) {
         detail_of_figures(&detail, &arena, run);
-        print_detail(stdout, &detail);
+        offer_detail(middle, &detail);
     }
     arena_free(&arena);
 }
 
+/* The sections come in the order of their worth, since a healthy run's receipt is bounded. One line
+ * is kept back, to say that there is more. */
 static void print_run(struct document *document, const struct run *run)
 {
     struct receipt_style style = style_for(run, terminal_colour());
+    struct middle middle = {0};
+    if (!document->all)
+        middle.spare_lines = receipt_spare_lines(run, &style);
+    middle.spare_lines.value--;
+    int64_t program_lines =
+        middle.spare_lines.known ? min(middle.spare_lines.value, HEALTHY_PROGRAM_LINES) : INT32_MAX;
+
     fputs(document->count ? "\n\n" : "", stdout);
     receipt_write_figures(stdout, run, &style);
-    text_print_timeline(stdout, run, &style);
-    print_details(run, document->all);
+    programs_write(text_stream_open(&middle.section), run,
+                   document->all ? SIZE_MAX : programs_rows_in(program_lines), &style);
+    offer_section(&middle);
+    text_print_timeline(text_stream_open(&middle.section), run, &style);
+    offer_section(&middle);
+    offer_details(&middle, run, document->all);
+    if (middle.has_left_out)
+        puts("  (--all shows more)");
     receipt_write_notes(stdout, run, &style);
 }
 
@@ -54,7 +101,10 @@ static void print_array(struct document *document, const struct run *runs[], siz
 {
     struct receipt_style style = style_for(runs[0], terminal_colour());
     fputs(document->count ? "\n\n" : "", stdout);
-    array_summary_write(stdout, runs, count, &style);
+    struct array array;
+    array_create(&array, runs, count);
+    text_print_array(stdout, &array, &style);
+    array_destroy(&array);
 }
 
 static void print_total(const struct run *const runs[], size_t count)
@@ -66,12 +116,15 @@ static void print_total(const struct run *const runs[], size_t count)
         cpu_us = maybe_add(cpu_us, runs[i]->cpu_us);
         all_measured &= runs[i]->cpu_us.known;
     }
-    printf("\nAll %zu runs of job %s: %s", count, run_label(runs[0]).text,
-           human_duration(elapsed_s.value).text);
+    struct prose total = {""};
+    prose_add(&total, "All %zu runs of job %s: %s", count, run_label(runs[0]).text,
+              human_duration(elapsed_s.value).text);
     if (cpu_us.known)
-        printf(", and %s%s of CPU time", all_measured ? "" : "at least ",
-               human_cpu_time(min(cpu_us.value, UNITS_MAX)).text);
-    puts(".");
+        prose_add(&total, ", and %s%s of CPU time", all_measured ? "" : "at least ",
+                  human_cpu_time(min(cpu_us.value, UNITS_MAX)).text);
+    prose_add(&total, ".");
+    putchar('\n');
+    prose_write(stdout, "", "", total.text);
 }
 
 const struct format text_format = {

@@ -33,8 +33,9 @@ static void add(struct charts *charts, const struct timeline *timeline, enum ser
         charts->items[charts->count++] = chart;
 }
 
-void charts_of(struct charts *charts, const struct run *run, const struct node_usage *node)
+void charts_of(struct charts *charts, const struct run *run, const struct run_node *run_node)
 {
+    const struct node_usage *node = &run_node->usage;
     const struct timeline *timeline = &node->timeline;
     maybe_int cpu_limit = {node->cpus.value * 1000, node->cpus.known}, gpu_memory = UNKNOWN_INT;
     for (size_t i = 0; i < node->gpu_count; i++)
@@ -50,9 +51,52 @@ void charts_of(struct charts *charts, const struct run *run, const struct node_u
         (struct chart){.label = "GPU mem", .limit = gpu_memory, .words = human_size});
     add(charts, timeline, SERIES_READ, (struct chart){.label = "Read", .words = rate});
     add(charts, timeline, SERIES_WRITE, (struct chart){.label = "Write", .words = rate});
+
+    int64_t points = 1;
+    for (size_t i = 0; i < charts->count; i++)
+        points = max(points, (int64_t)charts->items[i].points.count);
+    int64_t watched_s = run_node->covered_s - node_lag_s(run, node);
+    charts->step_s = max(1, timeline->step_s.value);
+    charts->span_s =
+        max(charts->step_s * (points - 1) + 1, min(charts->step_s * points, watched_s));
+}
+
+maybe_int chart_value_between(const struct charts *charts, const struct chart *chart, double from,
+                              double to)
+{
+    double points = (double)charts->span_s / (double)charts->step_s;
+    maybe_int value = UNKNOWN_INT;
+    for (size_t i = (size_t)(from * points); (double)i < to * points && i < chart->points.count;
+         i++)
+        value = maybe_max(value, chart->points.items[i]);
+    return value;
+}
+
+int64_t axis_step_s(int64_t span_s, int64_t marks)
+{
+    static const int64_t steps[] = {1,   2,   5,    10,   15,   30,    60,    120,  300,
+                                    600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (span_s <= steps[i] * marks)
+            return steps[i];
+    int64_t step_s = 86400;
+    while (span_s > step_s * marks)
+        step_s *= 2;
+    return step_s;
 }
 
 int64_t chart_top(const struct chart *chart)
 {
     return max(1, max(chart->limit.value, chart->points.largest.value));
+}
+
+struct prose chart_caption(const struct chart *chart)
+{
+    struct prose caption = {""};
+    prose_add(&caption, "up to %s", chart->words(chart->points.largest.value).text);
+    if (chart->limit.known && chart->words != human_permille)
+        prose_add(&caption, " of %s",
+                  chart->words == cpus ? human_count(chart->limit.value / 1000).text
+                                       : chart->words(chart->limit.value).text);
+    return caption;
 }

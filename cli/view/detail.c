@@ -52,7 +52,7 @@ void detail_of_nodes(struct detail *detail, struct arena *arena, const struct ru
         nodes[i] = &run->per_node[i];
     if (shown < count) {
         qsort(nodes, count, sizeof *nodes, by_load);
-        prose_add(&detail->footnote, "the busiest and the idlest, %zu of %zu; --all shows more",
+        prose_add(&detail->footnote, "(the busiest and the idlest, %zu of %zu; --all shows more)",
                   shown, count);
     }
     reserve(detail, arena, shown);
@@ -128,7 +128,7 @@ static void note_dropped_steps(struct detail *detail, const struct run *run)
     for (size_t i = 0; i < run->per_node_count; i++)
         steps_run += run->per_node[i].usage.steps_run.value;
     if (steps_run > (int64_t)detail->row_count)
-        prose_add(&detail->footnote, "the costliest %zu of %s", detail->row_count,
+        prose_add(&detail->footnote, "(the costliest %zu of %s)", detail->row_count,
                   human_count(steps_run).text);
 }
 
@@ -156,7 +156,7 @@ void detail_of_rows(struct detail *detail, struct arena *arena, const struct run
         add_rows(detail, columns, rows_of(node, kind), node->node, limit);
     }
     if (limit < count)
-        prose_add(&detail->footnote, "%zu of %zu; --all shows more", limit, count);
+        prose_add(&detail->footnote, "(%zu of %zu; --all shows more)", limit, count);
     else if (id == ROWS_STEPS)
         note_dropped_steps(detail, run);
 }

@@ -5,6 +5,17 @@
 #include "shared/diagnose/traits.h"
 #include "shared/text/human.h"
 
+/* Less memory than this is not worth a word, whatever its share. */
+#define NOTABLE_BYTES (16 * MIB)
+
+static const char *at_least(const struct run *run)
+{
+    for (size_t i = 0; i < run->per_node_count; i++)
+        if (run->per_node[i].usage.gap != GAP_NONE)
+            return "at least ";
+    return "";
+}
+
 static const char *unmeasured(const struct run *run)
 {
     if (run->phase == PHASE_PENDING)
@@ -33,8 +44,8 @@ static void describe_cpu(struct gauge *gauge, const struct run *run)
 {
     gauge->ratio = run->cpu_efficiency;
     if (run->cpu_us.known)
-        prose_add(&gauge->prose, "%s of CPU time%s", human_cpu_time(run->cpu_us.value).text,
-                  run->cpus.known ? " on " : "");
+        prose_add(&gauge->prose, "%s%s of CPU time%s", at_least(run),
+                  human_cpu_time(run->cpu_us.value).text, run->cpus.known ? " on " : "");
     if (run->cpus.known)
         prose_add(&gauge->prose, "%" PRId64 " CPU%s", run->cpus.value,
                   human_plural(run->cpus.value));
@@ -60,6 +71,7 @@ static void describe_memory(struct gauge *gauge, const struct run *run)
                   limit.text);
         return;
     }
+    prose_add(prose, "%s", at_least(run));
     if (run->per_node_count > 1 && gauge->ratio.known) {
         const struct node_usage *node = &run->fullest->usage;
         prose_add(prose, "%s of %s on %s, the fullest node; %s in all",
@@ -76,13 +88,38 @@ static void describe_memory(struct gauge *gauge, const struct run *run)
             prose_add(prose, " of %s", human_size(held.value).text);
     }
     int64_t cache = run->mem_peak_with_cache_bytes.value - run->mem_peak_bytes.value;
-    if (cache > max(16 * MIB, run->mem_peak_bytes.value / 10))
+    if (cache > max(NOTABLE_BYTES, run->mem_peak_bytes.value / 10))
         prose_add(prose, " (%s with file cache)",
                   human_size(run->mem_peak_with_cache_bytes.value).text);
 }
 
+/* Nearly all of most jobs' memory is heap, and then there is nothing to say. */
+static void describe_memory_kinds(struct gauge *gauge, const struct run *run)
+{
+    const struct {
+        const char *name;
+        maybe_int bytes;
+    } parts[] = {{"heap", run->mem_heap_bytes},
+                 {"shared or tmpfs", run->mem_shared_bytes},
+                 {"kernel", run->mem_kernel_bytes}};
+    int64_t notable = max(NOTABLE_BYTES, run->mem_peak_bytes.value / 5);
+    bool is_mixed = run->mem_shared_bytes.value > notable || run->mem_kernel_bytes.value > notable;
+    for (size_t i = 0; is_mixed && i < COUNT_OF(parts); i++)
+        if (parts[i].bytes.value >= MIB)
+            prose_add(&gauge->prose, "%s%s %s", *gauge->prose.text ? ", " : "",
+                      human_size(parts[i].bytes.value).text, parts[i].name);
+    /* Every program maps a few libraries. */
+    if (run->mem_mapped_bytes.value > max(4 * NOTABLE_BYTES, notable))
+        prose_add(&gauge->prose, "%s%s of mapped files besides", is_mixed ? "; " : "",
+                  human_size(run->mem_mapped_bytes.value).text);
+}
+
 static void describe_gpus(struct gauge *gauge, const struct run *run)
 {
+    if (int_or(run->gpus, 0) <= 0) {
+        prose_add(&gauge->prose, "%s", run->request.gpus.known ? "none requested" : "");
+        return;
+    }
     const struct gpu_usage *first = NULL;
     maybe_int peak = UNKNOWN_INT;
     for (size_t i = 0; i < run->per_node_count; i++) {
@@ -92,9 +129,9 @@ static void describe_gpus(struct gauge *gauge, const struct run *run)
             peak = maybe_max(peak, node->gpus[j].mem_peak_bytes);
     }
     const char *model = first && *first->model ? first->model : run->request.gpu_type;
-    int64_t count = int_or(run->gpus, 0);
+    int64_t count = run->gpus.value;
     gauge->ratio = run->gpu_utilisation;
-    if (model && count)
+    if (model)
         prose_add(&gauge->prose, "%" PRId64 " x %s", count,
                   human_text(model, CHARSET_ASCII, 40).text);
     else
@@ -109,25 +146,36 @@ static void describe_gpus(struct gauge *gauge, const struct run *run)
                                      : "; shared with other jobs, so its use is not this job's");
     else if (!gauge->ratio.known)
         prose_add(&gauge->prose, "%s", unmeasured(run));
+    else if (run->gpu_short_watch_s.known)
+        prose_add(&gauge->prose, "; watched for only %s",
+                  human_duration(run->gpu_short_watch_s.value).text);
 }
 
-static struct gauge *add(struct gauges *gauges, const char *label)
+static void describe_io(struct gauge *gauge, const struct run *run)
 {
-    gauges->items[gauges->count] = (struct gauge){.label = label};
-    return &gauges->items[gauges->count++];
+    if (run->read_bytes.known && run->write_bytes.known)
+        prose_add(&gauge->prose, "read %s, wrote %s", human_size(run->read_bytes.value).text,
+                  human_size(run->write_bytes.value).text);
 }
+
+/* A gauge that is left with no words is not shown. */
+static const struct {
+    const char *label;
+    void (*describe)(struct gauge *gauge, const struct run *run);
+} rules[] = {
+    {"Time", describe_time},          {"CPU", describe_cpu},  {"Memory", describe_memory},
+    {"Kinds", describe_memory_kinds}, {"GPU", describe_gpus}, {"I/O", describe_io},
+};
+
+_Static_assert(COUNT_OF(rules) <= GAUGES_MAX, "raise GAUGES_MAX");
 
 void gauges_of(struct gauges *gauges, const struct run *run)
 {
     gauges->count = 0;
-    describe_time(add(gauges, "Time"), run);
-    describe_cpu(add(gauges, "CPU"), run);
-    describe_memory(add(gauges, "Memory"), run);
-    if (int_or(run->gpus, 0) > 0)
-        describe_gpus(add(gauges, "GPU"), run);
-    else if (run->request.gpus.known)
-        prose_add(&add(gauges, "GPU")->prose, "none requested");
-    if (run->read_bytes.known && run->write_bytes.known)
-        prose_add(&add(gauges, "I/O")->prose, "read %s, wrote %s",
-                  human_size(run->read_bytes.value).text, human_size(run->write_bytes.value).text);
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        struct gauge *gauge = &gauges->items[gauges->count];
+        *gauge = (struct gauge){.label = rules[i].label};
+        rules[i].describe(gauge, run);
+        gauges->count += *gauge->prose.text != '\0';
+    }
 }

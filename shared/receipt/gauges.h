@@ -11,9 +11,11 @@ struct gauge {
     struct prose prose;
 };
 
+#define GAUGES_MAX 8
+
 struct gauges {
     size_t count;
-    struct gauge items[5];
+    struct gauge items[GAUGES_MAX];
 };
 
 void gauges_of(struct gauges *gauges, const struct run *run);

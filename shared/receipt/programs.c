@@ -6,6 +6,9 @@
 #include "shared/text/prose.h"
 
 #define MAX_ROWS 40
+#define MAX_RECEIPT_ROWS 8
+#define MIN_RECEIPT_ROWS 2
+#define LINES_ABOVE_ROWS 2
 #define MIN_NAME_COLUMNS 16
 #define INDENT 2
 #define GAP 2
@@ -58,6 +61,8 @@ static double share(maybe_int part, maybe_int whole)
 /* A program matters for having been killed, or for its part of the CPU time, memory or time. */
 static double importance(const struct run *run, const struct program_usage *program)
 {
+    if (text_is(program->name, PROGRAM_OTHERS))
+        return -1;
     bool killed = int_or(program->oom_kills, 0) || int_or(program->exit_signal, 0);
     maybe_int lasted = known_int(program->end_s.value - program->start_s.value);
     return 10 * killed + 0.2 * program_has_failed(program) + share(program->cpu_us, run->cpu_us) +
@@ -79,7 +84,7 @@ static size_t rank_of(const struct run *run, size_t index, size_t limit)
 static void choose_rows(struct program_table *table, const struct run *run, size_t max_rows)
 {
     size_t named = run->program_count <= max_rows ? max_rows : max_rows - 1;
-    struct program_usage others = {.name = ""};
+    struct program_usage others = {.name = PROGRAM_OTHERS};
     for (size_t i = 0; i < run->program_count; i++) {
         const struct program_usage *program = &run->programs[i];
         if (table->count < named && rank_of(run, i, named) < named) {
@@ -91,10 +96,8 @@ static void choose_rows(struct program_table *table, const struct run *run, size
         others.read_bytes = maybe_add(others.read_bytes, program->read_bytes);
         others.write_bytes = maybe_add(others.write_bytes, program->write_bytes);
     }
-    if (table->count == run->program_count)
-        return;
-    snprintf(others.name, sizeof others.name, "(%zu others)", run->program_count - table->count);
-    table->rows[table->count++] = others;
+    if (table->count < run->program_count)
+        table->rows[table->count++] = others;
 }
 
 static struct short_text in_words(maybe_int number, struct short_text (*words)(int64_t value))
@@ -181,4 +184,9 @@ void programs_write(FILE *out, const struct run *run, size_t max_rows,
     for (size_t row = 0; row < table.count; row++)
         write_row(out, &table, human_text(table.rows[row].name, style->charset, table.name_width),
                   table.cells[row]);
+}
+
+size_t programs_rows_in(int64_t lines)
+{
+    return (size_t)max(MIN_RECEIPT_ROWS, min(MAX_RECEIPT_ROWS, lines - LINES_ABOVE_ROWS));
 }

@@ -9,7 +9,7 @@
 #include "shared/diagnose/verdict.h"
 #include "shared/receipt/style.h"
 
-/* The caller of each checks ferror. All fit in 80 columns. */
+/* The caller of each checks ferror. All fit in prose_columns(). */
 
 /* Plain ASCII between two rules. */
 void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy);
@@ -18,6 +18,13 @@ void receipt_write_for_log(FILE *out, const struct run *run, const struct policy
  * the notes and the advice. */
 void receipt_write_figures(FILE *out, const struct run *run, const struct receipt_style *style);
 void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_style *style);
+
+/* A run that succeeded and has no notes gets a receipt that fits a terminal. */
+#define RECEIPT_HEALTHY_LINES 24
+
+/* How many of those lines the two parts leave for detail. Unknown if the run is not healthy, and
+ * its receipt may be as long as it needs. */
+maybe_int receipt_spare_lines(const struct run *run, const struct receipt_style *style);
 
 /* The advice part of that. */
 void receipt_write_next_time(FILE *out, const struct run *run, const struct receipt_style *style);
@@ -32,11 +39,5 @@ void receipt_write_advice(FILE *out, const struct advice *advice);
 /* A line such as "Job 123 (name): COMPLETED". */
 void receipt_write_title(FILE *out, const char *what, const char *name, const char *state,
                          enum tone tone, const struct receipt_style *style);
-
-/* Who, where and when, as inert text. One that is empty is not known. */
-struct facts {
-    struct prose who, where, when;
-};
-void receipt_facts(struct facts *facts, const struct run *run, const struct receipt_style *style);
 
 #endif

@@ -5,6 +5,15 @@
 #include "shared/advice/advice.h"
 #include "shared/config/policy.h"
 #include "shared/text/human.h"
+#include "shared/text/prose.h"
+
+/* The indent and the label before a fact or a gauge. */
+#define RECEIPT_LABEL_COLUMNS 10
+
+static inline size_t style_fact_columns(void)
+{
+    return prose_columns() - RECEIPT_LABEL_COLUMNS;
+}
 
 struct receipt_style {
     const struct policy *policy;

@@ -55,13 +55,10 @@ static int by_start(const void *left, const void *right)
     return order ? order : by_name(a, b);
 }
 
-/* A node counts from when it first saw the job, which can be long after the job started. */
 static void append_node(struct program_usage all[], size_t *count, const struct run *run,
                         const struct node_usage *node)
 {
-    int64_t lag_s = 0;
-    if (node->first_seen.known && run->start_at.known)
-        lag_s = max(0, node->first_seen.value - run->start_at.value);
+    int64_t lag_s = node_lag_s(run, node);
     for (size_t i = 0; i < node->program_count; i++) {
         struct program_usage *program = &all[(*count)++];
         *program = node->programs[i];

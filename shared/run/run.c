@@ -50,6 +50,13 @@ bool run_is_fully_measured(const struct run *run)
     return run->complete && !run->gpu_short_watch_s.known;
 }
 
+int64_t node_lag_s(const struct run *run, const struct node_usage *node)
+{
+    if (!node->first_seen.known || !run->start_at.known)
+        return 0;
+    return max(0, node->first_seen.value - run->start_at.value);
+}
+
 maybe_int run_mean_node_limit(const struct run *run)
 {
     if (!run->mem_alloc_bytes.known || int_or(run->nodes, 0) <= 0)

@@ -182,6 +182,9 @@ bool run_was_killed_for_memory(const struct run *run);
 /* It is complete, and no GPU's figures are of only a part of it. */
 bool run_is_fully_measured(const struct run *run);
 
+/* A node counts time from when it first saw the job, which was this long after the job started. */
+int64_t node_lag_s(const struct run *run, const struct node_usage *node);
+
 /* The node's memory limit. Where its capture does not say, it is known only if the job's nodes
  * must all have had the same. */
 maybe_int run_node_limit(const struct run *run, const struct node_usage *node);

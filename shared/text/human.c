@@ -195,3 +195,20 @@ struct inert_text human_text(const char *text, enum charset charset, size_t colu
     result.columns = width;
     return result;
 }
+
+struct inert_text human_path(const char *path, enum charset charset, size_t columns)
+{
+    static const char ellipsis[] = "...";
+    const size_t spare = sizeof ellipsis; /* with so much more room, a cut text is still too long */
+    if (human_text(path, charset, columns + spare).columns <= columns)
+        return human_text(path, charset, columns);
+    const char *tail = strrchr(path, '/');
+    for (const char *slash = tail; slash; slash = memrchr(path, '/', (size_t)(slash - path))) {
+        if (human_text(slash, charset, columns + spare).columns + strlen(ellipsis) > columns)
+            break;
+        tail = slash;
+    }
+    char shortened[sizeof(struct inert_text)];
+    snprintf(shortened, sizeof shortened, "%s%s", tail ? ellipsis : "", tail ? tail : path);
+    return human_text(shortened, charset, columns);
+}

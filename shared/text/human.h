@@ -41,4 +41,7 @@ struct inert_text {
  * NULL gives "unknown". */
 struct inert_text human_text(const char *text, enum charset charset, size_t columns);
 
+/* The same, but a path that is too long loses its first folders: ".../run7/job.sh". */
+struct inert_text human_path(const char *path, enum charset charset, size_t columns);
+
 #endif

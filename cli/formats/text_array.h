@@ -1,0 +1,10 @@
+/* One receipt for all the tasks of an array, for a terminal. */
+#ifndef SRECEIPT_CLI_FORMATS_TEXT_ARRAY_H
+#define SRECEIPT_CLI_FORMATS_TEXT_ARRAY_H
+
+#include "cli/view/array.h"
+#include "shared/receipt/style.h"
+
+void text_print_array(FILE *out, const struct array *array, const struct receipt_style *style);
+
+#endif

@@ -1,0 +1,60 @@
+/* The tasks of an array taken together: grouped by how they ended, and the spread of their use. */
+#ifndef SRECEIPT_CLI_VIEW_ARRAY_H
+#define SRECEIPT_CLI_VIEW_ARRAY_H
+
+#include "shared/config/policy.h"
+#include "shared/run/run.h"
+#include "shared/text/prose.h"
+
+#define ARRAY_MAX_OUTCOMES 32
+#define ARRAY_MEASURE_COUNT 4
+
+/* The tasks that have one state and one cause. */
+struct outcome {
+    const struct run *first;
+    size_t task_count;
+};
+
+struct task_value {
+    int64_t amount;
+    const struct run *run;
+};
+
+/* One measure, such as time, over the tasks for which it is known. */
+struct spread {
+    const char *label;
+    struct short_text (*words)(int64_t amount);
+    struct task_value *values; /* least first */
+    size_t count;
+    maybe_int limit;         /* in the unit of the values */
+    struct short_text asked; /* "-" if unknown */
+};
+
+struct array {
+    const struct run **runs; /* by task, with the earlier runs of tasks that were requeued */
+    size_t run_count;
+    const struct run **tasks; /* the last run of each */
+    size_t task_count;
+    size_t failed, succeeded;
+    const struct run *model; /* for advice: the longest success, or else the first run */
+    struct outcome outcomes[ARRAY_MAX_OUTCOMES]; /* in the order of their first tasks */
+    size_t outcome_count;
+    struct spread spreads[ARRAY_MEASURE_COUNT];
+};
+
+/* How many of the runs, from the first, belong to one array that has several tasks; else 0. */
+size_t array_extent(const struct run *const runs[], size_t count);
+
+/* Sorts the runs by task, and keeps pointing to them. */
+void array_create(struct array *array, const struct run *runs[], size_t count);
+void array_destroy(struct array *array);
+
+bool outcome_includes(const struct outcome *outcome, const struct run *task);
+
+/* The spread must not be empty. */
+int64_t spread_median(const struct spread *spread);
+
+/* The task that is most worth a look: one that failed, if any did. */
+const struct run *array_example(const struct array *array);
+
+#endif
