@@ -77,7 +77,7 @@ $(BUILD)/obj/%.o: %.c $(SLURM_CHOICE)
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
 $(LIBRARY): $(call objects,shared/*/*.c)
-$(NODE_LIBRARY): $(call objects,plugin/os/*.c plugin/protocol/*.c)
+$(NODE_LIBRARY): $(call objects,plugin/os/*.c plugin/protocol/*.c plugin/spool/locks.c)
 $(LIBRARY) $(NODE_LIBRARY):
 	$(RM) $@
 	$(AR) rcs $@ $^

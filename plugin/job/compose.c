@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "plugin/job/own_line.h"
+#include "plugin/os/clock.h"
 #include "shared/run/from_record.h"
 
 struct composer {
@@ -67,7 +68,7 @@ static int64_t measured_at(const struct composer *composer)
     const struct job *job = composer->job;
     if (job->meter.state.stops_early)
         return job->facts.first_seen + job->meter.state.sampled_at / 1000;
-    return composer->moment->now;
+    return int_or(job->facts.ended_at, composer->moment->now);
 }
 
 /* The start's record, brought up to `until` without the controller. */
@@ -120,7 +121,7 @@ static void make_ending(struct composer *composer, struct snapshot *last,
     } else if (answered && end.kind == SNAPSHOT_END) {
         *last = end;
         /* While a job completes, its list of nodes shrinks and its GPUs lose their indices. */
-        const char *nodes = composer->moment->node_list;
+        const char *nodes = composer->job->last_node_list;
         set(composer, last, "NodeList", nodes ? nodes : record_get(&start->record, "NodeList"));
         const char *gres = record_get(&start->record, "GRES");
         set(composer, last, "GRES", gres && *gres ? gres : NULL);
@@ -192,4 +193,28 @@ char *compose(const struct job *job, const struct node *node, const struct momen
         return text;
     free(text);
     return NULL;
+}
+
+char *compose_end(const struct job *job, const struct node *node, const char *end_reply)
+{
+    struct moment moment = {
+        .kind = SNAPSHOT_END,
+        .now = now_epoch(),
+        .ending = job->facts.is_lost ? ENDING_LOST : ENDING_UNANSWERED,
+        .end_reply = end_reply,
+    };
+    return compose(job, node, &moment);
+}
+
+bool compose_lacks_ending(const struct job *job, const struct node *node, const char *end_reply)
+{
+    if (!job->facts.is_head)
+        return false;
+    struct composer composer = {.job = job, .node = node};
+    struct snapshot start, end;
+    make_start(&composer, &start);
+    bool has_ending = read_reply(&composer, &end, end_reply) &&
+                      (end.kind == SNAPSHOT_END || was_requeued(&composer, &start, &end));
+    arena_free(&composer.arena);
+    return !has_ending;
 }

@@ -11,10 +11,15 @@ struct moment {
     maybe_int next_due_at;
     enum ending ending;    /* unless the controller's answer gives a better one */
     const char *end_reply; /* that answer; may be NULL */
-    const char *node_list; /* the epilog's; may be NULL */
 };
 
 /* For the caller to free; NULL when memory runs out. */
 char *compose(const struct job *job, const struct node *node, const struct moment *moment);
+
+/* The same for a run that has ended. `end_reply` may be NULL. */
+char *compose_end(const struct job *job, const struct node *node, const char *end_reply);
+
+/* True if this node has to tell how the run ended, and `end_reply` does not say. */
+bool compose_lacks_ending(const struct job *job, const struct node *node, const char *end_reply);
 
 #endif

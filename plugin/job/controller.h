@@ -11,16 +11,15 @@ void controller_ask(struct child *query, const struct node *node, uint32_t job_i
  * is in the log. */
 char *controller_answer(struct child *query);
 
-enum batch_host {
-    BATCH_NOWHERE,
-    BATCH_HERE,
-    BATCH_ELSEWHERE,
-};
+/* Before controller_answer: true if the query failed because Slurm no longer knows the job. */
+bool controller_has_forgotten(const struct child *query);
 
-/* Gives up the role of head if the answer, which may be NULL, names another batch host. */
-enum batch_host controller_note_role(struct job *job, const struct node *node, const char *answer);
+/* True if the answer is about a later job that has been given the same id. */
+bool controller_means_another_job(const struct job *job, const char *answer);
 
-/* The same for a first answer, which the job then owns. */
+/* These give up the role of head if the answer, which may be NULL, shows that another node has it.
+ * The job owns the start's answer from then on. */
 void controller_note_start(struct job *job, const struct node *node, char *answer);
+void controller_note_end(struct job *job, const struct node *node, const char *answer);
 
 #endif

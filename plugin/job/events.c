@@ -9,9 +9,12 @@ bool event_starts_another_run(const struct job *job, const struct event *event)
 {
     const struct job_facts *facts = &job->facts;
     bool is_batch = event->kind.value == EVENT_STEP_BEGIN && text_is(event->step, "batch");
-    return facts->uid != event->uid.value ||
-           (event->kind.value == EVENT_PROLOG && job->meter.state.steps_run) ||
-           (is_batch && facts->batch_stepd && facts->batch_stepd != event->stepd_pid.value);
+    bool is_second_script =
+        is_batch && facts->batch_stepd && facts->batch_stepd != event->stepd_pid.value;
+    bool is_second_prolog = event->kind.value == EVENT_PROLOG && job->meter.state.steps_run;
+    bool follows_the_end = facts->ended_at.known && event->kind.value != EVENT_JOB_END;
+    return facts->uid != event->uid.value || is_second_script || is_second_prolog ||
+           follows_the_end;
 }
 
 /* Unknown unless the list is that of the whole job, as the epilog's always is. */
@@ -46,7 +49,6 @@ static void note_allocation(struct job_facts *facts, const struct event *event)
 {
     KEEP_TEXT(facts->cluster, event->cluster);
     KEEP_TEXT(facts->cores, event->job_cores);
-    KEEP_TEXT(facts->log.groups, event->groups);
     int64_t step_cores = int_or(ranges_count(event->step_cores), 0);
     if (step_cores && event->step_cpus.known && !text_is(event->step, "extern"))
         facts->threads_per_core = max(facts->threads_per_core, event->step_cpus.value / step_cores);
@@ -63,7 +65,8 @@ static void note_log(struct job_log *log, const struct node *node, const struct 
     KEEP_TEXT(log->path, event->log_path);
     log->device = (dev_t)event->log_device.value;
     log->inode = (ino_t)event->log_inode.value;
-    if (!report_mode_parse(&log->report, event->report))
+    log->user_chose = report_mode_parse(&log->report, event->report);
+    if (!log->user_chose)
         log->report = node->settings.report;
 }
 
@@ -77,6 +80,7 @@ static void follow_step(struct job *job, const struct node *node, const struct e
         .id = event->step,
         .command = event->command,
         .stepd_pid = event->stepd_pid,
+        .sender_pid = event->sender_pid,
         .tasks = event->tasks,
         .task_pid = event->task_pid,
         .wait_status = event->wait_status,
@@ -103,6 +107,9 @@ void event_apply(struct job *job, const struct node *node, const struct event *e
     }
     note_role(&job->facts, node->name, event);
     note_allocation(&job->facts, event);
-    if (event->step && event->kind.value != EVENT_JOB_END)
+    job_replace_text(&job->groups, event->groups);
+    if (event->kind.value == EVENT_JOB_END)
+        job_replace_text(&job->last_node_list, event->node_list);
+    else if (event->step)
         follow_step(job, node, event);
 }

@@ -35,6 +35,8 @@ void job_free(struct job *job)
 {
     meter_free(&job->meter);
     free(job->start_reply);
+    free(job->groups);
+    free(job->last_node_list);
     memset(job, 0, sizeof *job);
 }
 
@@ -42,4 +44,13 @@ void job_keep_text(char *array, size_t size, const char *text)
 {
     if (text && strlen(text) < size)
         memcpy(array, text, strlen(text) + 1);
+}
+
+void job_replace_text(char **member, const char *text)
+{
+    char *copy = text ? strdup(text) : NULL;
+    if (copy) {
+        free(*member);
+        *member = copy;
+    }
 }

@@ -20,8 +20,8 @@ struct job_log {
     char path[PATH_MAX]; /* empty if it had none */
     dev_t device;
     ino_t inode;
-    char groups[4096]; /* the user's, as "100,27," */
     enum report_mode report;
+    bool user_chose; /* the mode is not merely the site's default */
 };
 
 /* What the hooks have told. It holds no pointers. */
@@ -39,6 +39,8 @@ struct job_facts {
     bool head_elsewhere; /* the controller named another batch host */
     pid_t batch_stepd;   /* 0 unless the script ran here */
     maybe_int batch_ended_at;
+    maybe_int ended_at; /* when measuring stopped for good */
+    bool is_lost;       /* it did so without an epilog, as when the node died */
 
     char cores[512];
     int64_t threads_per_core;
@@ -52,7 +54,9 @@ struct job {
     struct job_facts facts;
     struct meter meter;
     struct gpu_tally gpu_tally;
-    char *start_reply; /* the controller's first answer, as a snapshot; NULL until then */
+    char *start_reply;    /* the controller's first answer, as a snapshot; NULL until then */
+    char *groups;         /* the user's, as "100,27,"; may be NULL */
+    char *last_node_list; /* the epilog's; may be NULL */
     uint64_t saves;
 };
 
@@ -68,5 +72,8 @@ void job_free(struct job *job);
 /* Copies `text` into a member of the facts. NULL, and text that does not fit, change nothing. */
 #define KEEP_TEXT(array, text) job_keep_text(array, sizeof(array), text)
 void job_keep_text(char *array, size_t size, const char *text);
+
+/* The same for one of the job's own strings, of any length. */
+void job_replace_text(char **member, const char *text);
 
 #endif

@@ -11,6 +11,7 @@
 
 #include "plugin/os/clock.h"
 #include "plugin/os/descriptors.h"
+#include "plugin/os/sysfile.h"
 #include "shared/capture/capture.h"
 #include "shared/util/privilege.h"
 
@@ -116,4 +117,12 @@ void child_discard(struct child *child)
     }
     free(child->output);
     *child = (struct child){0};
+}
+
+maybe_int child_sleep_number(const struct child *child)
+{
+    struct sysfile file;
+    if (!sysfile_read(&file, "/proc/%d/status", child->pid) || strstr(file.text, "\nState:\tR"))
+        return UNKNOWN_INT;
+    return sysfile_value(&file, "voluntary_ctxt_switches:");
 }

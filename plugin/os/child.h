@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "shared/util/maybe.h"
+
 /* A zeroed child is one that was never started. */
 struct child {
     pid_t pid; /* 0 unless it is running */
@@ -27,5 +29,9 @@ bool child_wait(struct child *child, int64_t deadline);
 
 /* Kills it if it is running, without waiting, and leaves `child` zeroed. */
 void child_discard(struct child *child);
+
+/* Tells one of the child's waits, as for a filesystem, from the next. Unknown while it runs or only
+ * lacks a CPU. */
+maybe_int child_sleep_number(const struct child *child);
 
 #endif

@@ -17,14 +17,15 @@ static const struct member {
     size_t offset;
     bool is_text;
 } members[] = {
-    NUMBER(kind),        NUMBER(deadline),    NUMBER(job_id),        NUMBER(uid),
-    NUMBER(gid),         TEXT(cluster),       NUMBER(node_count),    TEXT(gpus),
-    NUMBER(gpus_shared), TEXT(step),          NUMBER(stepd_pid),     NUMBER(tasks),
-    NUMBER(task_pid),    NUMBER(wait_status), NUMBER(array_job_id),  NUMBER(array_task_id),
-    TEXT(job_cores),     TEXT(step_cores),    NUMBER(step_cpus),     NUMBER(job_mem_mib),
-    NUMBER(max_rss_kib), TEXT(report),        TEXT(log_path),        NUMBER(log_device),
-    NUMBER(log_inode),   TEXT(groups),        NUMBER(node_index),    TEXT(node_list),
-    TEXT(gpu_uuids),     TEXT(command),       NUMBER(reaped_cpu_us),
+    NUMBER(kind),         NUMBER(deadline),    NUMBER(job_id),        NUMBER(uid),
+    NUMBER(gid),          TEXT(cluster),       NUMBER(node_count),    TEXT(gpus),
+    NUMBER(gpus_shared),  TEXT(step),          NUMBER(stepd_pid),     NUMBER(tasks),
+    NUMBER(task_pid),     NUMBER(wait_status), NUMBER(array_job_id),  NUMBER(array_task_id),
+    TEXT(job_cores),      TEXT(step_cores),    NUMBER(step_cpus),     NUMBER(job_mem_mib),
+    NUMBER(max_rss_kib),  TEXT(report),        TEXT(log_path),        NUMBER(log_device),
+    NUMBER(log_inode),    TEXT(groups),        NUMBER(node_index),    TEXT(node_list),
+    TEXT(gpu_uuids),      TEXT(command),       NUMBER(reaped_cpu_us), NUMBER(slurm_uid),
+    NUMBER(had_recorder),
 };
 
 size_t event_encode(char *message, size_t size, const struct event *event)

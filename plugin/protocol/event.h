@@ -29,12 +29,18 @@ enum reply {
 
 #define REPLY_MAX_BYTES 4096
 
+/* What sreceipt-query prints when asking again would be in vain. */
+#define QUERY_UNKNOWN_JOB "the controller does not know the job"
+
 struct event {
     maybe_int kind;
     maybe_int deadline; /* when the hook stops waiting */
     maybe_int job_id;
     maybe_int uid;
     maybe_int gid;
+    maybe_int slurm_uid;    /* SlurmUser, who may own the spool's ancestors */
+    maybe_int had_recorder; /* 1 if the hook found that the job has, or had, a recorder */
+    maybe_int sender_pid;   /* as the recorder sees it; the kernel's word, and not on the wire */
     const char *cluster;
     const char *node_list; /* of the whole job, only if it has node_count names */
     maybe_int node_count;

@@ -46,7 +46,18 @@ void log_reply(int socket, bool waiting)
         reply[1] = '\0';
 }
 
-void log_close(uint32_t job_id)
+void log_reset(void)
+{
+    reply[1] = '\0';
+    memset(spoken, 0, sizeof spoken);
+}
+
+const char *log_take(void)
+{
+    return reply + 1;
+}
+
+void log_flush(uint32_t job_id)
 {
     char *rest = NULL;
     for (char *line = strtok_r(reply + 1, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))

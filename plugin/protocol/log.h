@@ -12,6 +12,7 @@ enum topic {
     TOPIC_STORE,
     TOPIC_SPOOL,
     TOPIC_DROPPED,
+    TOPIC_BACKLOG,
     TOPIC_GPU,
     TOPIC_RECEIPT,
     TOPIC_COUNT,
@@ -23,6 +24,11 @@ const struct warnings *log_warnings(enum topic topic);
 /* Tells a hook that its event is done. The messages are kept if it is no longer `waiting`. */
 void log_reply(int socket, bool waiting);
 
-void log_close(uint32_t job_id);
+/* Sends the messages that no hook has taken to syslog. */
+void log_flush(uint32_t job_id);
+
+/* In a child: forgets the parent's messages. log_take then gives the child's own, a line each. */
+void log_reset(void);
+const char *log_take(void);
 
 #endif

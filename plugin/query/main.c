@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "plugin/protocol/event.h"
 #include "plugin/query/describe_job.h"
 #include "shared/capture/capture.h"
 #include "shared/util/units.h"
@@ -61,7 +62,7 @@ int main(int argc, char *argv[])
     slurm_init(NULL);
     job_info_msg_t *reply = NULL;
     if (slurm_load_job(&reply, (uint32_t)job_id.value, SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS) {
-        puts(slurm_strerror(errno));
+        puts(errno == ESLURM_INVALID_JOB_ID ? QUERY_UNKNOWN_JOB : slurm_strerror(errno));
         return EXIT_FAILURE;
     }
     /* The id of an array or a heterogeneous job brings all its members. The job is waiting, so
@@ -69,6 +70,6 @@ int main(int argc, char *argv[])
     for (uint32_t i = 0; i < reply->record_count; i++)
         if (reply->job_array[i].job_id == job_id.value)
             _exit(print_job(&reply->job_array[i], argv[2]) ? EXIT_SUCCESS : EXIT_FAILURE);
-    puts("the controller's reply lacks the job");
+    puts(QUERY_UNKNOWN_JOB);
     return EXIT_FAILURE;
 }

@@ -1,57 +1,35 @@
 #include "plugin/recorder/backlog.h"
 
-#include <signal.h>
+#include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "plugin/job/compose.h"
-#include "plugin/os/clock.h"
+#include "plugin/protocol/deadlines.h"
 #include "plugin/protocol/log.h"
 #include "plugin/protocol/rendezvous.h"
+#include "plugin/recorder/recovery.h"
 #include "plugin/sinks/publish.h"
 #include "plugin/spool/outbox.h"
-#include "plugin/spool/state.h"
+#include "shared/capture/capture.h"
+#include "shared/store/spool.h"
 #include "shared/util/files.h"
 #include "shared/util/units.h"
 
 /* A job may hold a node for long without running anything on it. */
 #define FORGOTTEN_S (60 * SEC_PER_DAY)
-#define HANDOVER_MS 1000
 #define MAX_REFUSALS 3
 
-static bool spool_as_lost(struct job *job, const struct node *node)
+static bool has_suffix(const char *name, const char *suffix)
 {
-    meter_drop_orphans(&job->meter, true);
-    job->meter.state.stops_early |= !job->facts.batch_ended_at.known;
-    struct moment moment = {.kind = SNAPSHOT_END, .now = now_epoch(), .ending = ENDING_LOST};
-    char *text = compose(job, node, &moment);
-    struct parcel parcel;
-    bool spooled = text && outbox_put(&parcel, node->spool, &job->facts, text);
-    if (spooled)
-        outbox_release(&parcel, node->spool, false);
-    free(text);
-    return spooled;
+    return text_is(strrchr(name, '.'), suffix);
 }
 
-void backlog_abandon(struct job *job, const struct node *node)
+static bool is_older_than(const struct node *node, const char *name, int64_t seconds)
 {
-    if (!spool_as_lost(job, node))
-        log_error(TOPIC_DROPPED,
-                  "the end of its earlier run is lost: the spool %s does not take it",
-                  node->settings.spool);
-    job_free(job);
-}
-
-static bool has_died(const struct job *job)
-{
-    size_t dead = 0;
-    for (size_t i = 0; i < job->meter.step_count; i++) {
-        if (kill(job->meter.steps[i].state.stepd, 0) == 0)
-            return job_predates_boot(job);
-        dead += !step_is_extern(&job->meter.steps[i]);
-    }
-    return dead > 0 || job_predates_boot(job);
+    struct stat status;
+    return fstatat(node->spool, name, &status, 0) == 0 && now_epoch() - status.st_mtime > seconds;
 }
 
 /* A job's file with no recorder: returns the lock of that job, or -1. */
@@ -62,28 +40,40 @@ static int lock_unattended(const struct node *node, const char *name, uint32_t *
     return id.known && *name == '.' ? lock_job(node->spool, *job_id, 0) : -1;
 }
 
-/* A job whose hooks found no recorder is still in their hands: its epilog will end it. */
-static void sweep(const struct node *node, const char *name)
+static void sweep_job_file(const struct node *node, const char *name)
 {
-    static struct job job;
     uint32_t job_id = 0;
-    struct stat status;
     int lock = lock_unattended(node, name, &job_id);
     if (lock < 0)
         return;
-    bool forgotten =
-        fstatat(node->spool, name, &status, 0) == 0 && now_epoch() - status.st_mtime > FORGOTTEN_S;
-    bool loaded =
-        text_is(strchr(name, '.') + 1, SUFFIX_STATE) && state_load(&job, node->spool, job_id);
-    bool late = faccessat(node->spool, job_file(job_id, SUFFIX_LATE).name, F_OK, 0) == 0;
-    if (loaded && (forgotten || (late ? job_predates_boot(&job) : has_died(&job)))) {
-        if (spool_as_lost(&job, node))
-            state_remove(node->spool, job_id);
-    } else if (forgotten) {
+    bool is_forgotten = is_older_than(node, name, FORGOTTEN_S);
+    if (has_suffix(name, "." SUFFIX_STATE) || has_suffix(name, "." SUFFIX_OVER))
+        recovery_sweep_state(node, job_id, is_forgotten);
+    else if (is_forgotten)
         unlinkat(node->spool, name, 0);
-    }
-    job_free(&job);
     close(lock);
+}
+
+/* No recorder lives through its watchdog's time with a draft open. */
+static void sweep(const struct node *node, const char *name)
+{
+    bool is_draft = has_suffix(name, OUTBOX_DRAFT_SUFFIX);
+    if (is_draft || has_suffix(name, SPOOL_TORN_SUFFIX)) {
+        if (is_older_than(node, name, is_draft ? WATCHDOG_S : FORGOTTEN_S))
+            unlinkat(node->spool, name, 0);
+    } else if (!has_suffix(name, SPOOL_UNANSWERED_SUFFIX)) {
+        sweep_job_file(node, name);
+    }
+}
+
+/* A controller that fails one query is spared the rest. */
+static void ask_for_endings(const struct node *node, const struct listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *name = listing->entries[i].name;
+        if (has_suffix(name, SPOOL_UNANSWERED_SUFFIX) && !recovery_ask_again(node, name))
+            return;
+    }
 }
 
 enum result {
@@ -92,81 +82,179 @@ enum result {
     RESULT_HUNG,
 };
 
-static enum result deliver_parcel(const struct node *node, struct parcel *parcel)
+/* The spool is not synced, so a power cut can leave a file empty or cut short. */
+static bool is_whole(const struct buffer *text)
 {
-    struct buffer text = {0};
+    struct arena arena = {0};
+    struct capture capture = {0};
+    bool whole = capture_parse(&capture, &arena, text->bytes, text->length, "capture", NULL) &&
+                 capture.count > 0 && capture.snapshots[capture.count - 1].kind == SNAPSHOT_END;
+    arena_free(&arena);
+    return whole;
+}
+
+static enum result publish_text(const struct node *node, const struct spooled *entry,
+                                const char *text)
+{
     struct child publisher = {0};
-    if (!outbox_claim(parcel, node->spool))
-        return RESULT_DONE;
-    /* A power cut can leave a file empty, which would hold up its user's others for ever. */
-    bool empty = file_read(&text, parcel->fd, STORE_FILE_MAX_BYTES) && !*text.bytes;
-    publish_start(&publisher, node, parcel->uid, parcel->gid, empty ? NULL : text.bytes);
-    enum result result = !child_wait(&publisher, now_ms() + LINGER_MS) ? RESULT_HUNG
-                         : publisher.succeeded || empty                ? RESULT_DONE
-                                                                       : RESULT_REFUSED;
-    outbox_release(parcel, node->spool, result == RESULT_DONE);
+    struct sink_request request = {
+        .node = node, .uid = entry->uid, .gid = entry->gid, .captures = text};
+    as_user_start(&publisher, &publish_work, &request);
+    enum result result = RESULT_HUNG;
+    if (child_wait(&publisher, now_ms() + LINGER_MS))
+        result = publisher.succeeded ? RESULT_DONE : RESULT_REFUSED;
     child_discard(&publisher);
+    return result;
+}
+
+static enum result publish_entry(const struct node *node, struct spooled *entry)
+{
+    if (!outbox_claim(entry, node->spool))
+        return RESULT_DONE;
+    struct buffer text = {0};
+    enum result result = RESULT_DONE;
+    if (!file_read(&text, entry->fd, STORE_FILE_MAX_BYTES) || !is_whole(&text)) {
+        log_error(TOPIC_DROPPED, "%s in the spool is damaged, and has been set aside", entry->name);
+        outbox_set_aside(entry, node->spool);
+    } else {
+        result = publish_text(node, entry, text.bytes);
+    }
+    if (result == RESULT_DONE)
+        outbox_remove(entry, node->spool);
+    outbox_release(entry);
     free(text.bytes);
     return result;
 }
 
 /* A user's names sort together. After a few refusals, as from a full quota, or one hang, the rest
  * of that user's can wait. When a second user's hangs too, it is the store that does. */
-static void deliver_all(const struct node *node, const struct listing *listing)
+static void publish_all(const struct node *node, const struct listing *listing)
 {
     uid_t uid = 0;
     int refusals = 0, hangs = 0;
     for (size_t i = 0; i < listing->count && hangs < 2; i++) {
-        struct parcel parcel;
-        if (!outbox_name_parse(&parcel, listing->entries[i].name))
+        struct spooled entry;
+        if (!outbox_name_parse(&entry, listing->entries[i].name))
             continue;
-        refusals = parcel.uid == uid ? refusals : 0;
-        uid = parcel.uid;
+        if (entry.uid != uid)
+            refusals = 0;
+        uid = entry.uid;
         if (refusals >= MAX_REFUSALS)
             continue;
-        enum result result = deliver_parcel(node, &parcel);
-        hangs += result == RESULT_HUNG;
-        refusals = result == RESULT_DONE ? 0 : result == RESULT_HUNG ? MAX_REFUSALS : refusals + 1;
+        enum result result = publish_entry(node, &entry);
+        refusals = result == RESULT_DONE ? 0 : refusals + 1;
+        if (result == RESULT_HUNG) {
+            refusals = MAX_REFUSALS;
+            hangs++;
+        }
     }
 }
 
-static bool work_off(const void *argument)
+static void sweep_all(const struct node *node, const struct listing *listing)
 {
+    for (size_t i = 0; i < listing->count; i++)
+        sweep(node, listing->entries[i].name);
+}
+
+/* Each stage leaves files for the next. Captures go out before the controller is asked too, since
+ * that can take long. */
+static bool drain(const void *argument)
+{
+    static void (*const stages[])(const struct node *, const struct listing *) = {
+        sweep_all, publish_all, ask_for_endings, publish_all};
     const struct node *node = argument;
-    struct arena arena = {0};
-    struct listing listing;
+    log_reset();
     if (lock_slot(node->spool, SLOT_BACKLOG, 0, now_ms() + HANDOVER_MS) < 0)
         return false;
-    folder_list_at(&listing, &arena, node->spool, ".");
-    for (size_t i = 0; i < listing.count; i++)
-        sweep(node, listing.entries[i].name);
-    folder_list_at(&listing, &arena, node->spool, ".");
-    deliver_all(node, &listing);
-    arena_free(&arena);
+    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        struct arena arena = {0};
+        struct listing listing;
+        if (folder_list_at(&listing, &arena, node->spool, "."))
+            stages[i](node, &listing);
+        arena_free(&arena);
+    }
+    fputs(log_take(), stdout);
     return true;
 }
 
-static bool is_unattended(const struct node *node, const char *name)
+/* True of a file that a later pass can be expected to remove. */
+static bool is_waiting(const struct node *node, const char *name)
 {
-    struct parcel parcel;
+    struct spooled entry;
+    if (!outbox_name_parse(&entry, name))
+        return has_suffix(name, SPOOL_UNANSWERED_SUFFIX) || has_suffix(name, "." SUFFIX_OVER);
+    bool is_free = outbox_claim(&entry, node->spool);
+    outbox_release(&entry);
+    return is_free;
+}
+
+static bool needs_a_look(const struct node *node, const char *name)
+{
+    if (has_suffix(name, "." SUFFIX_SOCKET))
+        return false;
+    if (has_suffix(name, SPOOL_TORN_SUFFIX))
+        return is_older_than(node, name, FORGOTTEN_S);
+    if (has_suffix(name, OUTBOX_DRAFT_SUFFIX))
+        return is_older_than(node, name, WATCHDOG_S);
+    if (is_waiting(node, name))
+        return true;
     uint32_t job_id = 0;
-    int held = -1;
-    if (outbox_name_parse(&parcel, name) && outbox_claim(&parcel, node->spool))
-        held = parcel.fd;
-    else if (!text_is(strrchr(name, '.'), "." SUFFIX_SOCKET))
-        held = lock_unattended(node, name, &job_id);
-    return held >= 0 && close(held) == 0;
+    int lock = lock_unattended(node, name, &job_id);
+    return lock >= 0 && close(lock) == 0;
+}
+
+static bool spool_has(const struct node *node, bool (*test)(const struct node *, const char *name))
+{
+    struct arena arena = {0};
+    struct listing listing = {0};
+    bool found = false;
+    folder_list_at(&listing, &arena, node->spool, ".");
+    for (size_t i = 0; i < listing.count && !found; i++)
+        found = test(node, listing.entries[i].name);
+    arena_free(&arena);
+    return found;
 }
 
 void backlog_start(struct child *child, const struct node *node)
 {
-    struct arena arena = {0};
-    struct listing listing;
-    folder_list_at(&listing, &arena, node->spool, ".");
-    size_t i = 0;
-    while (i < listing.count && !is_unattended(node, listing.entries[i].name))
-        i++;
-    arena_free(&arena);
-    if (i < listing.count)
-        child_start(child, work_off, node, node->spool);
+    child_discard(child);
+    if (spool_has(node, needs_a_look))
+        child_start(child, drain, node, node->spool);
+}
+
+bool backlog_wait(struct child *child, int64_t deadline)
+{
+    if (!child_wait(child, deadline))
+        return false;
+    if (child->length)
+        log_error(TOPIC_BACKLOG, "%.*s", (int)strcspn(child->output, "\n"), child->output);
+    child_discard(child);
+    return true;
+}
+
+static void retry_until_drained(const struct node *node, int64_t since)
+{
+    do {
+        int64_t pause_ms = deadline_retry_pause_ms(now_ms() - since);
+        alarm((unsigned)((pause_ms + BACKLOG_PASS_MS) / MS_PER_SEC + WATCHDOG_S));
+        poll(NULL, 0, (int)pause_ms);
+        struct child child = {0};
+        backlog_start(&child, node);
+        backlog_wait(&child, now_ms() + BACKLOG_PASS_MS);
+        child_discard(&child);
+    } while (now_ms() - since < RETRY_LIMIT_MS && spool_has(node, is_waiting));
+}
+
+/* A recorder that finds the slot taken relies on its holder, who therefore looks once more after
+ * giving it up. */
+void backlog_stay(const struct node *node)
+{
+    int64_t since = now_ms();
+    while (now_ms() - since < RETRY_LIMIT_MS && spool_has(node, is_waiting)) {
+        int slot = lock_slot(node->spool, SLOT_RETRIER, 0, 0);
+        if (slot < 0)
+            return;
+        retry_until_drained(node, since);
+        close(slot);
+    }
 }

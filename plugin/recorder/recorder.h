@@ -1,19 +1,29 @@
-/* One job's recorder on one node, from its first event to its last. */
+/* A recorder: one process that watches one run on one node, from its first hook to its last. */
 #ifndef SRECEIPT_PLUGIN_RECORDER_RECORDER_H
 #define SRECEIPT_PLUGIN_RECORDER_RECORDER_H
 
 #include "plugin/job/job.h"
-#include "plugin/protocol/event.h"
 #include "plugin/recorder/gpus.h"
 
+/* In the order of a run's life. A node that is not the job's head skips the third and fourth. */
+enum recorder_phase {
+    RECORDER_NEW,        /* it has had no event of this run */
+    RECORDER_WATCHING,   /* it measures, and publishes checkpoints of this node's part */
+    RECORDER_ANNOUNCING, /* it has turned out to be the head, and has yet to publish the start */
+    RECORDER_LEADING,    /* it measures, and publishes checkpoints with the job's record */
+    RECORDER_CLOSING,    /* the last hook is waiting for the capture and the receipt */
+    RECORDER_LINGERING,  /* the job has gone, and what was slow is being finished */
+};
+
 struct recorder {
+    enum recorder_phase phase;
     struct node node;
     struct job job;
-    int lock;
-    int listener; /* -1 until the first event has been saved */
+    int lock;     /* the job's; -1 without a spool */
+    int listener; /* -1 if there is none */
 
     struct child query;
-    struct child publisher;
+    struct child publisher; /* of the start or a checkpoint */
     struct child backlog;
     struct gpus gpus;
 
@@ -21,24 +31,9 @@ struct recorder {
     int64_t heard_at;
     int64_t sample_at;
     int64_t save_at;
+    int64_t ask_at;
     int64_t publish_at;
     int64_t checkpoint_gap_ms;
-    bool asked;
-    bool announced; /* the start has been published */
 };
-
-/* serve.c: takes `first`, which came on `socket`, and all events after it. Returns when the job
- * has ended, or when nothing has been heard of it for long. */
-void recorder_serve(struct recorder *recorder, const struct event *first, int socket);
-
-/* routine.c: starts what an event has made necessary, and saves the state. */
-void recorder_react(struct recorder *recorder, const struct event *event);
-/* Does the work that is due, and returns when there will be more. */
-int64_t recorder_tick(struct recorder *recorder);
-/* Brings all figures up to date. */
-void recorder_measure(struct recorder *recorder, bool thorough);
-
-/* finish.c: publishes the capture, writes the receipt, and replies on `socket` in time. */
-void recorder_finish(struct recorder *recorder, const struct event *event, int socket);
 
 #endif

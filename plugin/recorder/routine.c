@@ -1,16 +1,14 @@
-/* What a recorder does between events: samples, saves and checkpoints. */
+#include "plugin/recorder/routine.h"
+
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "plugin/job/compose.h"
 #include "plugin/job/controller.h"
-#include "plugin/os/clock.h"
+#include "plugin/protocol/deadlines.h"
 #include "plugin/protocol/log.h"
 #include "plugin/recorder/backlog.h"
-#include "plugin/recorder/recorder.h"
 #include "plugin/sinks/publish.h"
-#include "plugin/spool/locks.h"
 #include "plugin/spool/state.h"
 
 /* A job that is over by then is written once, not twice. */
@@ -21,7 +19,7 @@
 #define CHECKPOINT_BACKOFF 3
 #define SAVE_EVERY_MS 30000
 
-static void save(struct recorder *recorder)
+void routine_save(struct recorder *recorder)
 {
     if (recorder->node.spool >= 0 && !state_save(&recorder->job, recorder->node.spool))
         log_error(TOPIC_SPOOL, "cannot write in the spool %s (%s); the job is still measured",
@@ -40,114 +38,158 @@ static int64_t next_checkpoint(struct recorder *recorder)
     return now_ms() + gap - gap * (clock_us(CLOCK_MONOTONIC) % 200) / 1000;
 }
 
-void recorder_react(struct recorder *recorder, const struct event *event)
+static void begin_watching(struct recorder *recorder)
+{
+    recorder->phase = RECORDER_WATCHING;
+    recorder->ask_at = NEVER;
+    recorder->checkpoint_gap_ms = 0;
+    recorder->publish_at = next_checkpoint(recorder);
+    backlog_start(&recorder->backlog, &recorder->node);
+}
+
+/* A recorder that takes over from another may have the controller's answer already. */
+static void become_head(struct recorder *recorder)
+{
+    bool is_answered = recorder->job.start_reply != NULL;
+    recorder->phase = is_answered ? RECORDER_LEADING : RECORDER_ANNOUNCING;
+    if (!is_answered)
+        recorder->ask_at = now_ms();
+    recorder->publish_at = now_ms() + AWAIT_STEP_MS;
+    recorder->checkpoint_gap_ms = 0;
+}
+
+void routine_react(struct recorder *recorder, const struct event *event)
 {
     struct job *job = &recorder->job;
+    const struct settings *settings = &recorder->node.settings;
     int64_t now = recorder->heard_at = now_ms();
-    if (!recorder->publish_at) {
-        recorder->publish_at = next_checkpoint(recorder);
-        backlog_start(&recorder->backlog, &recorder->node);
-    }
-    if (job->facts.is_head && !recorder->asked) {
-        recorder->asked = true;
-        recorder->announced = job->start_reply != NULL;
-        if (!job->start_reply)
-            controller_ask(&recorder->query, &recorder->node, job->facts.id);
-        recorder->publish_at = now + AWAIT_STEP_MS;
-        recorder->checkpoint_gap_ms = 0;
-    }
-    if (job->facts.is_head && !recorder->announced && event->kind.value == EVENT_STEP_BEGIN)
+    if (recorder->phase == RECORDER_NEW)
+        begin_watching(recorder);
+    if (recorder->phase == RECORDER_WATCHING && job->facts.is_head)
+        become_head(recorder);
+    if (recorder->phase == RECORDER_ANNOUNCING && event->kind.value == EVENT_STEP_BEGIN)
         recorder->publish_at = min(recorder->publish_at, now + ANNOUNCE_AFTER_MS);
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
     if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
-        recorder->publish_at = now + recorder->node.settings.deadline_s * MS_PER_SEC;
+        recorder->publish_at = now + deadline_epilog_patience_ms(settings);
     gpus_follow(&recorder->gpus, job, &recorder->node, event);
     if (recorder->sample_at < now)
-        recorder->sample_at = now + recorder->node.settings.interval_s * MS_PER_SEC;
-    save(recorder);
+        recorder->sample_at = now + settings->interval_s * MS_PER_SEC;
 }
 
-void recorder_measure(struct recorder *recorder, bool thorough)
+void routine_measure(struct recorder *recorder, bool thorough)
 {
     struct job *job = &recorder->job;
     meter_sample(&job->meter, thorough);
     gpus_collect(&recorder->gpus, job, &recorder->node);
 }
 
-static bool is_over(const struct recorder *recorder)
+static bool awaits_only_the_epilog(const struct job *job)
 {
-    const struct job *job = &recorder->job;
     for (size_t i = 0; i < job->meter.step_count; i++)
         if (!step_is_extern(&job->meter.steps[i]))
             return false;
     return job->facts.batch_ended_at.known;
 }
 
-static void publish_progress(struct recorder *recorder)
+static void log_store_failure(const struct child *publisher)
 {
-    struct job *job = &recorder->job;
-    bool announcing = job->facts.is_head && !recorder->announced && !is_over(recorder);
-    struct moment moment = {.kind = announcing ? SNAPSHOT_START : SNAPSHOT_CHECKPOINT,
-                            .now = now_epoch()};
-    recorder->announced = job->facts.is_head;
-    recorder->publish_at = is_over(recorder) ? NEVER : next_checkpoint(recorder);
-    if (recorder->publish_at != NEVER)
-        moment.next_due_at = known_int(moment.now + (recorder->publish_at - now_ms()) / 1000 + 1);
-    if (is_over(recorder)) {
-        moment.ending = ENDING_UNANSWERED;
-        log_error(TOPIC_CONTROLLER, "the controller has not ended the job; its usage is published "
-                                    "with an unknown ending");
-    }
-    if (announcing && recorder->query.pid)
-        log_error(TOPIC_CONTROLLER,
-                  "the controller is slow to answer; the start is published without its record");
-    if (!announcing) {
-        meter_drop_orphans(&job->meter, false);
-        recorder_measure(recorder, true);
-        save(recorder);
-    }
-    if (job->facts.is_head && !job->start_reply && !recorder->query.pid && !announcing)
-        controller_ask(&recorder->query, &recorder->node, job->facts.id);
+    log_error(TOPIC_STORE, "cannot write to the store (%s); the capture will wait in the spool",
+              as_user_failure(publisher));
+}
+
+static void publish(struct recorder *recorder, enum snapshot_kind kind, enum ending ending)
+{
+    const struct job *job = &recorder->job;
     if (recorder->publisher.pid) {
-        publish_log_failure(&recorder->publisher, "the capture will wait in the spool");
+        log_store_failure(&recorder->publisher);
         return;
     }
+    struct moment moment = {.kind = kind, .now = now_epoch(), .ending = ending};
+    if (recorder->publish_at != NEVER)
+        moment.next_due_at = known_int(moment.now + ms_until(recorder->publish_at) / 1000 + 1);
     char *text = compose(job, &recorder->node, &moment);
-    publish_start(&recorder->publisher, &recorder->node, job->facts.uid, job->facts.gid, text);
+    struct sink_request request = {
+        .node = &recorder->node, .uid = job->facts.uid, .gid = job->facts.gid, .captures = text};
+    as_user_start(&recorder->publisher, &publish_work, &request);
     free(text);
+}
+
+static void publish_start(struct recorder *recorder)
+{
+    if (recorder->query.pid)
+        log_error(TOPIC_CONTROLLER,
+                  "the controller is slow to answer; the start is published without its record");
+    publish(recorder, SNAPSHOT_START, ENDING_NONE);
+}
+
+static void publish_checkpoint(struct recorder *recorder, enum ending ending)
+{
+    struct job *job = &recorder->job;
+    meter_drop_orphans(&job->meter, false);
+    routine_measure(recorder, true);
+    routine_save(recorder);
+    if (job->facts.is_head && !job->start_reply && !recorder->query.pid)
+        recorder->ask_at = now_ms();
+    publish(recorder, SNAPSHOT_CHECKPOINT, ending);
+}
+
+static void publish_progress(struct recorder *recorder)
+{
+    const struct job *job = &recorder->job;
+    bool is_start = recorder->phase == RECORDER_ANNOUNCING && job->facts.is_head;
+    recorder->phase = job->facts.is_head ? RECORDER_LEADING : RECORDER_WATCHING;
+    if (awaits_only_the_epilog(job)) {
+        log_error(TOPIC_CONTROLLER, "the controller has not ended the job; its usage is published "
+                                    "with an unknown ending");
+        recorder->publish_at = NEVER;
+        publish_checkpoint(recorder, ENDING_UNANSWERED);
+        return;
+    }
+    recorder->publish_at = next_checkpoint(recorder);
+    if (is_start)
+        publish_start(recorder);
+    else
+        publish_checkpoint(recorder, ENDING_NONE);
+}
+
+/* The start is worth waiting for its record, but not for long. */
+static int64_t publish_due_at(const struct recorder *recorder)
+{
+    bool awaits_record = recorder->phase == RECORDER_ANNOUNCING && recorder->query.pid;
+    return recorder->publish_at +
+           (awaits_record ? deadline_start_patience_ms(&recorder->node.settings) : 0);
 }
 
 static void collect_children(struct recorder *recorder)
 {
     if (recorder->query.pid && child_wait(&recorder->query, 0)) {
         controller_note_start(&recorder->job, &recorder->node, controller_answer(&recorder->query));
-        save(recorder);
+        routine_save(recorder);
     }
     if (recorder->publisher.pid && child_wait(&recorder->publisher, 0) &&
         !recorder->publisher.succeeded)
-        publish_log_failure(&recorder->publisher, "the capture will wait in the spool");
-    child_wait(&recorder->backlog, 0);
+        log_store_failure(&recorder->publisher);
+    backlog_wait(&recorder->backlog, 0);
 }
 
-int64_t recorder_tick(struct recorder *recorder)
+int64_t routine_tick(struct recorder *recorder)
 {
-    const struct settings *settings = &recorder->node.settings;
     collect_children(recorder);
     int64_t now = now_ms();
-    bool busy = recorder->job.meter.step_count || gpus_are_watched(&recorder->gpus);
-    if (busy && now >= recorder->sample_at) {
-        recorder->sample_at = now + settings->interval_s * MS_PER_SEC;
-        recorder_measure(recorder, false);
+    bool is_measuring = recorder->job.meter.step_count || gpus_are_watched(&recorder->gpus);
+    if (is_measuring && now >= recorder->sample_at) {
+        recorder->sample_at = now + recorder->node.settings.interval_s * MS_PER_SEC;
+        routine_measure(recorder, false);
         if (now >= recorder->save_at)
-            save(recorder);
+            routine_save(recorder);
     }
-    /* The start is worth waiting for its record, but not for long. */
-    int64_t publish_at = recorder->publish_at;
-    if (!recorder->announced && recorder->query.pid && publish_at != NEVER)
-        publish_at += settings->deadline_s * MS_PER_SEC / 2;
-    if (now >= publish_at) {
+    if (now >= recorder->ask_at) {
+        recorder->ask_at = NEVER;
+        controller_ask(&recorder->query, &recorder->node, recorder->job.facts.id);
+    }
+    if (now >= publish_due_at(recorder))
         publish_progress(recorder);
-        publish_at = recorder->publish_at;
-    }
-    return min(publish_at, busy ? recorder->sample_at : NEVER);
+    int64_t next = min(publish_due_at(recorder), recorder->ask_at);
+    return is_measuring ? min(next, recorder->sample_at) : next;
 }

@@ -1,23 +1,22 @@
-/* The recorder's socket and its loop. */
+#include "plugin/recorder/serve.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdalign.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "plugin/job/events.h"
-#include "plugin/os/clock.h"
+#include "plugin/protocol/deadlines.h"
 #include "plugin/protocol/log.h"
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
-#include "plugin/recorder/recorder.h"
-#include "plugin/spool/state.h"
+#include "plugin/recorder/closing.h"
+#include "plugin/recorder/intake.h"
+#include "plugin/recorder/routine.h"
 
 #define MAX_CONNECTIONS 128
-/* A recorder that is stuck for this long is ended by its alarm; the next hook starts another. */
-#define WATCHDOG_S 120
+/* Events that come together share one save, and none waits longer than this for it. */
+#define BATCH_MS 20
 /* With nothing to measure it leaves, and the next hook brings it back from the spool. */
 #define DORMANT_AFTER_SCRIPT_MS (600 * MS_PER_SEC)
 #define DORMANT_AFTER_MS (SEC_PER_DAY * MS_PER_SEC)
@@ -30,87 +29,74 @@ enum {
     FIRST_CONNECTION
 };
 
+/* A hook whose event has been taken in, but not yet saved. */
+struct unanswered {
+    int socket;
+    int64_t deadline;
+};
+
 struct server {
     struct recorder *recorder;
     struct pollfd watched[FIRST_CONNECTION + MAX_CONNECTIONS];
-    size_t count;
-    bool ended;
+    size_t watched_count;
+    struct unanswered batch[MAX_CONNECTIONS];
+    size_t batch_count;
+    int64_t batch_began_at;
+    struct closing closing;
 };
 
-static int listen_for(const struct node *node, uint32_t job_id)
+static bool is_serving(const struct server *server)
 {
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0)
-        return -1;
-    struct sockaddr_un address = rendezvous_address(node->spool, job_id);
-    unlinkat(node->spool, job_file(job_id, SUFFIX_SOCKET).name, 0);
-    if (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
-        bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0)
-        return fd;
-    close(fd);
-    return -1;
+    return server->recorder->phase < RECORDER_CLOSING;
 }
 
-/* Tells the hooks that waiting is worth while again. */
-static void catch_up(struct recorder *recorder)
+static void answer(int socket, int64_t deadline)
 {
-    struct job_file marker = job_file(recorder->job.facts.id, SUFFIX_LATE);
-    struct stat status;
-    if (fstatat(recorder->node.spool, marker.name, &status, 0) == 0) {
-        if (status.st_size > 0)
-            meter_note_gap(&recorder->job.meter, GAP_EVENT_LOST);
-        unlinkat(recorder->node.spool, marker.name, 0);
-    }
+    log_reply(socket, ms_until(deadline) > 0);
+    close(socket);
 }
 
-static void begin_another_run(struct recorder *recorder, const struct event *event)
+/* A hook that has its answer can rely on the next recorder to know of its event. */
+static void commit_batch(struct server *server)
 {
-    uint32_t job_id = recorder->job.facts.id;
-    uint64_t saves = recorder->job.saves;
-    backlog_abandon(&recorder->job, &recorder->node);
-    job_begin(&recorder->job, job_id, (uid_t)event->uid.value, (gid_t)event->gid.value);
-    recorder->job.saves = saves;
-    child_discard(&recorder->query);
-    child_discard(&recorder->backlog);
-    gpus_stop(&recorder->gpus, 0);
-    recorder->asked = recorder->announced = false;
-    recorder->publish_at = recorder->checkpoint_gap_ms = 0;
+    if (server->batch_count)
+        routine_save(server->recorder);
+    for (size_t i = 0; i < server->batch_count; i++)
+        answer(server->batch[i].socket, server->batch[i].deadline);
+    server->batch_count = 0;
 }
 
 /* Takes over `socket`. */
 static void handle(struct server *server, const struct event *event, int socket)
 {
-    struct recorder *recorder = server->recorder;
-    bool awaited = ms_until(event->deadline.value) > 0, last = event->kind.value == EVENT_JOB_END;
-    if (event->kind.value != EVENT_BATCH_LOG) {
-        if (event_starts_another_run(&recorder->job, event))
-            begin_another_run(recorder, event);
-        if (!awaited || last || recorder->listener < 0)
-            catch_up(recorder);
-    }
-    event_apply(&recorder->job, &recorder->node, event);
-    if (last) {
-        server->ended = true;
-        recorder_finish(recorder, event, socket);
+    if (event->kind.value == EVENT_JOB_END) {
+        commit_batch(server);
+        intake_event(server->recorder, event);
+        alarm((unsigned)(ms_until(event->deadline.value) / MS_PER_SEC) + CLOSING_LIMIT_S);
+        closing_begin(&server->closing, server->recorder, event);
+        answer(socket, event->deadline.value);
         return;
     }
-    recorder_react(recorder, event);
-    if (recorder->listener < 0) {
-        recorder->listener = listen_for(&recorder->node, recorder->job.facts.id);
-        server->ended = recorder->listener < 0;
-    }
-    log_reply(socket, awaited);
-    close(socket);
+    if (!server->batch_count)
+        server->batch_began_at = now_ms();
+    intake_event(server->recorder, event);
+    /* The user's process does not get the messages for slurmd's log, whatever it claims. */
+    int64_t deadline = event->kind.value == EVENT_BATCH_LOG ? 0 : event->deadline.value;
+    server->batch[server->batch_count++] = (struct unanswered){socket, deadline};
+    if (server->batch_count == COUNT_OF(server->batch) ||
+        now_ms() - server->batch_began_at >= BATCH_MS)
+        commit_batch(server);
 }
 
 /* The batch script's process keeps its connection after it has become the user, who may be able
  * to take it over. All that it may say is where the log is, which is then opened as that user. */
-static bool is_allowed(const struct event *event, struct msghdr *header)
+static bool check_sender(struct event *event, struct msghdr *header)
 {
     const struct cmsghdr *control = CMSG_FIRSTHDR(header);
     struct ucred sender = {.uid = (uid_t)-1};
     if (control && control->cmsg_type == SCM_CREDENTIALS)
         memcpy(&sender, CMSG_DATA(control), sizeof sender);
+    event->sender_pid = sender.pid > 0 ? known_int(sender.pid) : UNKNOWN_INT;
     return sender.uid == geteuid() || event->kind.value == EVENT_BATCH_LOG;
 }
 
@@ -129,26 +115,44 @@ static bool receive(struct server *server, int socket)
     if (length < 0 && errno == EAGAIN)
         return false;
     struct event event;
-    if (length > 0 && event_decode(&event, message, (size_t)length) && is_allowed(&event, &header))
+    if (length > 0 && event_decode(&event, message, (size_t)length) &&
+        check_sender(&event, &header))
         handle(server, &event, socket);
     else
         close(socket);
     return true;
 }
 
+static bool has_room(const struct server *server)
+{
+    return server->watched_count < COUNT_OF(server->watched);
+}
+
+/* No more than a batch at a time, so that samples are not put off for long. */
+static void accept_connections(struct server *server)
+{
+    for (size_t i = 0; i < MAX_CONNECTIONS && is_serving(server) && has_room(server); i++) {
+        /* cppcheck-suppress nullPointer ; accept4 does take NULL for the address */
+        int socket = accept4(server->recorder->listener, NULL, NULL, SOCK_CLOEXEC);
+        if (socket < 0)
+            return;
+        if (!receive(server, socket))
+            server->watched[server->watched_count++] = (struct pollfd){socket, POLLIN, 0};
+    }
+}
+
 static void take_events(struct server *server)
 {
     size_t kept = FIRST_CONNECTION;
-    for (size_t i = FIRST_CONNECTION; i < server->count && !server->ended; i++)
-        if (!server->watched[i].revents || !receive(server, server->watched[i].fd))
-            server->watched[kept++] = server->watched[i];
-    server->count = kept;
-    if (server->ended || !server->watched[WATCH_LISTENER].revents)
-        return;
-    /* cppcheck-suppress nullPointer ; accept4 does take NULL for the address */
-    int socket = accept4(server->recorder->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (socket >= 0 && !receive(server, socket))
-        server->watched[server->count++] = (struct pollfd){.fd = socket, .events = POLLIN};
+    for (size_t i = FIRST_CONNECTION; i < server->watched_count; i++) {
+        struct pollfd connection = server->watched[i];
+        if (!is_serving(server) || !connection.revents || !receive(server, connection.fd))
+            server->watched[kept++] = connection;
+    }
+    server->watched_count = kept;
+    if (server->watched[WATCH_LISTENER].revents)
+        accept_connections(server);
+    commit_batch(server);
 }
 
 static struct pollfd watch_child(const struct child *child)
@@ -158,27 +162,54 @@ static struct pollfd watch_child(const struct child *child)
 
 static int64_t dormant_at(const struct recorder *recorder)
 {
+    if (recorder->listener < 0)
+        return 0;
     if (recorder->job.meter.step_count)
         return NEVER;
     bool script_ended = recorder->job.facts.batch_ended_at.known;
     return recorder->heard_at + (script_ended ? DORMANT_AFTER_SCRIPT_MS : DORMANT_AFTER_MS);
 }
 
-void recorder_serve(struct recorder *recorder, const struct event *first, int socket)
+static void await_events(struct server *server)
+{
+    struct recorder *recorder = server->recorder;
+    int wait_ms = ms_until(min(routine_tick(recorder), dormant_at(recorder)));
+    alarm((unsigned)(wait_ms / MS_PER_SEC + WATCHDOG_S));
+    server->watched[WATCH_LISTENER] =
+        (struct pollfd){has_room(server) ? recorder->listener : -1, POLLIN, 0};
+    server->watched[WATCH_QUERY] = watch_child(&recorder->query);
+    server->watched[WATCH_PUBLISHER] = watch_child(&recorder->publisher);
+    server->watched[WATCH_BACKLOG] = watch_child(&recorder->backlog);
+    if (poll(server->watched, server->watched_count, wait_ms) > 0)
+        take_events(server);
+}
+
+/* A store that has just taken a capture is likely to take the others too. */
+static void linger(struct server *server)
+{
+    struct recorder *recorder = server->recorder;
+    for (size_t i = FIRST_CONNECTION; i < server->watched_count; i++)
+        close(server->watched[i].fd);
+    bool published = closing_linger(&server->closing);
+    if (published && backlog_wait(&recorder->backlog, now_ms() + BACKLOG_PASS_MS)) {
+        backlog_start(&recorder->backlog, &recorder->node);
+        backlog_wait(&recorder->backlog, now_ms() + BACKLOG_PASS_MS);
+    }
+    child_discard(&recorder->backlog);
+    log_flush(recorder->job.facts.id);
+    backlog_stay(&recorder->node);
+}
+
+void serve(struct recorder *recorder, const struct event *first, int socket)
 {
     static struct server server;
-    server = (struct server){.recorder = recorder, .count = FIRST_CONNECTION};
+    server = (struct server){.recorder = recorder, .watched_count = FIRST_CONNECTION};
+    intake_begin(recorder, first);
     handle(&server, first, socket);
-    while (!server.ended && ms_until(dormant_at(recorder)) > 0) {
-        int wait_ms = ms_until(min(recorder_tick(recorder), dormant_at(recorder)));
-        alarm((unsigned)(wait_ms / MS_PER_SEC + WATCHDOG_S));
-        bool has_room = server.count < COUNT_OF(server.watched);
-        server.watched[WATCH_LISTENER] =
-            (struct pollfd){has_room ? recorder->listener : -1, POLLIN, 0};
-        server.watched[WATCH_QUERY] = watch_child(&recorder->query);
-        server.watched[WATCH_PUBLISHER] = watch_child(&recorder->publisher);
-        server.watched[WATCH_BACKLOG] = watch_child(&recorder->backlog);
-        if (poll(server.watched, server.count, wait_ms) > 0)
-            take_events(&server);
-    }
+    commit_batch(&server);
+    while (is_serving(&server) && ms_until(dormant_at(recorder)) > 0)
+        await_events(&server);
+    if (recorder->phase == RECORDER_LINGERING)
+        linger(&server);
+    log_flush(recorder->job.facts.id);
 }

@@ -7,36 +7,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "plugin/os/clock.h"
-#include "plugin/spool/locks.h"
+#include "plugin/sinks/data_file.h"
+#include "plugin/sinks/gather.h"
 #include "shared/receipt/receipt.h"
 #include "shared/util/files.h"
-#include "shared/util/privilege.h"
 
-#define SLOT_WAIT_MS 3000
-#define OPEN_FLAGS (O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
-
-struct order {
-    const struct job_facts *facts;
-    const struct node *node;
-    const char *captures;
-};
+#define OPEN_FLAGS (O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+#define BESIDE_SUFFIX ".receipt"
 
 bool job_log_wants_receipt(const struct job_facts *facts)
 {
     return facts->is_head && *facts->log.path && facts->log.report != REPORT_OFF;
-}
-
-static bool become_user(const struct job_facts *facts)
-{
-    static gid_t groups[sizeof facts->log.groups / 2];
-    size_t count = 0;
-    for (const char *at = facts->log.groups; *at && count < COUNT_OF(groups); at += *at != '\0') {
-        maybe_int group = units_take_count(&at);
-        if (group.known)
-            groups[count++] = (gid_t)group.value;
-    }
-    return privilege_drop(&(struct identity){facts->uid, facts->gid, groups, count});
 }
 
 static bool is_the_log(const struct job_log *log, const struct stat *status)
@@ -45,75 +26,117 @@ static bool is_the_log(const struct job_log *log, const struct stat *status)
            status->st_ino == log->inode;
 }
 
-/* Fails with ENOENT where something else has taken the place of the file that is meant. */
-static int open_target(const struct job_log *log)
+static bool is_own_plain_file(const struct stat *status)
 {
-    struct stat status;
-    if (lstat(log->path, &status) < 0)
-        return -1;
-    errno = ENOENT;
-    if (!is_the_log(log, &status))
-        return -1;
-    bool beside = log->report == REPORT_FILE;
-    char path[sizeof log->path + 16];
-    snprintf(path, sizeof path, "%s%s", log->path, beside ? ".receipt" : "");
-    umask(0);
-    int fd = open(path, OPEN_FLAGS | (beside ? O_CREAT : 0), status.st_mode & 0666);
-    if (fd < 0)
-        return -1;
-    if (fstat(fd, &status) == 0 &&
-        (beside ? S_ISREG(status.st_mode) && status.st_nlink == 1 && status.st_uid == geteuid()
-                : is_the_log(log, &status)))
-        return fd;
+    return S_ISREG(status->st_mode) && status->st_nlink == 1 && status->st_uid == geteuid();
+}
+
+static int refuse(int fd)
+{
     close(fd);
     errno = ENOENT;
     return -1;
 }
 
-/* The job's last line may lack its newline. One write keeps the receipt in one piece where several
- * jobs share a log. */
-static bool append_receipt(int fd, const struct order *order)
+/* These two fail with ENOENT where something else has taken the place of the file that is meant. */
+static int open_log(const struct job_log *log, int access)
+{
+    struct stat status;
+    int fd = open(log->path, access | OPEN_FLAGS);
+    if (fd >= 0 && (fstat(fd, &status) < 0 || !is_the_log(log, &status)))
+        return refuse(fd);
+    return fd;
+}
+
+static int open_beside(const struct job_log *log, mode_t mode)
+{
+    char path[sizeof log->path + sizeof BESIDE_SUFFIX];
+    snprintf(path, sizeof path, "%s" BESIDE_SUFFIX, log->path);
+    struct stat status;
+    umask(0);
+    int fd = open(path, O_RDWR | O_CREAT | OPEN_FLAGS, mode & 0666);
+    if (fd >= 0 && (fstat(fd, &status) < 0 || !is_own_plain_file(&status)))
+        return refuse(fd);
+    return fd;
+}
+
+/* Without -e, a job's stderr is its output file, which another program may be meant to parse. */
+static bool goes_beside(const struct job_log *log)
+{
+    if (log->report == REPORT_FILE || log->user_chose)
+        return log->report == REPORT_FILE;
+    int fd = open_log(log, O_RDONLY);
+    bool is_data = data_file_by_name(log->path) || (fd >= 0 && data_file_by_content(fd));
+    if (fd >= 0)
+        close(fd);
+    return is_data;
+}
+
+static int open_target(const struct job_log *log, bool beside, mode_t mode)
+{
+    if (beside)
+        return open_beside(log, mode);
+    int fd = open_log(log, O_RDWR);
+    return fd < 0 && errno == EACCES ? open_log(log, O_WRONLY) : fd;
+}
+
+/* For the caller to free. The job's last line may lack its newline, hence the `lead`. */
+static char *render(const struct sink_request *request, const char *lead)
 {
     struct arena arena = {0};
-    struct capture capture = {0};
-    struct runs runs = {0};
-    capture_parse(&capture, &arena, order->captures, strlen(order->captures), "capture", NULL);
-    runs_summarise(&runs, &arena, &capture, now_epoch(), NULL);
+    const struct run *run = gather_own_run(&arena, request->job, request->node, request->captures);
     char *text = NULL;
     size_t length = 0;
-    FILE *out = runs.count ? open_memstream(&text, &length) : NULL;
-    if (!out)
-        return false;
-    const struct run *run = runs.items;
-    for (size_t i = 1; i < runs.count; i++)
-        run = runs.items[i].ending != ENDING_NONE ? &runs.items[i] : run;
-    fputs(order->facts->log.report == REPORT_STDERR ? "\n" : "", out);
-    receipt_write_for_log(out, run, &order->node->settings.policy);
-    bool written = fclose(out) == 0 && file_write(fd, text, length);
-    free(text);
-    return written;
-}
-
-static bool write_receipt(const void *argument)
-{
-    const struct order *order = argument;
-    const struct job_facts *facts = order->facts;
-    if (lock_slot(order->node->spool, SLOT_USERS_LOG, facts->uid, now_ms() + SLOT_WAIT_MS) < 0 &&
-        errno == EAGAIN) {
-        fputs("too many of this user's receipts are stuck", stdout);
-        return false;
+    FILE *out = run ? open_memstream(&text, &length) : NULL;
+    if (out) {
+        fputs(lead, out);
+        receipt_write_for_log(out, run, &request->node->settings.policy);
+        fclose(out);
     }
-    close(order->node->spool);
-    int fd = become_user(facts) ? open_target(&facts->log) : -1;
-    if (fd < 0 ? errno == ENOENT : append_receipt(fd, order) && close(fd) == 0)
-        return true;
-    fputs(strerror(errno), stdout);
-    return false;
+    arena_free(&arena);
+    return text;
 }
 
-void job_log_start(struct child *child, const struct job_facts *facts, const struct node *node,
-                   const char *captures)
+static bool ends_with(int fd, const char *text)
 {
-    if (captures)
-        child_start(child, write_receipt, &(struct order){facts, node, captures}, node->spool);
+    size_t length = strlen(text);
+    off_t offset = lseek(fd, 0, SEEK_END) - (off_t)length;
+    char *tail = offset >= 0 ? malloc(length) : NULL;
+    bool same = tail && pread(fd, tail, length, offset) == (ssize_t)length &&
+                memcmp(tail, text, length) == 0;
+    free(tail);
+    return same;
 }
+
+/* A recorder that died may have written it already. One write keeps the receipt in one piece where
+ * several jobs share a log. */
+static bool append_once(int fd, const char *text)
+{
+    return ends_with(fd, text) || file_write(fd, text, strlen(text));
+}
+
+static bool write_receipt(const struct sink_request *request, const struct user_folder *folder,
+                          struct error *error)
+{
+    (void)folder;
+    const struct job_log *log = &request->job->facts.log;
+    struct stat status;
+    if (lstat(log->path, &status) < 0)
+        return errno == ENOENT || error_set(error, "%s", strerror(errno));
+    if (!is_the_log(log, &status))
+        return true;
+    bool beside = goes_beside(log);
+    int fd = open_target(log, beside, status.st_mode);
+    if (fd < 0)
+        return errno == ENOENT || error_set(error, "%s", strerror(errno));
+
+    char *text = render(request, beside ? "" : "\n");
+    bool written = text && append_once(fd, text);
+    free(text);
+    /* NFS reports a full quota only now. */
+    written &= close(fd) == 0;
+    return written || error_set(error, "%s", strerror(errno));
+}
+
+const struct user_work job_log_work = {
+    .slot = SLOT_USERS_LOG, .with_groups = true, .run = write_receipt};

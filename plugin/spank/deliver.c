@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "plugin/os/clock.h"
+#include "plugin/protocol/deadlines.h"
 #include "plugin/protocol/rendezvous.h"
 #include "shared/config/settings.h"
 
@@ -51,9 +51,14 @@ static bool was_locked_out(struct delivery *delivery)
 
 static void open_folder(struct delivery *delivery, const char *spool)
 {
-    while ((delivery->folder = rendezvous_open(spool, delivery->host->node)) < 0 &&
-           was_locked_out(delivery) && ms_until(delivery->event.deadline.value) > 0)
-        poll(NULL, 0, RETRY_PAUSE_MS);
+    struct error error;
+    for (;; poll(NULL, 0, RETRY_PAUSE_MS)) {
+        delivery->folder =
+            rendezvous_open(spool, delivery->host->node, delivery->event.slurm_uid, &error);
+        if (delivery->folder >= 0 || !was_locked_out(delivery) ||
+            !deadline_is_awaited(&delivery->event))
+            return;
+    }
 }
 
 static int connect_to(int folder, uint32_t job_id, pid_t *recorder)
@@ -62,11 +67,8 @@ static int connect_to(int folder, uint32_t job_id, pid_t *recorder)
     if (fd < 0)
         return -1;
     struct sockaddr_un address = rendezvous_address(folder, job_id);
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) {
-        *recorder = peer.pid;
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0) {
+        *recorder = (pid_t)rendezvous_peer(fd).value;
         return fd;
     }
     int saved_errno = errno;
@@ -128,7 +130,7 @@ static enum outcome attempt(struct delivery *delivery)
     if (socket < 0 && !may_launch(&delivery->event, errno))
         return NO_LISTENER;
     if (socket < 0)
-        socket = launch_recorder(delivery->host);
+        socket = launch_recorder(delivery->host, delivery->folder, job_of(&delivery->event));
     if (socket < 0) {
         delivery->start_error = errno;
         return NOT_STARTED;
@@ -142,18 +144,36 @@ static enum outcome attempt(struct delivery *delivery)
 
 static enum outcome persist(struct delivery *delivery)
 {
-    for (int crashes = 0;; poll(NULL, 0, RETRY_PAUSE_MS)) {
+    int crashes = 0;
+    for (;; poll(NULL, 0, RETRY_PAUSE_MS)) {
         enum outcome outcome = attempt(delivery);
-        if (outcome != TRY_AGAIN && (outcome != CRASHED || ++crashes == MAX_CRASHES))
+        crashes += outcome == CRASHED;
+        bool may_work_next_time =
+            outcome == TRY_AGAIN || (outcome == CRASHED && crashes < MAX_CRASHES);
+        if (!may_work_next_time)
             return outcome;
-        if (ms_until(delivery->event.deadline.value) == 0)
+        if (!deadline_is_awaited(&delivery->event))
             return TIMED_OUT;
     }
 }
 
+/* False if it was there already. */
+static bool leave_marker(const struct delivery *delivery, const char *suffix)
+{
+    int fd = openat(delivery->folder, job_file(job_of(&delivery->event), suffix).name,
+                    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return errno != EEXIST;
+    close(fd);
+    return true;
+}
+
+/* Hundreds of a job's steps can find the recorder late at once, and only the first says so. */
 static void report_failure(const struct delivery *delivery, enum outcome outcome)
 {
     const char *consequence = "the job is not affected, but its capture may be incomplete";
+    if (!leave_marker(delivery, SUFFIX_WARNED))
+        return;
     if (outcome == NOT_STARTED)
         warning_add(delivery->log, "cannot run %s: %s; %s", launch_path(),
                     strerror(delivery->start_error), consequence);
@@ -184,54 +204,69 @@ static void post_without_waiting(struct delivery *delivery)
         close(socket);
 }
 
-/* No hook follows the last. A recorder that is stuck by then is replaced by one that finishes the
- * capture from the spool, in its own time. */
-static void close_job(struct delivery *delivery, enum outcome outcome)
+static void deliver_early(struct delivery *delivery)
 {
-    if (outcome == TIMED_OUT && delivery->recorder > 0 && kill(delivery->recorder, SIGKILL) == 0) {
-        int socket = launch_recorder(delivery->host);
-        delivery->event.deadline = known_int(0);
-        if (socket >= 0) {
-            deliver_post(socket, &delivery->event);
-            close(socket);
-            launch_tidy(DETACH_MS);
-            return;
-        }
+    if (delivery->folder < 0)
+        return;
+    if (job_file_exists(delivery->folder, job_of(&delivery->event), SUFFIX_LATE)) {
+        post_without_waiting(delivery);
+        return;
     }
-    unlinkat(delivery->folder, job_file(job_of(&delivery->event), SUFFIX_LATE).name, 0);
+    enum outcome outcome = persist(delivery);
+    if (outcome == DELIVERED || outcome == NO_LISTENER)
+        return;
+    report_failure(delivery, outcome);
+    mark_late(delivery, outcome == TIMED_OUT);
 }
 
-/* One early hook may use up a fifth of the deadline, after which the others wait for nothing.
- * The last has the rest, less a margin for the hooks' own work. */
-static int64_t allowance_ms(const struct settings *settings, bool last)
+/* No hook follows the last. A recorder that is stuck by then is replaced by one that finishes the
+ * capture from the spool, in its own time. */
+static void replace_recorder(struct delivery *delivery)
 {
-    return settings->deadline_s * MS_PER_SEC * (last ? 70 : 20) / 100;
+    if (delivery->recorder <= 0 || kill(delivery->recorder, SIGKILL) < 0)
+        return;
+    int socket = launch_recorder(delivery->host, -1, job_of(&delivery->event));
+    if (socket < 0)
+        return;
+    delivery->event.deadline = known_int(0);
+    deliver_post(socket, &delivery->event);
+    close(socket);
+    launch_tidy(DETACH_MS);
+}
+
+static void deliver_last(struct delivery *delivery)
+{
+    uint32_t job_id = job_of(&delivery->event);
+    enum outcome outcome = persist(delivery);
+    if (outcome != DELIVERED) {
+        report_failure(delivery, outcome);
+        /* State is left for the replacement, or else for the backlog. */
+        bool has_state = job_file_exists(delivery->folder, job_id, SUFFIX_STATE);
+        if (has_state)
+            leave_marker(delivery, SUFFIX_OVER);
+        if (outcome == TIMED_OUT)
+            replace_recorder(delivery);
+        if (!has_state) {
+            job_file_remove(delivery->folder, job_id, SUFFIX_SOCKET);
+            job_file_remove(delivery->folder, job_id, SUFFIX_LATE);
+        }
+    }
+    job_file_remove(delivery->folder, job_id, SUFFIX_WARNED);
 }
 
 void deliver(struct event event, const struct host *host, const struct warnings *log)
 {
     struct settings settings;
     settings_parse(&settings, (size_t)host->word_count, host->words, NULL);
-    bool last = event.kind.value == EVENT_JOB_END;
-    event.deadline = known_int(now_ms() + allowance_ms(&settings, last));
+    event.deadline = known_int(deadline_for_hook(&settings, (enum event_kind)event.kind.value));
     struct delivery delivery = {.event = event, .host = host, .log = log};
     open_folder(&delivery, settings.spool);
-
-    bool late =
-        faccessat(delivery.folder, job_file(job_of(&event), SUFFIX_LATE).name, F_OK, 0) == 0;
-    if (late && !last) {
-        post_without_waiting(&delivery);
-    } else if (delivery.folder >= 0 || last) {
-        enum outcome outcome = persist(&delivery);
-        if (outcome != DELIVERED && outcome != NO_LISTENER) {
-            if (!late)
-                report_failure(&delivery, outcome);
-            if (last)
-                close_job(&delivery, outcome);
-            else
-                mark_late(&delivery, outcome == TIMED_OUT);
-        }
-    }
+    if (job_file_exists(delivery.folder, job_of(&event), SUFFIX_SOCKET))
+        delivery.event.had_recorder = known_int(1);
+    if (event.kind.value == EVENT_JOB_END)
+        deliver_last(&delivery);
+    else
+        deliver_early(&delivery);
     if (delivery.folder >= 0)
         close(delivery.folder);
 }
@@ -239,8 +274,9 @@ void deliver(struct event event, const struct host *host, const struct warnings 
 int deliver_connect(const struct event *event, const struct host *host)
 {
     struct settings settings;
+    struct error error;
     settings_parse(&settings, (size_t)host->word_count, host->words, NULL);
-    int folder = rendezvous_open(settings.spool, host->node);
+    int folder = rendezvous_open(settings.spool, host->node, event->slurm_uid, &error);
     if (folder < 0)
         return -1;
     pid_t recorder = 0;

@@ -12,6 +12,8 @@
 #include "shared/util/base.h"
 #include "shared/util/units.h"
 
+#define VARIABLE_MAX_BYTES 4096
+
 static maybe_int item32(spank_t spank, spank_item_t item)
 {
     uint32_t value = 0;
@@ -26,15 +28,19 @@ static const char *item_text(spank_t spank, spank_item_t item)
     return spank_get_item(spank, item, &text) == ESPANK_SUCCESS ? text : NULL;
 }
 
+/* The user has a say in these, so one that is longer than any of Slurm's is ignored. */
 static const char *job_variable(spank_t spank, const char *name)
 {
     char **variables = NULL;
     if (spank_get_item(spank, S_JOB_ENV, &variables) != ESPANK_SUCCESS || !variables)
         return NULL;
     size_t length = strlen(name);
-    for (; *variables; variables++)
-        if (strncmp(*variables, name, length) == 0 && (*variables)[length] == '=')
-            return *variables + length + 1;
+    for (; *variables; variables++) {
+        if (strncmp(*variables, name, length) != 0 || (*variables)[length] != '=')
+            continue;
+        const char *value = *variables + length + 1;
+        return strnlen(value, VARIABLE_MAX_BYTES) < VARIABLE_MAX_BYTES ? value : NULL;
+    }
     return NULL;
 }
 
@@ -56,9 +62,10 @@ static const char *step_name(spank_t spank)
     return number;
 }
 
+/* There is room for about 9,000 of the longest ids. */
 static const char *group_list(spank_t spank)
 {
-    static char list[4096];
+    static char list[EVENT_MAX_BYTES / 4 * 3];
     gid_t *groups = NULL;
     int count = 0;
     if (spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count) != ESPANK_SUCCESS)
@@ -174,6 +181,7 @@ struct event describe(spank_t spank, enum event_kind kind)
         .job_id = item32(spank, S_JOB_ID),
         .uid = item32(spank, S_JOB_UID),
         .gid = item32(spank, S_JOB_GID),
+        .slurm_uid = known_int(slurm_conf.slurm_user_id),
     };
     if (spank_context() == S_CTX_JOB_SCRIPT)
         describe_job(&event);

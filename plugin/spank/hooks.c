@@ -61,7 +61,7 @@ static struct host host_of(int count, char *words[])
     };
 }
 
-static int tell(spank_t spank, enum event_kind kind, int count, char *words[])
+static int send_event(spank_t spank, enum event_kind kind, int count, char *words[])
 {
     struct host host = host_of(count, words);
     struct event event = describe(spank, kind);
@@ -87,7 +87,7 @@ HOOK(init)
 
 HOOK(job_prolog)
 {
-    return tell(spank, EVENT_PROLOG, count, words);
+    return send_event(spank, EVENT_PROLOG, count, words);
 }
 
 HOOK(init_post_opt)
@@ -95,7 +95,7 @@ HOOK(init_post_opt)
     if (spank_context() != S_CTX_REMOTE)
         return ESPANK_SUCCESS;
     stepd_pid = getpid();
-    return tell(spank, EVENT_STEP_BEGIN, count, words);
+    return send_event(spank, EVENT_STEP_BEGIN, count, words);
 }
 
 /* Only the task itself knows which file is its stderr, and by then it is no longer root. */
@@ -125,25 +125,25 @@ HOOK(task_init)
 
 HOOK(task_post_fork)
 {
-    return tell(spank, EVENT_TASK_START, count, words);
+    return send_event(spank, EVENT_TASK_START, count, words);
 }
 
 HOOK(task_exit)
 {
-    return tell(spank, EVENT_TASK_EXIT, count, words);
+    return send_event(spank, EVENT_TASK_EXIT, count, words);
 }
 
 HOOK(exit)
 {
     if (spank_context() != S_CTX_REMOTE)
         return ESPANK_SUCCESS;
-    tell(spank, EVENT_STEP_END, count, words);
+    send_event(spank, EVENT_STEP_END, count, words);
     if (PROLOG_RUNS_IN_JOB && step_is(spank, SLURM_EXTERN_CONT))
-        tell(spank, EVENT_JOB_END, count, words);
+        send_event(spank, EVENT_JOB_END, count, words);
     return ESPANK_SUCCESS;
 }
 
 HOOK(job_epilog)
 {
-    return tell(spank, EVENT_JOB_END, count, words);
+    return send_event(spank, EVENT_JOB_END, count, words);
 }

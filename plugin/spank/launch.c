@@ -14,11 +14,20 @@
 #include <unistd.h>
 
 #include "plugin/os/descriptors.h"
-#include "plugin/protocol/event.h"
+#include "plugin/protocol/deadlines.h"
+#include "plugin/protocol/rendezvous.h"
+#include "plugin/spool/locks.h"
 
+#define FIXED_ARGUMENTS 5
 #define MAX_WORDS 64
-/* A recorder that hangs before it has set its own watchdog ends after this long. */
-#define STARTUP_LIMIT_S 30
+
+struct launch {
+    const char *arguments[FIXED_ARGUMENTS + MAX_WORDS + 1];
+    int socket;
+    int folder;
+    uint32_t job_id;
+    struct sockaddr_un address;
+};
 
 static pid_t go_between;
 
@@ -33,8 +42,30 @@ const char *launch_path(void)
     return path;
 }
 
+/* The prolog and epilog have no descriptor 0, so any descriptor may lie where another must go. */
+static int out_of_the_way(int fd)
+{
+    return fcntl(fd, F_DUPFD, INHERITED_LOCK_FD + 1);
+}
+
+/* The recorder may be slow to load, as from a network filesystem. With its socket listening from
+ * now on, the events of hooks that do not wait for it queue up instead of being lost. */
+static void arrange_descriptors(const struct launch *launch)
+{
+    static const int inherited[] = {INHERITED_LISTENER_FD, INHERITED_LOCK_FD};
+    int lock = out_of_the_way(lock_job(launch->folder, launch->job_id, 0));
+    int listener = lock < 0 ? -1 : out_of_the_way(rendezvous_listen(&launch->address));
+    int socket = out_of_the_way(launch->socket);
+    int null = out_of_the_way(open("/dev/null", O_WRONLY));
+    dup2(socket, STDIN_FILENO);
+    dup2(null, STDOUT_FILENO);
+    dup2(null, STDERR_FILENO);
+    bool claimed = dup2(listener, INHERITED_LISTENER_FD) >= 0 && dup2(lock, INHERITED_LOCK_FD) >= 0;
+    close_other_descriptors(inherited, claimed ? COUNT_OF(inherited) : 0);
+}
+
 /* The host has threads, so only async-signal-safe calls are allowed here. */
-static _Noreturn void become_recorder(int socket, char *const arguments[])
+static _Noreturn void become_recorder(const struct launch *launch)
 {
     if (setsid() < 0 || fork() != 0)
         _exit(EXIT_SUCCESS);
@@ -47,15 +78,9 @@ static _Noreturn void become_recorder(int socket, char *const arguments[])
     sigprocmask(SIG_SETMASK, &none, NULL);
     alarm(STARTUP_LIMIT_S);
 
-    /* The prolog and epilog have no descriptor 0, so the socket may already be 0, 1 or 2. */
-    int copy = fcntl(socket, F_DUPFD, STDERR_FILENO + 1);
-    dup2(copy, STDIN_FILENO);
-    int null = open("/dev/null", O_WRONLY);
-    dup2(null, STDOUT_FILENO);
-    dup2(null, STDERR_FILENO);
-    close_other_descriptors(NULL, 0);
+    arrange_descriptors(launch);
 
-    execve(arguments[0], arguments, (char *const[]){NULL});
+    execve(launch->arguments[0], (char *const *)launch->arguments, (char *const[]){NULL});
     const char reply[] = {REPLY_NO_EXEC, (char)errno};
     /* Closing with the event unread would reset the connection, and lose this reply. */
     char event = 0;
@@ -64,23 +89,29 @@ static _Noreturn void become_recorder(int socket, char *const arguments[])
     _exit(EXIT_FAILURE);
 }
 
-int launch_recorder(const struct host *host)
+int launch_recorder(const struct host *host, int folder, uint32_t job_id)
 {
     char outside[16];
     snprintf(outside, sizeof outside, "%d", host->outside_pid);
     const char *slurm_conf_path = getenv("SLURM_CONF");
-    const char *arguments[MAX_WORDS + 6] = {launch_path(), "job", host->node, outside,
-                                            slurm_conf_path ? slurm_conf_path : ""};
+    struct launch launch = {
+        .arguments = {launch_path(), "job", host->node, outside,
+                      slurm_conf_path ? slurm_conf_path : ""},
+        .folder = folder,
+        .job_id = job_id,
+        .address = rendezvous_address(folder, job_id),
+    };
     for (int i = 0; i < host->word_count && i < MAX_WORDS; i++)
-        arguments[5 + i] = host->words[i];
+        launch.arguments[FIXED_ARGUMENTS + i] = host->words[i];
 
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
+    launch.socket = ends[1];
     launch_tidy(0);
     go_between = fork();
     if (go_between == 0)
-        become_recorder(ends[1], (char *const *)arguments);
+        become_recorder(&launch);
     close(ends[1]);
     if (go_between > 0)
         return ends[0];

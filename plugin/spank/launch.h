@@ -2,6 +2,7 @@
 #ifndef SRECEIPT_PLUGIN_SPANK_LAUNCH_H
 #define SRECEIPT_PLUGIN_SPANK_LAUNCH_H
 
+#include <stdint.h>
 #include <sys/types.h>
 
 /* The hook's surroundings. */
@@ -16,8 +17,9 @@ struct host {
 const char *launch_path(void);
 
 /* Returns a socket whose other end is the new recorder's standard input, or -1. The recorder is
- * no child of the caller, so slurmstepd neither reaps it nor counts it as the job's. */
-int launch_recorder(const struct host *host);
+ * no child of the caller, so slurmstepd neither reaps it nor counts it as the job's.
+ * `folder` is the node's in the spool, or -1. */
+int launch_recorder(const struct host *host, int folder, uint32_t job_id);
 
 /* Reaps the go-between of the last launch, if it ends within `wait_ms`. Until it has, the recorder
  * may still be in the process group that slurmd kills after a prolog or epilog. */

@@ -19,56 +19,104 @@
 #define BLOCK_BYTES 4096
 #define TRIM_WAIT_MS 300
 
-bool outbox_put(struct parcel *parcel, int spool, const struct job_facts *facts, const char *text)
+struct spooled outbox_entry(const struct job_facts *facts)
 {
-    char hidden[32];
-    snprintf(hidden, sizeof hidden, ".%" PRIu32, facts->id);
-    *parcel = (struct parcel){.uid = facts->uid, .gid = facts->gid};
-    snprintf(parcel->name, sizeof parcel->name, "%u-%u-%" PRIu32 "-%" PRId64 SPOOL_WAITING_SUFFIX,
+    struct spooled entry = {.uid = facts->uid, .gid = facts->gid, .fd = -1};
+    snprintf(entry.name, sizeof entry.name, "%u-%u-%" PRIu32 "-%" PRId64 SPOOL_WAITING_SUFFIX,
              facts->uid, facts->gid, facts->id, (int64_t)facts->first_seen);
-    parcel->fd = openat(spool, hidden, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (parcel->fd < 0)
-        return false;
-    if (flock(parcel->fd, LOCK_EX | LOCK_NB) == 0 && file_write(parcel->fd, text, strlen(text)) &&
-        renameat(spool, hidden, spool, parcel->name) == 0)
-        return true;
-    int saved_errno = errno;
-    unlinkat(spool, hidden, 0);
-    outbox_release(parcel, spool, false);
-    errno = saved_errno;
-    return false;
+    return entry;
 }
 
-bool outbox_name_parse(struct parcel *parcel, const char *name)
+bool outbox_name_parse(struct spooled *entry, const char *name)
 {
     const char *at = name;
     maybe_int uid = units_take_count(&at);
     at += *at == '-';
     maybe_int gid = units_take_count(&at);
-    *parcel = (struct parcel){.uid = (uid_t)uid.value, .gid = (gid_t)gid.value, .fd = -1};
-    return uid.known && gid.known && text_is(strchr(name, '.'), SPOOL_WAITING_SUFFIX) &&
-           memccpy(parcel->name, name, '\0', sizeof parcel->name);
+    *entry = (struct spooled){.uid = (uid_t)uid.value, .gid = (gid_t)gid.value, .fd = -1};
+    KEEP_TEXT(entry->name, name);
+    return uid.known && gid.known && text_is(strchr(entry->name, '.'), SPOOL_WAITING_SUFFIX);
 }
 
-bool outbox_claim(struct parcel *parcel, int spool)
+/* The entry's name with another suffix. */
+static struct spooled renamed(struct spooled entry, const char *suffix)
 {
-    struct stat status;
-    parcel->fd = openat(spool, parcel->name, O_RDONLY | O_CLOEXEC);
-    if (parcel->fd >= 0 && flock(parcel->fd, LOCK_EX | LOCK_NB) == 0 &&
-        fstat(parcel->fd, &status) == 0 && status.st_nlink > 0)
+    size_t stem = strcspn(entry.name, ".");
+    snprintf(entry.name + stem, sizeof entry.name - stem, "%s", suffix);
+    return entry;
+}
+
+bool outbox_put(struct spooled *entry, int spool, const struct job_facts *facts, const char *text)
+{
+    *entry = outbox_entry(facts);
+    struct spooled draft = renamed(*entry, OUTBOX_DRAFT_SUFFIX);
+    entry->fd = openat(spool, draft.name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (entry->fd < 0)
+        return false;
+    if (flock(entry->fd, LOCK_EX | LOCK_NB) == 0 && file_write(entry->fd, text, strlen(text)) &&
+        renameat(spool, draft.name, spool, entry->name) == 0)
         return true;
-    outbox_release(parcel, spool, false);
+    int saved_errno = errno;
+    unlinkat(spool, draft.name, 0);
+    outbox_release(entry);
+    errno = saved_errno;
     return false;
 }
 
-void outbox_release(struct parcel *parcel, int spool, bool delivered)
+bool outbox_claim(struct spooled *entry, int spool)
 {
-    if (parcel->fd < 0)
-        return;
-    if (delivered)
-        unlinkat(spool, parcel->name, 0);
-    close(parcel->fd);
-    parcel->fd = -1;
+    entry->fd = openat(spool, entry->name, O_RDONLY | O_CLOEXEC);
+    if (entry->fd < 0)
+        return false;
+    struct stat status;
+    bool locked = flock(entry->fd, LOCK_EX | LOCK_NB) == 0;
+    if (locked && fstat(entry->fd, &status) == 0 && status.st_nlink > 0)
+        return true;
+    outbox_release(entry);
+    errno = locked ? ENOENT : EWOULDBLOCK;
+    return false;
+}
+
+void outbox_release(struct spooled *entry)
+{
+    if (entry->fd >= 0)
+        close(entry->fd);
+    entry->fd = -1;
+}
+
+void outbox_remove(struct spooled *entry, int spool)
+{
+    if (entry->fd >= 0)
+        unlinkat(spool, entry->name, 0);
+    outbox_release(entry);
+}
+
+void outbox_set_aside(struct spooled *entry, int spool)
+{
+    if (entry->fd >= 0)
+        renameat(spool, entry->name, spool, renamed(*entry, SPOOL_TORN_SUFFIX).name);
+    outbox_release(entry);
+}
+
+/* Unknown if not even an empty file can be made. */
+static maybe_int add_to_lost(int spool)
+{
+    int fd = openat(spool, SPOOL_LOST, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return UNKNOWN_INT;
+    struct stat status;
+    bool counted = flock(fd, LOCK_EX) == 0 && fstat(fd, &status) == 0 &&
+                   ftruncate(fd, status.st_size + 1) == 0;
+    close(fd);
+    return counted ? known_int(status.st_size + 1) : UNKNOWN_INT;
+}
+
+void outbox_count_lost(const struct node *node)
+{
+    log_error(TOPIC_DROPPED,
+              "its capture is lost: neither the store nor the spool takes it; at least %" PRId64
+              " lost on this node so far",
+              int_or(add_to_lost(node->spool), 1));
 }
 
 struct waiting {
@@ -93,12 +141,12 @@ static size_t list_waiting(struct waiting **waiting, struct arena *arena, int sp
         !(*waiting = arena_alloc(arena, listing.count, sizeof **waiting)))
         return 0;
     for (size_t i = 0; i < listing.count; i++) {
-        struct parcel parcel;
+        struct spooled entry;
         struct stat status;
         const char *name = listing.entries[i].name;
-        if (outbox_name_parse(&parcel, name) && fstatat(spool, name, &status, 0) == 0)
+        if (outbox_name_parse(&entry, name) && fstatat(spool, name, &status, 0) == 0)
             (*waiting)[count++] = (struct waiting){
-                name, parcel.uid, (status.st_size / BLOCK_BYTES + 1) * BLOCK_BYTES,
+                name, entry.uid, (status.st_size / BLOCK_BYTES + 1) * BLOCK_BYTES,
                 status.st_mtim.tv_sec * USEC_PER_SEC + status.st_mtim.tv_nsec / 1000};
     }
     qsort(*waiting, count, sizeof **waiting, by_user_then_age);
@@ -118,7 +166,8 @@ static struct waiting *next_victim(struct waiting waiting[], size_t count, int64
             own = 0;
         }
         total += waiting[i].bytes;
-        if ((own += waiting[i].bytes) > largest) {
+        own += waiting[i].bytes;
+        if (own > largest) {
             largest = own;
             victim = oldest;
         }

@@ -1,6 +1,8 @@
 #include "plugin/spool/state.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,13 +11,14 @@
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/spool/state_slot.h"
 #include "plugin/spool/state_v1.h"
+#include "shared/store/spool.h"
 
 /* Marks a slot whose body is saved by key. */
 #define FORMAT_BY_KEY UINT64_C(2)
 
 static const struct saved_field log_fields[] = {
     SAVED_TEXT(struct job_log, path),  SAVED_INT(struct job_log, device),
-    SAVED_INT(struct job_log, inode),  SAVED_TEXT(struct job_log, groups),
+    SAVED_INT(struct job_log, inode),  SAVED_INT(struct job_log, user_chose),
     SAVED_INT(struct job_log, report), SAVED_END,
 };
 
@@ -32,6 +35,8 @@ static const struct saved_field facts_fields[] = {
     SAVED_INT(struct job_facts, head_elsewhere),
     SAVED_INT(struct job_facts, batch_stepd),
     SAVED_MAYBE(struct job_facts, batch_ended_at),
+    SAVED_MAYBE(struct job_facts, ended_at),
+    SAVED_INT(struct job_facts, is_lost),
     SAVED_TEXT(struct job_facts, cores),
     SAVED_INT(struct job_facts, threads_per_core),
     SAVED_MAYBE(struct job_facts, mem_mib),
@@ -41,13 +46,26 @@ static const struct saved_field facts_fields[] = {
     SAVED_END,
 };
 
+/* The job's strings of any length. Each is a section. */
+static const struct {
+    const char *name;
+    size_t offset;
+} texts[] = {
+    {"start_reply", offsetof(struct job, start_reply)},
+    {"groups", offsetof(struct job, groups)},
+    {"last_node_list", offsetof(struct job, last_node_list)},
+};
+
 static void write_job(struct saved_writer *writer, const struct job *job)
 {
     saved_write(writer, "job", facts_fields, &job->facts);
     meter_save(&job->meter, writer);
     gpu_tally_save(&job->gpu_tally, writer);
-    if (job->start_reply)
-        saved_write_text(writer, "start_reply", job->start_reply);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const char *text = *(char *const *)((const char *)job + texts[i].offset);
+        if (text)
+            saved_write_text(writer, texts[i].name, text);
+    }
 }
 
 static void read_job(struct job *job, const char *at, const char *end)
@@ -56,8 +74,10 @@ static void read_job(struct job *job, const char *at, const char *end)
     while (saved_take_section(&section, &at, end)) {
         if (text_is(section.name, "job"))
             saved_read(&section, facts_fields, &job->facts);
-        if (text_is(section.name, "start_reply"))
-            job->start_reply = strdup(saved_read_text(&section));
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            if (text_is(section.name, texts[i].name))
+                job_replace_text((char **)((char *)job + texts[i].offset),
+                                 saved_read_text(&section));
         meter_restore(&job->meter, &section);
         gpu_tally_restore(&job->gpu_tally, &section);
     }
@@ -105,9 +125,9 @@ static bool load_slot(struct job *job, int fd, off_t offset, const struct slot_h
     return true;
 }
 
-bool state_load(struct job *job, int spool, uint32_t job_id)
+bool state_load_file(struct job *job, int spool, const char *name)
 {
-    int fd = openat(spool, job_file(job_id, SUFFIX_STATE).name, O_RDONLY | O_CLOEXEC);
+    int fd = openat(spool, name, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     struct slot_header headers[2] = {0};
@@ -125,9 +145,27 @@ bool state_load(struct job *job, int spool, uint32_t job_id)
     return loaded;
 }
 
+bool state_load(struct job *job, int spool, uint32_t job_id)
+{
+    return state_load_file(job, spool, job_file(job_id, SUFFIX_STATE).name);
+}
+
 void state_remove(int spool, uint32_t job_id)
 {
-    static const char *const suffixes[] = {SUFFIX_SOCKET, SUFFIX_LATE, SUFFIX_STATE};
+    static const char *const suffixes[] = {SUFFIX_SOCKET, SUFFIX_LATE, SUFFIX_OVER, SUFFIX_STATE};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        unlinkat(spool, job_file(job_id, suffixes[i]).name, 0);
+        job_file_remove(spool, job_id, suffixes[i]);
+}
+
+struct job_file state_unanswered_file(const struct job_facts *facts)
+{
+    char suffix[32];
+    snprintf(suffix, sizeof suffix, "%" PRId64 SPOOL_UNANSWERED_SUFFIX, (int64_t)facts->first_seen);
+    return job_file(facts->id, suffix);
+}
+
+void state_keep_unanswered(int spool, const struct job_facts *facts)
+{
+    renameat(spool, job_file(facts->id, SUFFIX_STATE).name, spool,
+             state_unanswered_file(facts).name);
 }

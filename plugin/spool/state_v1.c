@@ -85,7 +85,6 @@ static void convert_facts(struct job_facts *facts, const struct facts_v1 *old)
     KEEP_TEXT(facts->log.path, old->log.path);
     facts->log.device = old->log.device;
     facts->log.inode = old->log.inode;
-    KEEP_TEXT(facts->log.groups, old->log.groups);
     facts->log.report = (enum report_mode)old->log.report;
 }
 
@@ -101,6 +100,7 @@ bool state_v1_load(struct job *job, int fd, off_t offset)
     if (!slot)
         return false;
     convert_facts(&job->facts, &slot->facts);
+    job_replace_text(&job->groups, slot->facts.log.groups);
     job->meter.state.origin_ms = slot->origin_ms;
     job->meter.state.steps_run = slot->steps_run;
     meter_note_gap(&job->meter, GAP_UPGRADE);

@@ -11,6 +11,7 @@
 #include "plugin/os/clock.h"
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
+#include "plugin/spool/outbox.h"
 #include "plugin/spool/state.h"
 #include "shared/store/spool.h"
 #include "shared/util/files.h"
@@ -36,7 +37,7 @@ TEST(a_save_that_was_torn_leaves_the_one_before)
     assert_int_equal(rmdir(path), 0);
 }
 
-static void work_off_backlog(const struct node *node)
+static void drain_backlog(const struct node *node)
 {
     struct child child = {0};
     backlog_start(&child, node);
@@ -54,12 +55,12 @@ TEST(a_dead_run_keeps_its_state_until_the_spool_takes_its_capture)
     *job.facts.boot_id = '\0';
     assert_true(state_save(&job, node.spool));
 
-    assert_int_equal(mkdirat(node.spool, ".7", 0700), 0);
-    work_off_backlog(&node);
-    assert_int_equal(unlinkat(node.spool, ".7", AT_REMOVEDIR), 0);
+    assert_int_equal(mkdirat(node.spool, "1-1-7-1750000000" OUTBOX_DRAFT_SUFFIX, 0700), 0);
+    drain_backlog(&node);
+    assert_int_equal(unlinkat(node.spool, "1-1-7-1750000000" OUTBOX_DRAFT_SUFFIX, AT_REMOVEDIR), 0);
     assert_int_equal(faccessat(node.spool, "7." SUFFIX_STATE, F_OK, 0), 0);
 
-    work_off_backlog(&node);
+    drain_backlog(&node);
     assert_int_equal(unlinkat(node.spool, "1-1-7-1750000000" SPOOL_WAITING_SUFFIX, 0), 0);
     assert_int_equal(unlinkat(node.spool, SPOOL_LOCK, 0), 0);
     close(node.spool);

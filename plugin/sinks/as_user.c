@@ -1,0 +1,81 @@
+#include "plugin/sinks/as_user.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "plugin/protocol/deadlines.h"
+#include "shared/util/privilege.h"
+#include "shared/util/units.h"
+
+struct task {
+    const struct user_work *work;
+    const struct sink_request *request;
+};
+
+/* The slot is held until the child ends. Without a spool there are no slots, and no limit. */
+static bool take_slot(const struct sink_request *request, enum slot slot)
+{
+    int lock = lock_slot(request->node->spool, slot, request->uid, now_ms() + LINGER_MS);
+    return lock >= 0 || errno != EAGAIN;
+}
+
+static bool become_user(const struct user_work *work, const struct sink_request *request)
+{
+    const char *list = work->with_groups && request->job->groups ? request->job->groups : "";
+    gid_t *groups = calloc(strlen(list) / 2 + 1, sizeof *groups);
+    struct identity user = {.uid = request->uid, .gid = request->gid, .groups = groups};
+    for (const char *at = list; groups && *at; at += *at != '\0') {
+        maybe_int group = units_take_count(&at);
+        if (group.known)
+            groups[user.group_count++] = (gid_t)group.value;
+    }
+    bool dropped = privilege_drop(&user);
+    free(groups);
+    return dropped;
+}
+
+static bool do_work(const struct user_work *work, const struct sink_request *request,
+                    struct error *error)
+{
+    const char *store = request->node->settings.store;
+    if (work->in_store && !store)
+        return error_set(error, "no store= is set");
+    if (!take_slot(request, work->slot) || (work->in_store && !take_slot(request, SLOT_STORE)))
+        return error_set(error, "too many writers are stuck in it");
+    close(request->node->spool);
+
+    int store_fd = work->in_store ? store_prepare(store, request->uid) : -1;
+    if (!become_user(work, request))
+        return error_set(error, "cannot become uid %u", request->uid);
+    struct user_folder folder = {.fd = -1};
+    if (work->in_store && !store_enter(&folder, store, store_fd, error))
+        return false;
+    return work->run(request, &folder, error);
+}
+
+static bool run_task(const void *argument)
+{
+    const struct task *task = argument;
+    struct error error = {""};
+    bool done = do_work(task->work, task->request, &error);
+    if (!done)
+        fputs(error.text, stdout);
+    return done;
+}
+
+void as_user_start(struct child *child, const struct user_work *work,
+                   const struct sink_request *request)
+{
+    child_discard(child);
+    if (request->captures)
+        child_start(child, run_task, &(struct task){work, request}, request->node->spool);
+}
+
+const char *as_user_failure(const struct child *child)
+{
+    if (child->pid)
+        return "it does not answer";
+    return child->length ? child->output : "the writer failed";
+}

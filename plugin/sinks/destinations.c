@@ -1,0 +1,79 @@
+#include "plugin/sinks/destinations.h"
+
+#include <stdlib.h>
+
+#include "plugin/protocol/log.h"
+#include "plugin/sinks/gather.h"
+#include "plugin/sinks/job_log.h"
+#include "plugin/sinks/publish.h"
+
+static const struct destination_row {
+    const struct user_work *work;
+    bool (*wants)(const struct job_facts *facts); /* NULL if it wants every run */
+    bool needs_all_nodes;                         /* not only this node's capture */
+    enum topic topic;
+    const char *failure;
+} destinations[DESTINATION_COUNT] = {
+    [DESTINATION_STORE] = {&publish_work, NULL, false, TOPIC_STORE, "cannot write to the store"},
+    [DESTINATION_LOG] = {&job_log_work, job_log_wants_receipt, true, TOPIC_RECEIPT,
+                         "no receipt in the job's log"},
+};
+
+void deliveries_start(struct deliveries *deliveries)
+{
+    bool avoids_store = deliveries->pace.is_slow && !deliveries->pace.is_patient;
+    for (size_t i = 0; i < DESTINATION_COUNT; i++) {
+        const struct destination_row *row = &destinations[i];
+        struct sink_request request = deliveries->request;
+        if (deliveries->started[i] || (row->wants && !row->wants(&request.job->facts)))
+            continue;
+        bool gathers = row->needs_all_nodes && gather_is_needed(&request);
+        if ((gathers && avoids_store) || (row->work->in_store && deliveries->store_is_busy))
+            continue;
+        char *gathered = gathers ? gather_parts(&request) : NULL;
+        if (gathered)
+            request.captures = gathered;
+        as_user_start(&deliveries->children[i], row->work, &request);
+        deliveries->started[i] = true;
+        free(gathered);
+    }
+}
+
+void deliveries_log_failure(const struct deliveries *deliveries, enum destination destination,
+                            const struct child *child)
+{
+    const char *consequence = "";
+    if (destination == DESTINATION_STORE)
+        consequence = deliveries->is_spooled ? "; the capture waits in the spool"
+                                             : "; the capture is not in the spool, and may be lost";
+    const struct destination_row *row = &destinations[destination];
+    log_error(row->topic, "%s (%s)%s", row->failure, as_user_failure(child), consequence);
+}
+
+void deliveries_wait(struct deliveries *deliveries, int64_t deadline)
+{
+    for (enum destination i = 0; i < DESTINATION_COUNT; i++) {
+        struct child *child = &deliveries->children[i];
+        if (!deliveries->started[i])
+            continue;
+        if (!destinations[i].work->in_store)
+            child_wait(child, deadline);
+        else if (!store_pace_wait(&deliveries->pace, child, deadline))
+            continue;
+        if (!child->succeeded)
+            deliveries_log_failure(deliveries, i, child);
+    }
+}
+
+void deliveries_repeat(struct deliveries *deliveries, enum destination destination)
+{
+    child_discard(&deliveries->children[destination]);
+    deliveries->started[destination] = false;
+}
+
+void deliveries_discard(struct deliveries *deliveries)
+{
+    for (size_t i = 0; i < DESTINATION_COUNT; i++)
+        child_discard(&deliveries->children[i]);
+    store_pace_end(&deliveries->pace);
+}

@@ -1,0 +1,63 @@
+#include "plugin/sinks/store_pace.h"
+
+#include <unistd.h>
+
+#include "plugin/os/clock.h"
+#include "plugin/spool/locks.h"
+#include "shared/util/base.h"
+
+/* A call is slow if it spans two looks at the child. A sync of a local disk is up to three. */
+#define LOOK_EVERY_MS 15
+#define SLOW_CALLS 4
+
+struct store_pace store_pace_begin(int spool, uid_t uid)
+{
+    return (struct store_pace){
+        .spool = spool,
+        .uid = uid,
+        .is_slow = lock_slot_is_held(spool, SLOT_USERS_SLOW_STORE, uid),
+        .mark = -1,
+    };
+}
+
+void store_pace_end(struct store_pace *pace)
+{
+    if (pace->mark >= 0)
+        close(pace->mark);
+    pace->mark = -1;
+}
+
+static void mark_slow(struct store_pace *pace)
+{
+    pace->is_slow = true;
+    if (pace->mark < 0)
+        pace->mark = lock_slot_shared(pace->spool, SLOT_USERS_SLOW_STORE, pace->uid);
+}
+
+static void watch_calls(struct store_pace *pace, struct child *child, int64_t deadline)
+{
+    int64_t previous = -1, counted = -1;
+    int slow_calls = 0;
+    while (pace->is_patient || !pace->is_slow) {
+        if (child_wait(child, min(deadline, now_ms() + LOOK_EVERY_MS)))
+            return;
+        int64_t sleep = int_or(child_sleep_number(child), -1);
+        if (sleep >= 0 && sleep == previous && sleep != counted) {
+            counted = sleep;
+            slow_calls++;
+        }
+        previous = sleep;
+        if (slow_calls == SLOW_CALLS || ms_until(deadline) == 0) {
+            mark_slow(pace);
+            return;
+        }
+    }
+}
+
+bool store_pace_wait(struct store_pace *pace, struct child *child, int64_t deadline)
+{
+    if (pace->mark < 0)
+        watch_calls(pace, child, deadline);
+    bool has_ended = child_wait(child, pace->is_patient ? deadline : 0);
+    return has_ended || ms_until(deadline) == 0;
+}
