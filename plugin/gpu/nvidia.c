@@ -26,6 +26,12 @@ static const struct symbol {
 } symbols[] = {NVML_CALLS(AS_SYMBOL)};
 
 static bool started;
+static bool has_opened_any; /* since it was started */
+
+enum start {
+    START_DETACHED,
+    START_PLAIN,
+};
 
 static bool load(const char *library, struct error *error)
 {
@@ -41,14 +47,17 @@ static bool load(const char *library, struct error *error)
     return true;
 }
 
-/* By NVIDIA's manual this opens no device: taking its handle does. */
-static bool start(const struct settings *settings, struct error *error)
+/* NVIDIA's manual says that no start opens a device, and that taking its handle does. Yet it has a
+ * flag for a start that attaches none, so a plain start is made only where that will not do. */
+static bool start(enum start how, const struct settings *settings, struct error *error)
 {
     if (started)
         return true;
     if (!load(settings->nvml_library, error))
         return false;
-    nvml_status status = nvml.init();
+    nvml_status status = how == START_DETACHED && nvml.init_with_flags
+                             ? nvml.init_with_flags(NVML_START_DETACHED)
+                             : nvml.init();
     started = status == NVML_STATUS_OK;
     return started || error_set(error, "NVML does not start (its error %u)", status);
 }
@@ -57,7 +66,7 @@ void nvidia_close_all(void)
 {
     if (started && nvml.shutdown)
         nvml.shutdown();
-    started = false;
+    started = has_opened_any = false;
 }
 
 static void identify(struct gpu_device *device)
@@ -66,19 +75,30 @@ static void identify(struct gpu_device *device)
     nvml.name(device->handle, device->identity.model, sizeof device->identity.model);
 }
 
+static nvml_status take_handle(struct gpu_device *device)
+{
+    if (!*device->bus_address)
+        return nvml.by_index(device->nvml_index, &device->handle);
+    return nvml.by_address ? nvml.by_address(device->bus_address, &device->handle)
+                           : NVML_STATUS_NOT_SUPPORTED;
+}
+
 bool nvidia_open(struct gpu_device *device, const struct settings *settings, struct error *error)
 {
-    if (!start(settings, error))
+    if (!start(START_DETACHED, settings, error))
         return false;
-    nvml_status status = NVML_STATUS_NOT_SUPPORTED;
-    if (!*device->bus_address)
-        status = nvml.by_index(device->nvml_index, &device->handle);
-    else if (nvml.by_address)
-        status = nvml.by_address(device->bus_address, &device->handle);
+    nvml_status status = take_handle(device);
+    if (status == NVML_STATUS_NOT_FOUND && !has_opened_any) {
+        nvidia_close_all();
+        if (!start(START_PLAIN, settings, error))
+            return false;
+        status = take_handle(device);
+    }
     if (status != NVML_STATUS_OK) {
         device->handle = NULL;
         return error_set(error, "NVML cannot open the device (its error %u)", status);
     }
+    has_opened_any = true;
     identify(device);
     return true;
 }
@@ -242,7 +262,7 @@ static void describe_opened(struct gpu_device *device)
 static bool list_from_nvml(struct gpu_devices *devices, const struct settings *settings,
                            struct error *error)
 {
-    if (!start(settings, error))
+    if (!start(START_PLAIN, settings, error))
         return false;
     unsigned count = 0;
     nvml_status status = nvml.count(&count);

@@ -9,7 +9,9 @@ typedef void *nvml_device;
 enum {
     NVML_STATUS_OK = 0,
     NVML_STATUS_NOT_SUPPORTED = 3,
+    NVML_STATUS_NOT_FOUND = 6,
     NVML_MODE_MIG = 1,
+    NVML_START_DETACHED = 2,
 };
 
 typedef struct {
@@ -31,6 +33,7 @@ typedef struct {
 /* CALL(our name, NVML's name, whether we need it, parameters...). Older drivers lack the others. */
 #define NVML_CALLS(CALL)                                                                        \
     CALL(init, nvmlInit_v2, true, void)                                                         \
+    CALL(init_with_flags, nvmlInitWithFlags, false, unsigned)                                   \
     CALL(shutdown, nvmlShutdown, false, void)                                                   \
     CALL(count, nvmlDeviceGetCount_v2, true, unsigned *)                                        \
     CALL(by_index, nvmlDeviceGetHandleByIndex_v2, true, unsigned, nvml_device *)                \

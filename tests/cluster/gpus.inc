@@ -9,7 +9,8 @@ nvidia() {
     for device; do
         read -r minor _ _ _ slices _ <<<"$device"
         printf 'Model: \t Stand-in GPU\nGPU UUID: \t GPU-%s\nDevice Minor: \t %s\n' "$minor" "$minor" |
-            install -D /dev/stdin "$driver/gpus/0000:0$((bus++)):00.0/information"
+            install -D /dev/stdin "$driver/gpus/0000:0$bus:00.0/information"
+        bus=$((bus + 1))
         for ((slice = 1; slice <= ${slices:-0}; slice++)); do
             mkdir -p "$driver/capabilities/gpu$minor/mig/gi$slice/ci0"
         done

@@ -2,13 +2,15 @@
  *
  *     devices    a line for each GPU, in the order of the bus:
  *                MINOR BUSY_PERCENT USED_MIB WATTS MIG_SLICES DECODER_PERCENT
- *     fault      "refuse" to start, "hang" or "crash" in a reading, "sleep" in the start for as
- * long as the file says so, "lost" devices, or an "old" driver with no energy counter
+ *     fault      "refuse" to start, "hang" or "crash" in a reading, "sleep" in the start while
+ *                the file says so, "lost" devices, an "old" driver with no energy counter, or a
+ *                "blind" one that finds no device after a start that attaches none
  *
  * The GPU on line N, counted from 0, has the bus address 0000:0N:00.0. Taking its handle opens it,
  * as with the real driver: that makes the file opened-MINOR, and holds a shared lock on it until
  * nvmlShutdown or the process's end. So `flock -n opened-MINOR true` is a reset, which is refused
- * while a client holds the device. */
+ * while a client holds the device. The manual leaves a doubt about nvmlInit_v2, so here it does the
+ * worst, and opens them all. */
 #include <dlfcn.h>
 #include <limits.h>
 #include <poll.h>
@@ -41,6 +43,7 @@ enum column {
     DECODER_PERCENT,
 };
 enum {
+    NO_ATTACH = 2,
     MAX_DEVICES = 8,
     MAX_SLICES = 7,
     LINE_BYTES = 64,
@@ -96,8 +99,11 @@ static unsigned long long figure(const struct handle *device, enum column column
     return value;
 }
 
-EXPORT(nvmlInit_v2, void)
+static bool is_detached;
+
+EXPORT(nvmlInitWithFlags, unsigned flags)
 {
+    is_detached = flags & NO_ATTACH;
     wait_out("sleep");
     return has_fault("refuse") ? DRIVER_NOT_LOADED : SUCCESS;
 }
@@ -125,6 +131,8 @@ EXPORT(nvmlDeviceGetHandleByIndex_v2, unsigned index, struct handle **device)
     char name[LINE_BYTES];
     if (index >= MAX_DEVICES || !read_line(name, "devices", index))
         return NOT_FOUND;
+    if (is_detached && has_fault("blind"))
+        return NOT_FOUND;
     if (has_fault("lost"))
         return GPU_IS_LOST;
     struct handle *whole = *device = handles[index];
@@ -135,6 +143,15 @@ EXPORT(nvmlDeviceGetHandleByIndex_v2, unsigned index, struct handle **device)
     if (whole->lock)
         flock(fileno(whole->lock), LOCK_SH);
     return SUCCESS;
+}
+
+EXPORT(nvmlInit_v2, void)
+{
+    int status = nvmlInitWithFlags(0);
+    struct handle *device = NULL;
+    for (unsigned index = 0; status == SUCCESS && index < MAX_DEVICES; index++)
+        nvmlDeviceGetHandleByIndex_v2(index, &device);
+    return status;
 }
 
 EXPORT(nvmlDeviceGetHandleByPciBusId_v2, const char *address, struct handle **device)

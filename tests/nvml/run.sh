@@ -14,7 +14,7 @@ stub=$(find "$prefix/" -path '*/stubs/libnvidia-ml.so' -print -quit)
 
 # compile FOLDER, in which our header is looked for first
 compile() {
-    run "${CC:-cc}" -std=c11 -fsyntax-only -I"$1" -I. -isystem "${header%/*}" -x c tests/nvml/declarations.h
+    run cc -std=c11 -fsyntax-only -I"$1" -I. -isystem "${header%/*}" -x c tests/nvml/declarations.h
 }
 
 test_our_constants_structs_and_prototypes_are_nvidias() {

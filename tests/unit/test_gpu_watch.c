@@ -174,6 +174,14 @@ TEST(only_the_jobs_device_is_ever_opened)
     assert_false(was_opened(1));
 }
 
+TEST(a_driver_that_finds_nothing_after_a_detached_start_is_started_plainly)
+{
+    begin_node("0 90 7 0\n", stopped_clock);
+    list_in_proc(0, 0, 0);
+    put("fault", "blind");
+    assert_known(usage_of(ALLOCATED(1)).util_permille, 900);
+}
+
 TEST(without_the_drivers_list_the_other_devices_are_closed_again)
 {
     begin_node("1 30 0 0\n0 90 0 0\n", stopped_clock);
@@ -490,6 +498,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(only_the_jobs_device_is_ever_opened),
+        CASE(a_driver_that_finds_nothing_after_a_detached_start_is_started_plainly),
         CASE(without_the_drivers_list_the_other_devices_are_closed_again),
         CASE(a_gpu_that_only_decodes_is_in_use),
         CASE(slurms_uuid_overrules_the_order_and_a_wrong_one_gives_no_figures),
