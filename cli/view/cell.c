@@ -76,6 +76,8 @@ static struct short_text number_for_people(const struct cell *cell, enum cell_ty
         return human_percent(cell->real.value);
     case CELL_HOURS:
         return human_amount(cell->real.value);
+    case CELL_MONEY:
+        return human_money(cell->real.value);
     case CELL_CPU_SECONDS:
         return human_cpu_time((int64_t)(cell->real.value * 1e6 + 0.5));
     case CELL_JOULES:

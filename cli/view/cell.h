@@ -18,8 +18,9 @@ enum cell_type {
     CELL_RATIO = UNIT_PERMILLE,
     CELL_JOULES = UNIT_MILLIJOULES,
     CELL_STATE = UNIT_KINDS,
-    CELL_ID, /* text that sorts by its numbers, and that no user typed */
-    CELL_HOURS,
+    CELL_ID,    /* text that sorts by its numbers, and that no user typed */
+    CELL_HOURS, /* or another such amount */
+    CELL_MONEY,
     CELL_FLAG, /* 0 or 1 */
 };
 
@@ -34,7 +35,7 @@ struct cell {
     const char *text;
     struct short_text own_text; /* if `text` is NULL */
     maybe_int whole;
-    maybe_real real; /* ratios, hours, CPU seconds and joules */
+    maybe_real real; /* ratios, hours, money, CPU seconds and joules */
 };
 
 enum cell_type cell_type_of(enum unit unit);

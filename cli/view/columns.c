@@ -2,7 +2,10 @@
 
 #include <strings.h>
 
+#include "cli/env/site.h"
 #include "shared/capture/keys.h"
+#include "shared/run/cost.h"
+#include "shared/run/energy.h"
 #include "shared/run/failure.h"
 #include "shared/run/waste.h"
 #include "shared/text/prose.h"
@@ -59,6 +62,46 @@ static struct cell gpu_waste(const struct run *run)
 static struct cell memory_waste(const struct run *run)
 {
     return (struct cell){.real = waste_of(run).mem.wasted};
+}
+
+static struct cell host_energy(const struct run *run)
+{
+    return cell_of_number(energy_of(run).host_mj, UNIT_MILLIJOULES);
+}
+
+static struct cell energy(const struct run *run)
+{
+    return cell_of_number(energy_of(run).total_mj, UNIT_MILLIJOULES);
+}
+
+static struct cell energy_basis(const struct run *run)
+{
+    return (struct cell){.text = energy_basis_name(energy_of(run).basis)};
+}
+
+static struct cost cost_at_site(const struct run *run)
+{
+    return cost_of(run, &site()->settings.policy);
+}
+
+static struct cell billing_hours(const struct run *run)
+{
+    return (struct cell){.real = cost_at_site(run).billing_hours};
+}
+
+static struct cell money(const struct run *run)
+{
+    return (struct cell){.real = cost_at_site(run).money};
+}
+
+static struct cell wasted_money(const struct run *run)
+{
+    return (struct cell){.real = cost_at_site(run).wasted_money};
+}
+
+static struct cell co2(const struct run *run)
+{
+    return (struct cell){.real = cost_at_site(run).co2_kg};
 }
 
 static struct cell approximate(const struct run *run)
@@ -137,6 +180,14 @@ static const struct column columns[] = {
     MEMBER("memory", "mem_alloc_bytes", "MEMORY", CELL_BYTES, mem_alloc_bytes),
 #include "shared/capture/figures.def"
     SCALED("gpuenergy", "gpu_energy_j", "GPU ENERGY", UNIT_MILLIJOULES, gpu_energy_mj),
+    COMPUTED("hostenergy", "host_energy_j", "HOST ENERGY", CELL_JOULES, host_energy),
+    COMPUTED("energy", "energy_j", "ENERGY", CELL_JOULES, energy),
+    COMPUTED("energybasis", "energy_basis", "BASIS", CELL_ID, energy_basis),
+    COMPUTED("co2", "co2_kg", "KG CO2", CELL_HOURS, co2),
+    MEMBER("billing", "billing", "BILLING", CELL_COUNT, billing),
+    COMPUTED("billinghours", "billing_hours", "BILLING-H", CELL_HOURS, billing_hours),
+    COMPUTED("cost", "cost", "COST", CELL_MONEY, money),
+    COMPUTED("costwaste", "cost_wasted", "COST LOST", CELL_MONEY, wasted_money),
 
     MEMBER("time", "time_efficiency", "TIME", CELL_RATIO, time_efficiency),
     MEMBER("cpu", "cpu_efficiency", "CPU", CELL_RATIO, cpu_efficiency),

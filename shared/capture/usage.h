@@ -104,6 +104,14 @@ struct points {
 
 struct points timeline_points(const struct timeline *timeline, enum series series);
 
+/* The energy of a node's processors and memory, from RAPL. See shared/run/energy.h. */
+struct energy_usage {
+    maybe_int node_mj;   /* all of it, whoever used it */
+    maybe_int share_mj;  /* the job's part of that */
+    maybe_int watched_s; /* the time that both are of */
+    maybe_int node_cpus; /* that the kernel has online */
+};
+
 struct node_usage {
     const char *node;     /* NULL if the capture does not say whose usage it holds */
     maybe_int first_seen; /* when the node first saw the run, by its own clock */
@@ -127,6 +135,7 @@ struct node_usage {
     size_t gpu_count;
     const struct program_usage *programs;
     size_t program_count;
+    struct energy_usage energy;
     struct timeline timeline;
 };
 

@@ -1,5 +1,6 @@
 #include "shared/config/settings.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "shared/util/units.h"
@@ -30,6 +31,8 @@ enum kind {
     KIND_SPAN,
     KIND_SIZE,
     KIND_PERCENT,
+    KIND_PRICE,
+    KIND_DECIMAL,
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -54,6 +57,8 @@ static const struct setting {
     {"checkpoint", KIND_SPAN, AT(checkpoint_s), 0, 86400, "1s to 1d, or 0 for none"},
     {"deadline", KIND_SPAN, AT(deadline_s), 1, 30, "1s to 30s"},
     {"spool_max", KIND_SIZE, AT(spool_max_bytes), 16 * KIB, 1024 * GIB, "16K to 1T"},
+    {"price", KIND_PRICE, AT(policy.price), 0, 1000000, "a price such as 0.05, $0.05 or 0.05EUR"},
+    {"co2", KIND_DECIMAL, AT(policy.co2_g_per_kwh), 0, 5000, "grams for each kWh, 0 to 5000"},
     {"min_elapsed", KIND_SPAN, AT(policy.min_elapsed_s), 0, 86400, "0s to 1d"},
     {"cpu_low", KIND_PERCENT, AT(policy.cpu_low_percent), 0, 100, "0 to 100"},
     {"gpu_low", KIND_PERCENT, AT(policy.gpu_low_percent), 0, 100, "0 to 100"},
@@ -74,6 +79,50 @@ bool report_mode_parse(enum report_mode *mode, const char *text)
     return false;
 }
 
+/* Reads "12" or "0.05" at *text, whatever the locale, and moves past it. */
+static maybe_real take_decimal(const char **text, const struct setting *setting)
+{
+    maybe_int whole = units_take_count(text), fraction = known_int(0);
+    double scale = 1;
+    if (**text == '.') {
+        const char *digit = ++*text;
+        fraction = units_take_count(text);
+        for (; digit < *text; digit++)
+            scale *= 10;
+    }
+    double value = (double)whole.value + (double)fraction.value / scale;
+    bool is_allowed = value >= (double)setting->lowest && value <= (double)setting->highest;
+    return whole.known && fraction.known && is_allowed ? known_real(value) : UNKNOWN_REAL;
+}
+
+/* A receipt in a log is ASCII, so a currency is letters or a dollar sign. */
+static void take_currency(char *currency, size_t size, const char **text)
+{
+    for (size_t i = 0; i + 1 < size && (**text == '$' || (isascii(**text) && isalpha(**text))); i++)
+        currency[i] = *(*text)++;
+}
+
+static bool assign_price(struct price *price, const struct setting *setting, const char *value)
+{
+    struct price read = {0};
+    take_currency(read.prefix, sizeof read.prefix, &value);
+    read.amount = take_decimal(&value, setting);
+    take_currency(read.suffix, sizeof read.suffix, &value);
+    if (!read.amount.known || *value)
+        return false;
+    *price = read;
+    return true;
+}
+
+static bool assign_decimal(maybe_real *number, const struct setting *setting, const char *value)
+{
+    maybe_real read = take_decimal(&value, setting);
+    if (!read.known || *value)
+        return false;
+    *number = read;
+    return true;
+}
+
 static bool assign(struct settings *settings, const struct setting *setting, const char *value)
 {
     void *member = (char *)settings + setting->offset;
@@ -92,6 +141,10 @@ static bool assign(struct settings *settings, const struct setting *setting, con
             return false;
         *(bool *)member = text_is(value, "on");
         return true;
+    case KIND_PRICE:
+        return assign_price(member, setting, value);
+    case KIND_DECIMAL:
+        return assign_decimal(member, setting, value);
     case KIND_SPAN:
         number = units_parse_span(value);
         break;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "shared/diagnose/notes.h"
+#include "shared/receipt/cost_line.h"
 #include "shared/receipt/facts.h"
 #include "shared/receipt/programs.h"
 #include "shared/run/failure.h"
@@ -88,6 +89,7 @@ void receipt_write_figures(FILE *out, const struct run *run, const struct receip
     facts_of(&gauges, run, style);
     write_gauges(out, &gauges, style);
     gauges_of(&gauges, run);
+    cost_line_add(&gauges, run, style->policy);
     write_gauges(out, &gauges, style);
 }
 

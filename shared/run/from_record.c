@@ -292,6 +292,12 @@ static maybe_int memory_multiplier(const struct run *run)
     return run->request.mem_form == MEM_PER_GPU ? run->gpus : run->nodes;
 }
 
+/* Old versions write 2048 as 2K. */
+static maybe_int billing_in(const char *tres)
+{
+    return units_parse_size(tres_get(tres, "billing").text, 1);
+}
+
 static void read_allocation(struct run *run, struct reading *reading)
 {
     const char *asked = text(reading, "ReqTRES"), *given = text(reading, "AllocTRES");
@@ -309,6 +315,7 @@ static void read_allocation(struct run *run, struct reading *reading)
     if (!run->cpus.known)
         run->cpus = count(reading, "NumCPUs");
     run->gpus = gpus_of(run, reading, given);
+    run->billing = billing_in(given);
 
     run->mem_alloc_bytes = size_in(reading, "mem", tres_get(given, "mem").text);
     const char *key = raw(reading, "MinMemoryCPU") ? "MinMemoryCPU" : "MinMemoryNode";

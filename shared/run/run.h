@@ -120,6 +120,7 @@ struct run {
     maybe_int cpus;
     maybe_int gpus;
     maybe_int mem_alloc_bytes;
+    maybe_int billing; /* Slurm's billing units, which it charges for each hour */
     maybe_int threads_per_core;
     struct request request;
     struct terms terms;

@@ -89,6 +89,15 @@ struct short_text human_amount(double amount)
     return result;
 }
 
+struct short_text human_money(double amount)
+{
+    if ((amount > 0 && amount < 0.005) || amount >= 999.995)
+        return human_amount(amount);
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.2f", amount);
+    return result;
+}
+
 struct short_text human_cpu_time(int64_t microseconds)
 {
     struct short_text result = human_duration((microseconds + USEC_PER_SEC / 2) / USEC_PER_SEC);

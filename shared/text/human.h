@@ -13,6 +13,7 @@ struct short_text human_percent(double ratio);
 struct short_text human_permille(int64_t thousandths); /* the same */
 /* A quantity such as CPU-hours: "0", "<0.01", "0.25", "3.5", "48", "12,345". */
 struct short_text human_amount(double amount);
+struct short_text human_money(double amount);           /* "<0.01", "3.50", "12,345" */
 struct short_text human_count(int64_t count);           /* "12,345" */
 struct short_text human_cpu_time(int64_t microseconds); /* "0.4s", then as a duration */
 struct short_text human_energy(int64_t millijoules);    /* "3.5 Wh", "12 kWh" */
