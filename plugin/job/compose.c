@@ -150,8 +150,11 @@ static void write_snapshot(struct composer *composer, FILE *out, struct snapshot
         .node = composer->node->name,
         .first_seen = known_int(facts->first_seen),
     };
-    if (snapshot->kind == composer->moment->kind)
+    if (snapshot->kind == composer->moment->kind) {
         snapshot->next_due_at = composer->moment->next_due_at;
+        snapshot->log_path = *facts->log.path ? facts->log.path : NULL;
+        snapshot->logged_cause = facts->log.cause;
+    }
     if (snapshot->kind != SNAPSHOT_START)
         add_usage(composer, &snapshot->usage);
     composer->out_of_memory |= !own_share(snapshot, &composer->arena, facts);

@@ -65,6 +65,7 @@ static void note_log(struct job_log *log, const struct node *node, const struct 
     KEEP_TEXT(log->path, event->log_path);
     log->device = (dev_t)event->log_device.value;
     log->inode = (ino_t)event->log_inode.value;
+    log->size_at_start = int_or(event->log_size, 0);
     log->user_chose = report_mode_parse(&log->report, event->report);
     if (!log->user_chose)
         log->report = node->settings.report;

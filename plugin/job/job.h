@@ -6,6 +6,7 @@
 
 #include "plugin/gpu/watch.h"
 #include "plugin/measure/meter.h"
+#include "shared/capture/cause.h"
 
 struct node {
     const char *name;
@@ -21,7 +22,9 @@ struct job_log {
     dev_t device;
     ino_t inode;
     enum report_mode report;
-    bool user_chose; /* the mode is not merely the site's default */
+    bool user_chose;           /* the mode is not merely the site's default */
+    int64_t size_at_start;     /* what lies before that is not this run's */
+    struct logged_cause cause; /* once the run has ended */
 };
 
 /* What the hooks have told. It holds no pointers. */

@@ -33,8 +33,10 @@ struct closing_deadlines deadlines_for_closing(int64_t deadline)
         .devices = now + percent_of(left_ms, 20),
         .start_answer = now + percent_of(left_ms, 25),
         .end_answer = now + percent_of(left_ms, 50),
+        .log_end = now + percent_of(left_ms, 58),
         .parts = now + percent_of(left_ms, 65),
         .reply = now + percent_of(left_ms, 85),
+        .log_end_patience_ms = percent_of(left_ms, 20),
     };
 }
 

@@ -42,8 +42,10 @@ struct closing_deadlines {
     int64_t devices;      /* the GPUs are let go */
     int64_t start_answer; /* the controller has answered a first query that is still open */
     int64_t end_answer;   /* it has told the ending */
+    int64_t log_end;      /* the end of the log has been read */
     int64_t parts;        /* the other nodes' parts are gathered */
     int64_t reply;        /* the capture and the receipt are written, and the hook is answered */
+    int64_t log_end_patience_ms; /* the most for the log, however early its turn comes */
 };
 
 /* Divides the time that is left until `deadline`. */

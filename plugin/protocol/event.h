@@ -70,6 +70,7 @@ struct event {
     const char *log_path;
     maybe_int log_device;
     maybe_int log_inode;
+    maybe_int log_size;
 };
 
 /* Returns the length. A value that does not fit is left out. */

@@ -9,6 +9,7 @@
 #include "plugin/protocol/deadlines.h"
 #include "plugin/protocol/log.h"
 #include "plugin/recorder/routine.h"
+#include "plugin/sinks/log_cause.h"
 #include "plugin/spool/state.h"
 
 static void stop_measuring(struct recorder *recorder, int64_t deadline)
@@ -54,6 +55,20 @@ static bool lacks_ending(const struct closing *closing)
 {
     const struct recorder *recorder = closing->recorder;
     return compose_lacks_ending(&recorder->job, &recorder->node, closing->end_reply);
+}
+
+static void find_the_cause(struct closing *closing, const struct closing_deadlines *deadlines)
+{
+    struct job *job = &closing->recorder->job;
+    if (!job->facts.is_head || !*job->facts.log.path || job->facts.log.cause.line_offset.known)
+        return;
+    char *draft = compose_end(job, &closing->recorder->node, closing->end_reply);
+    struct sink_request request = closing->deliveries.request;
+    request.captures = draft;
+    request.deadline = min(deadlines->log_end, now_ms() + deadlines->log_end_patience_ms);
+    if (draft)
+        job->facts.log.cause = log_cause_find(&request);
+    free(draft);
 }
 
 static void spool_capture(struct closing *closing)
@@ -142,6 +157,7 @@ void closing_begin(struct closing *closing, struct recorder *recorder, const str
     };
     stop_measuring(recorder, deadlines.devices);
     ask_for_the_ending(closing, &deadlines);
+    find_the_cause(closing, &deadlines);
     spool_capture(closing);
 
     closing->deliveries.pace = store_pace_begin(recorder->node.spool, facts->uid);

@@ -9,6 +9,7 @@
 
 #include "plugin/sinks/data_file.h"
 #include "plugin/sinks/gather.h"
+#include "shared/diagnose/log_file.h"
 #include "shared/receipt/receipt.h"
 #include "shared/util/files.h"
 
@@ -46,6 +47,13 @@ static int open_log(const struct job_log *log, int access)
     if (fd >= 0 && (fstat(fd, &status) < 0 || !is_the_log(log, &status)))
         return refuse(fd);
     return fd;
+}
+
+int job_log_open_to_read(const struct job_log *log)
+{
+    struct stat status;
+    return lstat(log->path, &status) == 0 && is_the_log(log, &status) ? open_log(log, O_RDONLY)
+                                                                      : -1;
 }
 
 static int open_beside(const struct job_log *log, mode_t mode)
@@ -89,8 +97,10 @@ static char *render(const struct sink_request *request, const char *lead)
     size_t length = 0;
     FILE *out = run ? open_memstream(&text, &length) : NULL;
     if (out) {
+        struct run quoted = *run;
+        log_quote_cause_by_path(&quoted, &arena);
         fputs(lead, out);
-        receipt_write_for_log(out, run, &request->node->settings.policy);
+        receipt_write_for_log(out, &quoted, &request->node->settings.policy);
         fclose(out);
     }
     arena_free(&arena);

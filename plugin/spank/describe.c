@@ -130,6 +130,7 @@ static void describe_log(struct event *event, spank_t spank)
     event->log_path = path;
     event->log_device = known_int((int64_t)status.st_dev);
     event->log_inode = known_int((int64_t)status.st_ino);
+    event->log_size = known_int(status.st_size);
     event->report = job_variable(spank, "SRECEIPT_REPORT");
 }
 

@@ -16,10 +16,22 @@
 /* Marks a slot whose body is saved by key. */
 #define FORMAT_BY_KEY UINT64_C(2)
 
+static const struct saved_field cause_fields[] = {
+    SAVED_INT(struct logged_cause, cause),
+    SAVED_MAYBE(struct logged_cause, line_offset),
+    SAVED_MAYBE(struct logged_cause, line_bytes),
+    SAVED_END,
+};
+
 static const struct saved_field log_fields[] = {
-    SAVED_TEXT(struct job_log, path),  SAVED_INT(struct job_log, device),
-    SAVED_INT(struct job_log, inode),  SAVED_INT(struct job_log, user_chose),
-    SAVED_INT(struct job_log, report), SAVED_END,
+    SAVED_TEXT(struct job_log, path),
+    SAVED_INT(struct job_log, device),
+    SAVED_INT(struct job_log, inode),
+    SAVED_INT(struct job_log, user_chose),
+    SAVED_INT(struct job_log, report),
+    SAVED_INT(struct job_log, size_at_start),
+    SAVED_STRUCT(struct job_log, cause, cause_fields),
+    SAVED_END,
 };
 
 static const struct saved_field facts_fields[] = {

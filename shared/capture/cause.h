@@ -4,6 +4,7 @@
 
 #include "shared/util/maybe.h"
 
+/* A recorder saves these numbers: add, never renumber. */
 enum cause {
     CAUSE_NONE,
     CAUSE_OUT_OF_MEMORY, /* the kernel killed a process at a memory limit */

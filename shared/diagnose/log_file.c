@@ -68,7 +68,9 @@ bool log_is_worth_reading(const struct run *run)
         return false;
     if (run_is(run, "COMPLETED"))
         return is_known_to_have_failed(run) || !programs_ended_well(run);
-    return run_is(run, "FAILED") || run_is(run, "TIMEOUT") || run_is(run, "CANCELLED");
+    /* The controller may tell the ending only after the log has been read. */
+    return !run->state || run_is(run, "FAILED") || run_is(run, "TIMEOUT") ||
+           run_is(run, "CANCELLED");
 }
 
 static bool did_work(const struct run *run)

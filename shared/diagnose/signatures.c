@@ -71,6 +71,7 @@ static const struct signature {
     {RANK_MESSAGE, CAUSE_COMMAND_NOT_FOUND, FATAL, "*error: execve(): *No such file or directory"},
     {RANK_MESSAGE, CAUSE_COMMAND_NOT_FOUND, MENTION, "make*: *: No such file or directory"},
     {RANK_MESSAGE, CAUSE_COMMAND_NOT_FOUND, FATAL, "mpirun was unable to * executable*"},
+    {RANK_SPECIFIC, CAUSE_PERMISSION, MENTION, "PermissionError: *"},
     {RANK_MESSAGE, CAUSE_PERMISSION, FATAL, "*: line *: *: Permission denied"},
     {RANK_MESSAGE, CAUSE_PERMISSION, FATAL, "*/slurm_script: *: Permission denied"},
     {RANK_MESSAGE, CAUSE_PERMISSION, MENTION, "*: Permission denied"},

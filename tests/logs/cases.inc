@@ -2,11 +2,13 @@
 # Job scripts that run real programs, and the cause that each must be given. Whoever sources this
 # defines `job CAUSE NAME SCRIPT`, which runs SCRIPT with bash in a folder that `prepare` filled.
 
-# prepare FOLDER
+# prepare FOLDER also makes FOLDER/full/results, to which nothing can be written.
 prepare() {
     cp tests/logs/programs/* "$1"
     (
         cd "$1" || exit
+        mkdir full
+        ln -s /dev/full full/results
         javac Fails.java
         mpif90 -o ranks ranks.f90
         g++ -o native native.cpp
@@ -63,7 +65,7 @@ each_case() {
     failure command-not-found shell-path './no_such_program'
     failure command-not-found sh-command 'sh -c no_such_program'
     failure permission-denied shell-permission './fails.py'
-    failure disk-full cp-disk 'cp native /dev/full'
+    failure disk-full cp-disk 'cp native full/results'
     failure subcommand-failed make-broken 'make broken'
     failure command-not-found make-missing 'make missing'
     failure command-not-found snakemake-missing 'snakemake --nolock -c1 missing'

@@ -18,6 +18,27 @@ test_it_is_the_last_thing_in_the_log_short_and_plain() {
     expect_between "$(wc -l <"$log")" 10 25 'its lines'
 }
 
+test_the_logs_deciding_line_is_quoted_but_never_captured() {
+    local line='cp: error writing secret.h5: Disk quota exceeded' script=$home/quota.sh
+    printf '%s\n' "echo '$line'" 'echo done' >"$script"
+    finish -o 'quota-%N-%j.log' "sh $script"
+    expect_json '[.state, .cause, .cause_line]' "[\"COMPLETED\",\"disk-full\",\"$line\"]"
+    expect_contains "$(<"$(json_value .log)")" "  > $line"
+    expect_contains "$(user1 sreceipt "$job")" "  > $line"
+    expect_match "$(user1 sreceipt list -o job,cause)" "$job +disk-full"
+    expect_equal "$(grep -rlF "$line" "$dir/store" || :)" '' 'captures that hold it'
+    is_root || return 0
+    expect_lacks "$(as root sreceipt "$job")" secret
+}
+
+test_an_earlier_runs_error_in_the_same_log_is_not_the_cause() {
+    local options=(--open-mode=append -o kept.log --receipt=off)
+    finish "${options[@]}" 'echo Segmentation fault; exit 1'
+    expect_json .cause crash
+    finish "${options[@]}" true
+    expect_json .cause null
+}
+
 test_a_separate_stdout_stays_untouched() {
     finish -o 'data-%j' -e 'errors-%N-%5j' 'echo 1,2,3'
     expect_equal "$(<"$home/data-$job")" 1,2,3

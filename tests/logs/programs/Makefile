@@ -7,3 +7,8 @@ warns:
 
 missing:
 	no_such_compiler a.c
+
+objects: a.o b.o c.o d.o
+
+a.o b.o c.o d.o:
+	g++ -O2 -c -o /dev/null native.cpp

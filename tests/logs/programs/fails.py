@@ -44,7 +44,7 @@ def memory():
 
 
 def disk():
-    with open("/dev/full", "w") as out:
+    with open("full/results", "w") as out:
         out.write("x" * 100000)
 
 

@@ -1,0 +1,86 @@
+#!/bin/bash
+# Real programs that hang, leak or leave their CPUs idle, and their healthy twins.
+# SHOW names a file that collects the logs, with their receipts.
+. tests/cluster/lib.sh
+
+SETTINGS=min_elapsed=2 cluster_start
+home=$dir/home/user1
+install -m 644 tests/logs/programs/{slow.py,Makefile,native.cpp} "$home"
+python='env OPENBLAS_NUM_THREADS=1 python3 slow.py'
+
+note() { json_value ".notes[] | select(.id == \"$1\") | .text"; }
+show() { [[ -z ${SHOW:-} ]] || cat "$log" >>"$SHOW"; }
+
+expect_no_story() {
+    expect_json '[.notes[].id | select(IN("hung", "serial-phase", "memory-growing", "shared-cores", "thrashing"))]' '[]'
+}
+
+# cancel_once_shown HOW
+cancel_once_shown() {
+    local flag
+    flag=$(new_flag)
+    submit -J "$1" "$python $1 $flag"
+    await_flag "$flag"
+    user1 scancel "$job"
+    await_end
+    read_last
+    show
+}
+
+a_deadlock_is_a_hang() {
+    cancel_once_shown deadlock
+    expect_match "$(note hung)" '^Nothing happened after the first [0-9]+s.*more time will not help'
+}
+
+slow_work_is_no_hang() {
+    cancel_once_shown trickle
+    expect_no_story
+}
+
+a_leak_is_followed_to_its_kill() {
+    need_cgroups
+    finish -J leak --mem=300M "$python leak"
+    show
+    expect_json .cause out-of-memory
+    expect_contains "$(json_value .verdict)" 'The kernel killed python3 slow.py'
+    expect_contains "$(note memory-growing)" 'up to the kill'
+}
+
+steady_memory_is_no_leak() {
+    finish -J steady --mem=300M "$python steady"
+    show
+    expect_no_story
+}
+
+workers_bound_to_one_cpu_share_it() {
+    finish -J pinned -c4 "$python pinned"
+    show
+    expect_match "$(note shared-cores)" "of python3 slow.py shared 1 CPU of the job's 4"
+    expect_equal "$(note serial)" ''
+}
+
+a_pool_and_then_one_process_have_a_serial_phase() {
+    finish -J merge -c4 "$python pool_then_merge"
+    show
+    [[ $(json_value '.per_node[0].timeline.cpus | map(select(. >= 1.6)) | length >= 2') == true ]] ||
+        skip 'needs two idle cores'
+    expect_match "$(note serial-phase)" '^From [3-7]s into the run.*would save'
+}
+
+healthy_parallel_work_has_a_short_quiet_receipt() {
+    finish -J healthy -c2 --mem=1G "$1"
+    show
+    expect_json .cause null
+    expect_no_story
+    expect_between "$(sed -n '/^-- sreceipt -/,$p' "$log" | wc -l)" 10 24 'its lines'
+}
+
+# The first four mostly sleep. The others need the machine's cores to themselves.
+for name in a_deadlock_is_a_hang slow_work_is_no_hang a_leak_is_followed_to_its_kill steady_memory_is_no_leak; do
+    start_case "${name//_/ }" "$name"
+done
+await_cases
+run_case 'workers bound to one cpu share it' workers_bound_to_one_cpu_share_it
+run_case 'a pool and then one process have a serial phase' a_pool_and_then_one_process_have_a_serial_phase
+run_case 'a healthy pool has a short quiet receipt' healthy_parallel_work_has_a_short_quiet_receipt "$python pool"
+run_case 'so has make -j' healthy_parallel_work_has_a_short_quiet_receipt 'make -j2 objects'
