@@ -34,7 +34,8 @@ static bool run_query(const void *argument)
     char job_id[16], conf[PATH_MAX + 16];
     snprintf(job_id, sizeof job_id, "%" PRIu32, question->job_id);
     snprintf(conf, sizeof conf, "SLURM_CONF=%s", node->slurm_conf);
-    execle(program.text, program.text, job_id, node->name, NULL,
+    const char *spool = fchdir(node->spool) == 0 ? "." : "";
+    execle(program.text, program.text, job_id, node->name, spool, NULL,
            (char *const[]){*node->slurm_conf ? conf : NULL, NULL});
     printf("cannot run %s: %s\n", program.text, strerror(errno));
     return false;
@@ -43,7 +44,7 @@ static bool run_query(const void *argument)
 void controller_ask(struct child *query, const struct node *node, uint32_t job_id)
 {
     child_discard(query);
-    child_start(query, run_query, &(struct question){node, job_id}, -1);
+    child_start(query, run_query, &(struct question){node, job_id}, node->spool);
 }
 
 char *controller_answer(struct child *query)

@@ -1,12 +1,13 @@
-/* sreceipt-query JOB NODE: asks the controller once, and prints the job as a snapshot, or a line
- * that says why not. It is a program of its own because libslurm can block for many seconds, and
- * takes more memory than all the rest of the recorder. */
+/* sreceipt-query JOB NODE [SPOOL]: asks the controller for the job, and prints it as a snapshot, or
+ * a line that says why not. It is a program of its own because libslurm can block for many
+ * seconds, and takes more memory than all the rest of the recorder. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "plugin/protocol/event.h"
 #include "plugin/query/describe_job.h"
+#include "plugin/query/terms.h"
 #include "shared/capture/capture.h"
 #include "shared/util/units.h"
 
@@ -27,7 +28,7 @@ static void note_default_memory(struct snapshot *snapshot)
         snapshot->default_mem_per_node_bytes = known_int((int64_t)mebibytes * MIB);
 }
 
-static bool print_job(job_info_t *job, const char *node)
+static bool print_job(job_info_t *job, const char *node, const char *spool)
 {
     bool ended = (job->job_state & JOB_STATE_BASE) >= JOB_COMPLETE;
     struct snapshot snapshot = {
@@ -39,6 +40,7 @@ static bool print_job(job_info_t *job, const char *node)
         .submit_at = epoch(job->submit_time),
         .start_at = epoch(job->start_time),
         .end_at = epoch(ended ? job->end_time : 0),
+        .terms = terms_of_job(job, node, spool),
         .usage.node = node,
     };
     note_default_memory(&snapshot);
@@ -54,9 +56,9 @@ static bool print_job(job_info_t *job, const char *node)
 
 int main(int argc, char *argv[])
 {
-    maybe_int job_id = argc == 3 ? units_parse_count(argv[1]) : UNKNOWN_INT;
+    maybe_int job_id = argc == 3 || argc == 4 ? units_parse_count(argv[1]) : UNKNOWN_INT;
     if (!job_id.known) {
-        fputs("usage: sreceipt-query JOB NODE\n", stderr);
+        fputs("usage: sreceipt-query JOB NODE [SPOOL]\n", stderr);
         return 2;
     }
     slurm_init(NULL);
@@ -69,7 +71,7 @@ int main(int argc, char *argv[])
      * libslurm's exit handlers are skipped. */
     for (uint32_t i = 0; i < reply->record_count; i++)
         if (reply->job_array[i].job_id == job_id.value)
-            _exit(print_job(&reply->job_array[i], argv[2]) ? EXIT_SUCCESS : EXIT_FAILURE);
+            _exit(print_job(&reply->job_array[i], argv[2], argv[3]) ? EXIT_SUCCESS : EXIT_FAILURE);
     puts(QUERY_UNKNOWN_JOB);
     return EXIT_FAILURE;
 }

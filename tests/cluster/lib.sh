@@ -105,7 +105,7 @@ logged() { grep -h "sreceipt: job $job: " "$dir"/log/slurmd-*.log || :; }
 
 recorders_on() { on "$1" pgrep -f '^[^ ]*sreceipt-(recorder|query) ' || :; }
 no_recorders() { [[ -z $(recorders_on n1)$(recorders_on n2) ]]; }
-spool_files() { find "$dir/spool" -mindepth 2 ! -name lock; }
+spool_files() { find "$dir/spool" -mindepth 2 ! -name lock ! -name limits; }
 spool_is_empty() { [[ -z $(spool_files) ]]; }
 
 expect_healthy_nodes() {
