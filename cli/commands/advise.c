@@ -1,158 +1,198 @@
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/env/message.h"
-#include "cli/env/terminal.h"
+#include "cli/formats/advice_format.h"
+#include "cli/formats/formats.h"
+#include "cli/options/comma_list.h"
 #include "cli/options/command.h"
 #include "cli/read/collection.h"
 #include "cli/read/store_scan.h"
 #include "cli/select/dates.h"
-#include "shared/advice/advice.h"
+#include "shared/text/human.h"
 
 #define DEFAULT_DAYS 30
-/* Fewer finished runs than this do not show how much they vary. */
-#define ENOUGH_RUNS 3
 
 enum {
     ADVISE_NAME,
     ADVISE_HISTORY,
     ADVISE_SINCE,
     ADVISE_TIGHT,
+    ADVISE_NEXTFLOW,
+    ADVISE_SNAKEMAKE,
 };
 
 static const struct command_option options[] = {
-    {"name", "NAME", "from your past runs of this name", 0},
-    {"history", NULL, "also from past runs with the job's name", 0},
+    {"name", "LIST", "from your past runs of these names; * and ? match", 0},
+    {"history", NULL, "also from past runs of the same kind of work", 0},
     {"since", "WHEN", "how far those go back; 30 days by default", 'S'},
     {"tight", NULL, "small margins, for the same input again", 0},
+    {"nextflow", NULL, "settings for each Nextflow process", 0},
+    {"snakemake", NULL, "settings for each Snakemake rule", 0},
 };
 
-struct namesakes {
+/* Which of a user's past runs are wanted: those of the kinds in `keys` if there are any, or else
+ * those with one of `names`, or else all of the format's engine. */
+struct search {
     struct collection *collection;
-    size_t named_count; /* of the runs that the operands gave */
-    const char *name;
+    const struct advice_format *format;
+    const char *names;
+    const uint64_t *keys; /* sorted */
+    size_t key_count;
 };
 
-static void add_namesake(void *context, const struct run *run, size_t order)
+static int by_key(const void *left, const void *right)
 {
-    const struct namesakes *namesakes = context;
-    if (!text_is(run->name, namesakes->name) || run->phase != PHASE_ENDED)
-        return;
-    for (size_t i = 0; i < namesakes->named_count; i++)
-        if (run_compare_ids(namesakes->collection->items[i].run, run) == 0)
-            return;
-    collection_add(namesakes->collection, run, order);
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
 }
 
-static bool add_history(struct collection *collection, const char *name, uid_t owner, int64_t since)
+/* To name one job of a series, a process or a rule is to name all of it. */
+static bool has_name(const struct run *run, const struct work *work, const char *pattern)
+{
+    struct work named;
+    work_identify(&named, &(struct work_clues){.name = pattern, .command = "/", .batch = true});
+    return text_is(run->name, pattern) || fnmatch(pattern, run->name ? run->name : "", 0) == 0 ||
+           fnmatch(pattern, work->name, 0) == 0 ||
+           (work_recurs(work) && text_is(named.name, work->name));
+}
+
+static bool is_wanted(const struct search *search, const struct run *run)
+{
+    struct work work;
+    work_of_run(&work, run);
+    if (search->keys)
+        return bsearch(&work.key, search->keys, search->key_count, sizeof work.key, by_key) != NULL;
+    if (!search->names)
+        return work.source == search->format->source;
+    struct list_item item;
+    for (const char *rest = search->names; list_next(&rest, &item);)
+        if (has_name(run, &work, item.text))
+            return true;
+    return text_is(run->name, search->names);
+}
+
+static void add_if_wanted(void *context, const struct run *run, size_t order)
+{
+    const struct search *search = context;
+    if (run->phase == PHASE_ENDED && is_wanted(search, run))
+        collection_add(search->collection, run, order);
+}
+
+static bool search_store(struct search *search, uid_t owner, int64_t since)
 {
     const struct store *store = store_open(true);
-    struct namesakes namesakes = {collection, collection->count, name};
-    struct scan scan = {.visit = add_namesake, .context = &namesakes};
-    if (store)
-        store_scan(&scan, store, &(struct uids){&owner, 1},
-                   &(struct selection){.since = known_int(since)});
-    if (store && !collection->count)
-        return print_error("you have no finished run named \"%s\" since %s", name,
+    if (!store)
+        return false;
+    struct scan scan = {.visit = add_if_wanted, .context = search};
+    store_scan(&scan, store, &(struct uids){&owner, 1},
+               &(struct selection){.since = known_int(since)});
+    if (!search->collection->count && search->names)
+        return print_error("you have no finished run named \"%s\" since %s", search->names,
                            human_moment(since).text);
-    return store && !scan.failed;
+    if (!search->collection->count)
+        return print_error("you have no finished job of %s since %s", search->format->engine,
+                           human_moment(since).text);
+    return !scan.failed;
 }
 
-static const struct run *newest(const struct run *const runs[], size_t count)
+/* The history is that of the first job's owner. */
+static bool add_history(struct collection *collection, int64_t since)
 {
-    const struct run *found = runs[0];
-    for (size_t i = 1; i < count; i++)
-        if (runs[i]->start_at.value > found->start_at.value ||
-            (runs[i]->start_at.value == found->start_at.value &&
-             runs[i]->job_id.value >= found->job_id.value))
-            found = runs[i];
-    return found;
+    size_t count = collection->count;
+    uint64_t *keys = must(arena_alloc(&collection->arena, count, sizeof *keys));
+    for (size_t i = 0; i < count; i++) {
+        struct work work;
+        work_of_run(&work, collection->items[i].run);
+        keys[i] = work.key;
+    }
+    qsort(keys, count, sizeof *keys, by_key);
+    return search_store(
+        &(struct search){.collection = collection, .keys = keys, .key_count = count},
+        (uid_t)int_or(collection->items[0].run->uid, geteuid()), since);
 }
 
-static void comment(const char *text)
+static bool is_same_cluster(const struct run *a, const struct run *b)
 {
-    prose_write(stdout, "# ", "# ", text);
+    return a->cluster == b->cluster || text_is(a->cluster, b->cluster);
 }
 
-static void print_basis(const struct run *model, const struct evidence *evidence)
+static bool has_several_clusters(const struct pools *pools)
 {
-    struct prose prose = {""};
-    prose_add(&prose, "For job %s", run_label(model).text);
-    if (model->name)
-        prose_add(&prose, " (%s)",
-                  human_text(model->name, terminal_charset_for(model->name), 40).text);
-    prose_add(&prose, ", from %zu run%s", evidence->runs, human_plural((int64_t)evidence->runs));
-    if (evidence->successes < evidence->runs)
-        prose_add(&prose, " (%zu cut short or unfinished)", evidence->runs - evidence->successes);
-    prose_add(&prose, ".");
-    if (evidence->successes < ENOUGH_RUNS)
-        prose_add(&prose, " That is thin evidence: other input may need more.");
-    comment(prose.text);
+    for (size_t i = 1; i < pools->count; i++)
+        if (!is_same_cluster(pools->items[i].model, pools->items[0].model))
+            return true;
+    return false;
 }
 
-/* Unchanged lines for CPUs and GPUs are left out: the script may well spell them another way. */
-static void print_suggestion(const struct advice *advice, enum resource resource)
+/* An engine's settings have one entry for each name, so they are for one user on one cluster: those
+ * of its newest job. */
+static void keep_engines_work(struct pools *pools, const struct advice_format *format)
 {
-    const struct suggestion *suggestion = &advice->of[resource];
-    bool change = suggestion_is_change(suggestion);
-    struct prose prose = {""};
-    if (!*suggestion->reason.text)
-        return;
-    prose_add(&prose, "%s: %s.", resource_label(resource), suggestion->reason.text);
-    if (*suggestion->now.text && change)
-        prose_add(&prose, " %s %s", *suggestion->next.text ? "Replaces" : "Remove",
-                  suggestion->now.text);
-    else if (*suggestion->now.text)
-        prose_add(&prose, " No change.");
-    puts("#");
-    comment(prose.text);
-    if (*suggestion->next.text && (change || resource < RESOURCE_CPUS))
-        printf("#SBATCH %s\n", suggestion->next.text);
+    const struct run *newest = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < pools->count; i++) {
+        struct work work;
+        work_of_run(&work, pools->items[i].model);
+        if (work.source != format->source)
+            continue;
+        if (!newest || run_is_newer(pools->items[i].model, newest))
+            newest = pools->items[i].model;
+        pools->items[count++] = pools->items[i];
+    }
+    pools->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct run *model = pools->items[i].model;
+        if (is_same_cluster(model, newest) && model->uid.value == newest->uid.value)
+            pools->items[pools->count++] = pools->items[i];
+    }
+    if (pools->count < count)
+        print_error("only the jobs of %s on cluster %s are used", newest->user ? newest->user : "?",
+                    newest->cluster ? newest->cluster : "?");
 }
 
-static void print_advice(const struct run *model, const struct run *const runs[], size_t count,
-                         enum margin margin)
-{
-    struct advice advice;
-    advice_from(&advice, &(struct advice_input){
-                             .model = model, .runs = runs, .run_count = count, .margin = margin});
-    print_basis(model, &advice.evidence);
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        print_suggestion(&advice, resource);
-}
-
-static bool is_same_work(const struct run *a, const struct run *b)
-{
-    bool both_unnamed = !a->name && !b->name && a->job_id.value == b->job_id.value;
-    return (both_unnamed || text_is(a->name, b->name)) && a->uid.value == b->uid.value &&
-           int_or(a->het_offset, -1) == int_or(b->het_offset, -1);
-}
-
-/* Jobs of different names, and the components of a heterogeneous job, each get their own. */
-static void advise_each(const struct run *runs[], size_t count, size_t named_count,
+static void print_pools(const struct pools *pools, const struct advice_format *format,
                         enum margin margin)
 {
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        size_t named = 0;
-        for (size_t i = end = first; i < count; i++) {
-            if (!is_same_work(runs[first], runs[i]))
-                continue;
-            const struct run *same = runs[i];
-            memmove(&runs[end + 1], &runs[end], (i - end) * sizeof *runs);
-            runs[end++] = same;
-            named += i < named_count;
-        }
-        fputs(first ? "\n" : "", stdout);
-        print_advice(newest(runs + first, named && !first ? named : end - first), runs + first,
-                     end - first, margin);
+    struct advised_work advised = {.name_cluster = has_several_clusters(pools)};
+    if (format->opening && pools->count)
+        fputs(format->opening, stdout);
+    for (; advised.index < pools->count; advised.index++) {
+        const struct pool *pool = advised.pool = &pools->items[advised.index];
+        work_of_run(&advised.work, pool->model);
+        advice_from(&advised.advice, &(struct advice_input){.model = pool->model,
+                                                            .runs = pool->runs,
+                                                            .run_count = pool->count,
+                                                            .margin = margin});
+        format->print(&advised);
     }
+    if (format->close)
+        format->close(pools->count);
+}
+
+/* NULL if several were chosen. */
+static const struct advice_format *chosen_format(const struct invocation *invocation)
+{
+    bool json = invocation->format == &json_format;
+    bool nextflow = invocation->options[ADVISE_NEXTFLOW] != NULL;
+    bool snakemake = invocation->options[ADVISE_SNAKEMAKE] != NULL;
+    if (json + nextflow + snakemake > 1)
+        return NULL;
+    if (nextflow || snakemake)
+        return nextflow ? &advice_for_nextflow : &advice_for_snakemake;
+    return json ? &advice_as_json : &advice_as_text;
 }
 
 static enum exit_status advise(const struct invocation *invocation)
 {
     const char *const *chosen = invocation->options;
+    const struct advice_format *format = chosen_format(invocation);
     maybe_int since = chosen[ADVISE_SINCE] ? date_parse(chosen[ADVISE_SINCE], time(NULL))
                                            : known_int(time(NULL) - DEFAULT_DAYS * SEC_PER_DAY);
-    if (!invocation->operand_count && !chosen[ADVISE_NAME])
+    if (!format)
+        return usage_error(&advise_command, "choose one of --json, --nextflow and --snakemake");
+    if (!invocation->operand_count && !chosen[ADVISE_NAME] && !format->engine)
         return usage_error(&advise_command, "name a job, or give --name");
     if (!since.known)
         return usage_error(&advise_command, "\"%s\" is no date; write " DATES_EXAMPLES,
@@ -163,16 +203,28 @@ static enum exit_status advise(const struct invocation *invocation)
     for (size_t i = 0; i < invocation->operand_count; i++)
         whole &= collection_read(&collection, invocation->operands[i], UNKNOWN_INT);
     size_t named_count = collection.count;
-    const struct run *first = named_count ? collection.items[0].run : NULL;
-    if (chosen[ADVISE_NAME])
-        whole &= add_history(&collection, chosen[ADVISE_NAME], geteuid(), since.value);
-    else if ((chosen[ADVISE_HISTORY] || chosen[ADVISE_SINCE]) && first && first->name)
-        whole &= add_history(&collection, first->name, (uid_t)int_or(first->uid, geteuid()),
-                             since.value);
-    advise_each(collection_runs(&collection), collection.count, named_count,
-                chosen[ADVISE_TIGHT] ? MARGIN_TIGHT : MARGIN_SAFE);
+    if (chosen[ADVISE_NAME] || !invocation->operand_count)
+        whole &= search_store(&(struct search){.collection = &collection,
+                                               .format = format,
+                                               .names = chosen[ADVISE_NAME]},
+                              geteuid(), since.value);
+    else if ((chosen[ADVISE_HISTORY] || chosen[ADVISE_SINCE]) && named_count)
+        whole &= add_history(&collection, since.value);
+
+    struct pools pools =
+        pools_of(&collection.arena, collection_runs(&collection), collection.count, named_count);
+    if (format->engine)
+        keep_engines_work(&pools, format);
+    if (collection.count && !pools.count)
+        whole = print_error("none of these jobs is named as %s names its own", format->engine);
+    print_pools(&pools, format, chosen[ADVISE_TIGHT] ? MARGIN_TIGHT : MARGIN_SAFE);
     arena_free(&collection.arena);
     return whole ? EXIT_OK : EXIT_UNREADABLE;
+}
+
+static bool takes_format(const struct format *format)
+{
+    return format == &text_format || format == &json_format;
 }
 
 const struct command advise_command = {
@@ -180,12 +232,15 @@ const struct command advise_command = {
     .summary = "#SBATCH lines for next time, with the reasons",
     .operands = "[JOB|FILE|DIR|-]...",
     .description = "Prints lines to paste into the job's script, in the form that the job used.\n"
-                   "Runs with the same name are taken together. A run that was cut short never\n"
-                   "lowers a request, and the limit that killed one is raised.\n",
+                   "Runs of one kind of work are taken together, and the margin shrinks as they\n"
+                   "grow in number. A run that failed never lowers a request, and the limit that\n"
+                   "killed one is raised.\n",
     .options = options,
     .option_count = COUNT_OF(options),
+    .takes_format = takes_format,
     .examples = "  sreceipt advise 123              from one job, or a whole array\n"
-                "  sreceipt advise --history 123    and from its namesakes\n"
-                "  sreceipt advise --name train\n",
+                "  sreceipt advise --history 123    and from earlier runs like it\n"
+                "  sreceipt advise --name 'train*'\n"
+                "  sreceipt advise --nextflow >sreceipt.config\n",
     .run = advise,
 };

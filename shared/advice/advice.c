@@ -41,6 +41,15 @@ bool may_lower(const struct adviser *adviser,
     return !input->raise_only && (!input->policy || is_waste(input->model, input->policy));
 }
 
+void show_as_typed(const struct adviser *adviser, struct suggestion *suggestion,
+                   struct sbatch_option typed)
+{
+    if (adviser->input->policy && !suggestion_is_change(suggestion))
+        return;
+    suggestion->now = typed;
+    suggestion->origin = ORIGIN_WRITTEN;
+}
+
 void explain_no_success(struct prose *reason, bool measured)
 {
     prose_add(reason, measured ? "no run was measured to a successful end, so nothing is lowered"

@@ -3,6 +3,7 @@
 
 #include "shared/advice/adviser.h"
 #include "shared/diagnose/traits.h"
+#include "shared/run/failure.h"
 #include "shared/text/human.h"
 
 static struct sbatch_option memory_option(enum mem_form form, int64_t bytes)
@@ -131,6 +132,8 @@ static void explain_peak(struct prose *reason, const struct adviser *adviser,
     else if (request->shape.max_tasks_per_node > usual_tasks_per_node(adviser->model))
         prose_add(reason, ", but Slurm may put %" PRId64 " tasks on one",
                   request->shape.max_tasks_per_node);
+    if (memory->jvm_bytes.known)
+        prose_add(reason, "; Java without -Xmx takes only a quarter of the limit as its heap");
     if (adviser->model->request.whole_node && !adviser->shares_node)
         prose_add(reason, "; the job has its nodes to itself, so asking for less frees nothing");
 }
@@ -139,7 +142,10 @@ static void explain(struct prose *reason, const struct adviser *adviser,
                     const struct memory_request *request, enum basis basis)
 {
     struct short_text limit = human_size(adviser->evidence->memory.killed_at.node_bytes.value);
-    if (basis == BASIS_KILLED)
+    if (basis == BASIS_KILLED && run_cause(adviser->model) == CAUSE_JAVA_HEAP)
+        prose_add(reason, "Java's heap was full, and without -Xmx that is a quarter of the %s",
+                  limit.text);
+    else if (basis == BASIS_KILLED)
         prose_add(reason, "a run was killed with %s on a node, and how much it needs is not known",
                   limit.text);
     else if (basis == BASIS_THRASHED)
@@ -207,6 +213,7 @@ static void size_for_one_node(const struct adviser *adviser)
     const struct run *model = adviser->model;
     struct memory_request request = {MEM_PER_NODE, int_or(run_mean_node_limit(model), 0),
                                      adviser->now, node_cap_of(model).bytes};
+    adviser->advice->node_cap_bytes = request.cap_bytes;
     if (request.bytes > 0)
         adviser->advice->node_memory = choose_memory(adviser, &request);
 }
@@ -250,6 +257,9 @@ void advise_memory(struct adviser *adviser)
     request.bytes = sizing.value;
     bring_cpus(adviser, &request);
     suggestion->next = keeps_whole ? suggestion->now : memory_option(request.form, request.bytes);
+    if (asked->typed_mem_bytes.known && !whole)
+        show_as_typed(adviser, suggestion,
+                      memory_option(asked->mem_form, asked->typed_mem_bytes.value));
     if (advice_needs_line(adviser->advice, RESOURCE_MEMORY))
         explain_total(&suggestion->reason, &request);
     if (sizing.capped)

@@ -66,6 +66,8 @@ void advise_time(struct adviser *adviser)
         suggestion->origin = ORIGIN_DEFAULT;
     suggestion->now = time_option(limit);
     suggestion->next = time_option(sizing.value);
+    if (model->request.typed_time_s.known)
+        show_as_typed(adviser, suggestion, time_option(model->request.typed_time_s.value));
     explain(&suggestion->reason, adviser, &sizing);
     if (request.fewer_cpus)
         prose_add(&suggestion->reason, ", and its bursts will be slower on fewer CPUs");

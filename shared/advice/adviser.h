@@ -32,6 +32,11 @@ struct sbatch_option count_option(const char *name, int64_t count);
 bool may_lower(const struct adviser *adviser,
                bool (*is_waste)(const struct run *run, const struct policy *policy));
 
+/* Where sbatch --fit lowered a request, the line to replace is the one that the user typed. A
+ * receipt speaks of it only if it has something other than the fitted value to advise. */
+void show_as_typed(const struct adviser *adviser, struct suggestion *suggestion,
+                   struct sbatch_option typed);
+
 /* Why nothing is lowered, when no run has succeeded. */
 void explain_no_success(struct prose *reason, bool measured);
 

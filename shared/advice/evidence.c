@@ -78,6 +78,8 @@ static void add_memory(struct memory_evidence *memory, const struct sample *samp
     widen(&memory->resident, &sample->resident);
     widen(&memory->steps, &sample->steps);
     memory->process_bytes = maybe_max(memory->process_bytes, sample->process_bytes);
+    memory->jvm_bytes = maybe_max(memory->jvm_bytes, sample->jvm_bytes);
+    memory->node_limit_bytes = maybe_max(memory->node_limit_bytes, sample->limit.node_bytes);
     memory->min_tasks =
         known_int(min(int_or(memory->min_tasks, INT64_MAX), int_or(sample->tasks, 1)));
     if (sample->succeeded)

@@ -20,6 +20,8 @@ struct memory_evidence {
     struct footprint resident; /* and no less than any limit that proved too small */
     struct footprint steps;
     maybe_int process_bytes;
+    maybe_int jvm_bytes;
+    maybe_int node_limit_bytes;
     maybe_int min_tasks;
     maybe_int max_cpus_per_task;
     enum kill_state kill;

@@ -73,6 +73,17 @@ static int64_t largest_process(const struct node_usage *node)
     return min(largest, node->mem_peak_bytes.value);
 }
 
+static maybe_int jvm_peak(const struct node_usage *node)
+{
+    maybe_int peak = UNKNOWN_INT;
+    for (size_t i = 0; i < node->program_count; i++) {
+        const struct program_usage *program = &node->programs[i];
+        if (text_is(program->name, "java") || after_prefix(program->name, "java "))
+            peak = maybe_max(peak, known_int(min(UNITS_MAX, program->mem_peak_bytes.value)));
+    }
+    return peak;
+}
+
 static void read_use(struct sample *sample, const struct run *run)
 {
     /* Without a fullest node, it is not known whose memory the figures are. */
@@ -82,6 +93,7 @@ static void read_use(struct sample *sample, const struct run *run)
         add_node(&sample->working, node->mem_peak_bytes, tasks);
         add_node(&sample->resident, maybe_add(node->mem_peak_bytes, node->mem_mapped_bytes), tasks);
         add_node(&sample->steps, step_limits_at_once(run, node), tasks);
+        sample->jvm_bytes = maybe_max(sample->jvm_bytes, jvm_peak(node));
         if (int_or(run->request.tasks, 1) > 1)
             sample->process_bytes =
                 maybe_max(sample->process_bytes, known_int(largest_process(node)));
@@ -126,6 +138,14 @@ static bool met_job_memory_limit(const struct run *run)
     return !kill.at_step_limit || !own_limit_of(run, kill.step);
 }
 
+/* A heap that was full far below its share of the limit had a size of its own. */
+static bool filled_default_heap(const struct sample *sample, const struct run *run)
+{
+    return run_cause(run) == CAUSE_JAVA_HEAP && sample->limit.node_bytes.known &&
+           sample->working.node_bytes.value >
+               sample->limit.node_bytes.value / JVM_HEAP_DIVISOR / 4 * 3;
+}
+
 struct sample sample_of(const struct run *run)
 {
     bool thrashed = trait_thrashing_node(run) != NULL;
@@ -147,8 +167,8 @@ struct sample sample_of(const struct run *run)
         .time_limit_s = run->time_limit_s,
     };
     read_use(&sample, run);
-
     read_memory_limit(&sample, run);
+    sample.out_of_memory |= filled_default_heap(&sample, run);
     read_processors(&sample, run);
     return sample;
 }

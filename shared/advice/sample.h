@@ -23,7 +23,7 @@ struct sample {
     bool succeeded;     /* it did all its work, at full speed, and nothing inside it failed */
     bool measured;      /* every node's figures cover the whole run */
     bool approximate;   /* the figures are a site capture's, and may count file cache */
-    bool out_of_memory; /* the job's own limit killed it, and not a step's or a program's */
+    bool out_of_memory; /* the job's own limit was too small, and not a step's or a program's */
     bool thrashed;      /* its mapped files did not fit */
     bool timed_out;     /* its limit killed it while it was still working */
 
@@ -35,6 +35,7 @@ struct sample {
     struct footprint limit;    /* of the nodes that ran out, or else of the average node */
     struct footprint steps;    /* what steps that ran at once asked for with limits of their own */
     maybe_int process_bytes;   /* the largest process, which no placement can divide */
+    maybe_int jvm_bytes;       /* the peak of Java on a node, if it ran */
 
     /* CPUs are in thousandths, on the busiest node. */
     maybe_int busy_cpus;  /* for a whole point of the timeline */
@@ -44,6 +45,9 @@ struct sample {
     maybe_int used_gpus; /* the most on a node that worked, held memory or were not watched */
     bool gpus_watched;   /* all of them, all the time */
 };
+
+/* Unless it is told otherwise, a JVM lets its heap grow to this part of the memory limit. */
+#define JVM_HEAP_DIVISOR 4
 
 /* `run` must have started. */
 struct sample sample_of(const struct run *run);

@@ -44,6 +44,7 @@ static const struct sample_key {
     NUMBER("steps_task", steps.task_bytes),
     NUMBER("steps_total", steps.total_bytes),
     NUMBER("process", process_bytes),
+    NUMBER("jvm", jvm_bytes),
     NUMBER("busy", busy_cpus),
     NUMBER("burst", burst_cpus),
     FLAG("serial", serial),

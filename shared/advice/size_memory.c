@@ -97,6 +97,15 @@ static int64_t with_margin(int64_t bytes, size_t successes, const struct memory_
     return margin == MARGIN_TIGHT ? min(safe, with_tight_margin(bytes, request)) : safe;
 }
 
+/* A capture does not say whether Java had -Xmx, so its heap must fit in the share that it would
+ * take without. */
+static int64_t room_for_jvm(const struct memory_evidence *memory, enum margin margin)
+{
+    int64_t runs = max(1, (int64_t)memory->successes);
+    int64_t bytes = scale(memory->jvm_bytes.value, JVM_HEAP_DIVISOR, 1);
+    return margin == MARGIN_TIGHT ? bytes : scale(bytes, runs + 2, runs);
+}
+
 /* Rounding adds at most a sixteenth. */
 static int64_t in_request_unit(int64_t node_bytes, const struct memory_request *request)
 {
@@ -139,6 +148,7 @@ struct sizing size_memory(const struct evidence *evidence, const struct memory_r
     int64_t wanted = with_margin(worst_need(memory, request), memory->successes, request, margin);
     /* srun refuses a step that asks for more than the job has, however little it uses. */
     wanted = max(wanted, as_placed(&memory->steps, request));
+    wanted = max(wanted, room_for_jvm(memory, margin));
 
     if (memory->kill == KILL_OPEN) {
         sizing.basis = memory->thrashed ? BASIS_THRASHED : BASIS_KILLED;

@@ -7,7 +7,7 @@
 #define TIGHT_ALLOWANCE_S (2 * 60)
 #define MIN_SUCCESSES 2
 /* The user's limit weighs as much as this many runs. */
-#define WEIGHT_OF_LIMIT 4
+#define WEIGHT_OF_LIMIT 2
 /* However many runs were short, this share of the limit stays. */
 #define MIN_PERCENT_OF_LIMIT 25
 /* With no limit to go by, this many times the longest run stands in for one. */
@@ -37,7 +37,7 @@ static int64_t with_tight_margin(const struct time_evidence *time,
 static int64_t with_safe_margin(const struct time_evidence *time,
                                 const struct time_request *request)
 {
-    int64_t roomy = scale(time->longest_s.value, request->fewer_cpus ? 4 : 2, 1) + SAFE_ALLOWANCE_S;
+    int64_t roomy = scale(time->longest_s.value, request->fewer_cpus ? 6 : 3, 2) + SAFE_ALLOWANCE_S;
     int64_t chosen =
         int_or(maybe_max(request->limit_s, time->limit_s), scale(roomy, STAND_IN_LIMIT_FACTOR, 1));
     int64_t doubt =

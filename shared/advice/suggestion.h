@@ -41,6 +41,7 @@ struct advice {
     struct suggestion of[RESOURCE_COUNT];
     /* The same as numbers, for a workflow engine. They leave the CPUs and GPUs as they are. */
     struct sizing node_memory; /* as for --mem */
+    maybe_int node_cap_bytes;
     struct sizing time;
 };
 

@@ -292,3 +292,8 @@ void work_of_run(struct work *work, const struct run *run)
     };
     work_identify(work, &clues);
 }
+
+size_t work_script_length(const struct run *run)
+{
+    return script_of(&(struct work_clues){.name = run->name, .command = run->command}).length;
+}

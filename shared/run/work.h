@@ -40,6 +40,9 @@ struct work_clues {
 void work_identify(struct work *work, const struct work_clues *clues);
 void work_of_run(struct work *work, const struct run *run);
 
+/* How much of the run's command is the script's path, and not its arguments. */
+size_t work_script_length(const struct run *run);
+
 /* Later jobs can be of this kind, so that it is worth a history. */
 static inline bool work_recurs(const struct work *work)
 {

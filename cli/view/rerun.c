@@ -1,0 +1,191 @@
+/* The record does not say which options stood in the script and which on sbatch's command line, so
+ * the command repeats all that shape the job. */
+#include "cli/view/rerun.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/env/message.h"
+#include "cli/env/text_stream.h"
+#include "shared/advice/advice.h"
+#include "shared/run/failure.h"
+#include "shared/run/work.h"
+#include "shared/text/human.h"
+
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%"
+
+static void put_quoted(FILE *out, const char *text, size_t length)
+{
+    if (length && strspn(text, PLAIN) >= length) {
+        fwrite(text, 1, length, out);
+        return;
+    }
+    bool escapes = false;
+    for (size_t i = 0; i < length; i++)
+        escapes |= text[i] < ' ' || text[i] > '~' || text[i] == '\'';
+    fputs(escapes ? "$'" : "'", out);
+    for (size_t i = 0; i < length; i++) {
+        if (escapes && (text[i] < ' ' || text[i] > '~' || strchr("'\\!", text[i])))
+            fprintf(out, "\\x%02x", (unsigned char)text[i]);
+        else
+            fputc(text[i], out);
+    }
+    fputc('\'', out);
+}
+
+static void put_text(FILE *out, const char *option, const char *text)
+{
+    if (!text)
+        return;
+    fprintf(out, " --%s=", option);
+    put_quoted(out, text, strlen(text));
+}
+
+static void put_if_several(FILE *out, const char *option, maybe_int count)
+{
+    if (int_or(count, 1) > 1)
+        fprintf(out, " --%s=%" PRId64, option, count.value);
+}
+
+static int by_task(const void *left, const void *right)
+{
+    return run_compare_ids(*(const struct run *const *)left, *(const struct run *const *)right);
+}
+
+/* Fills `failed`, which has room for all the runs, in the order of the tasks. */
+static size_t find_failed(const struct run *failed[], const struct run *const runs[], size_t count,
+                          maybe_int array_job_id)
+{
+    size_t members = 0, found = 0;
+    for (size_t i = 0; i < count; i++)
+        if (runs[i]->array_task_id.known && runs[i]->array_job_id.value == array_job_id.value)
+            failed[members++] = runs[i];
+    qsort(failed, members, sizeof *failed, by_task);
+    for (size_t i = 0; i < members; i++) {
+        bool is_last = i + 1 == members ||
+                       failed[i + 1]->array_task_id.value != failed[i]->array_task_id.value;
+        if (is_last && failed[i]->phase == PHASE_ENDED && run_has_failed(failed[i]))
+            failed[found++] = failed[i];
+    }
+    return found;
+}
+
+static void put_tasks(FILE *out, const struct run *const failed[], size_t count)
+{
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        while (last + 1 < count &&
+               failed[last + 1]->array_task_id.value == failed[last]->array_task_id.value + 1)
+            last++;
+        fprintf(out, "%s%" PRId64, first ? "," : " --array=", failed[first]->array_task_id.value);
+        if (last > first)
+            fprintf(out, "-%" PRId64, failed[last]->array_task_id.value);
+    }
+}
+
+/* A default needs no option, and might clash with one in the script. */
+static void put_requests(FILE *out, const struct run *const failed[], size_t count)
+{
+    const struct request *request = &failed[0]->request;
+    struct advice advice;
+    advice_from(&advice,
+                &(struct advice_input){
+                    .model = failed[0], .runs = failed, .run_count = count, .raise_only = true});
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        const struct suggestion *suggestion = &advice.of[resource];
+        bool is_written = suggestion->origin != ORIGIN_DEFAULT &&
+                          !text_is(suggestion->next.text, "--cpus-per-task=1");
+        if (*suggestion->next.text && (is_written || advice_needs_line(&advice, resource)))
+            fprintf(out, " %s", suggestion->next.text);
+    }
+    const char *cpus = advice.of[RESOURCE_CPUS].next.text;
+    put_if_several(out, "nodes", request->nodes);
+    if (!after_prefix(cpus, "--ntasks="))
+        put_if_several(out, "ntasks", request->tasks);
+    if (!after_prefix(cpus, "--ntasks-per-node="))
+        put_if_several(out, "ntasks-per-node", request->tasks_per_node);
+}
+
+static bool has_script(const struct run *run)
+{
+    return run->command && (*run->command == '/' || *run->command == '.') &&
+           !after_prefix(run->command, "/dev/") && !after_prefix(run->command, "/proc/");
+}
+
+static void put_labels(FILE *out, const struct run *run)
+{
+    const char *slash =
+        has_script(run) ? memrchr(run->command, '/', work_script_length(run)) : NULL;
+    const char *after_name = slash && run->name ? after_prefix(slash + 1, run->name) : NULL;
+    bool is_default = after_name && after_name == run->command + work_script_length(run);
+    put_text(out, "job-name", is_default || text_is(run->name, "wrap") ? NULL : run->name);
+    put_text(out, "partition", int_or(run->terms.partition_given, 1) ? run->partition : NULL);
+    put_text(out, "account", int_or(run->terms.account_given, 1) ? run->account : NULL);
+    put_text(out, "qos", int_or(run->terms.qos_given, 0) ? run->qos : NULL);
+}
+
+/* Before Slurm 23.02 the record has the arguments too, with spaces between them. */
+static void put_script(FILE *out, const struct run *run)
+{
+    char here[PATH_MAX];
+    bool is_here = getcwd(here, sizeof here) && text_is(run->work_dir, here);
+    put_text(out, "chdir", is_here ? NULL : run->work_dir);
+    if (!has_script(run))
+        return;
+    fputc(' ', out);
+    /* sbatch looks for the script before it changes the directory. */
+    if (*run->command == '.' && run->work_dir && !is_here) {
+        put_quoted(out, run->work_dir, strlen(run->work_dir));
+        fputc('/', out);
+    }
+    size_t length = work_script_length(run);
+    put_quoted(out, run->command, length);
+    for (const char *word = run->command + length; *word == ' '; word += length) {
+        length = strcspn(++word, " ");
+        fputc(' ', out);
+        put_quoted(out, word, length);
+    }
+}
+
+struct rerun rerun_of(const struct run *const runs[], size_t count, maybe_int array_job_id)
+{
+    struct rerun rerun = {0};
+    if (!array_job_id.known)
+        return rerun;
+    const struct run **failed = must(calloc(count + 1, sizeof *failed));
+    rerun.tasks = find_failed(failed, runs, count, array_job_id);
+    if (rerun.tasks) {
+        struct text_stream stream;
+        FILE *out = text_stream_open(&stream);
+        fputs("sbatch", out);
+        put_tasks(out, failed, rerun.tasks);
+        put_requests(out, failed, rerun.tasks);
+        put_labels(out, failed[0]);
+        put_script(out, failed[0]);
+        text_stream_close(&stream);
+        rerun.command = stream.text;
+        rerun.has_script = has_script(failed[0]);
+    }
+    free(failed);
+    return rerun;
+}
+
+void rerun_write(FILE *out, const char *prefix, const struct run *const runs[], size_t count,
+                 maybe_int array_job_id)
+{
+    struct rerun rerun = rerun_of(runs, count, array_job_id);
+    if (!rerun.tasks)
+        return;
+    struct prose heading = {""};
+    if (rerun.tasks == 1)
+        prose_add(&heading, "To rerun only the task that failed");
+    else
+        prose_add(&heading, "To rerun only the %zu tasks that failed", rerun.tasks);
+    prose_add(&heading, rerun.has_script ? " (check the script's arguments):"
+                                         : ", add your script or --wrap to:");
+    fprintf(out, "%.*s\n", (int)strcspn(prefix, " "), prefix);
+    prose_write(out, prefix, prefix, heading.text);
+    fprintf(out, "%s  %s\n", prefix, rerun.command);
+    free(rerun.command);
+}
