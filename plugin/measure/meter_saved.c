@@ -110,7 +110,7 @@ static const struct saved_field step_fields[] = {
     SAVED_INT(struct step_state, kernel_estimate_bytes),
     SAVED_INT(struct step_state, max_working_bytes),
     SAVED_INT(struct step_state, huge_fault_bytes),
-    SAVED_INT(struct step_state, credited_us),
+    SAVED_INT(struct step_state, scanned_cpu_us),
     SAVED_END,
 };
 

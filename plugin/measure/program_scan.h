@@ -21,7 +21,7 @@ struct program_scan {
     int64_t unchanged_ms; /* when no process had yet come or gone since then */
     int64_t now_ms;
     bool is_resumed;            /* a recorder before this one made the scan before */
-    int64_t uncredited_us;      /* the step's CPU time that is in no row; this lowers it */
+    int64_t uncredited_us;      /* the step's CPU time since the scan before; this lowers it */
     struct program_row *killed; /* this sets it to that of a process that SIGKILL ended */
 };
 

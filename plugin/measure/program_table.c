@@ -154,18 +154,24 @@ static void match_cpu(struct program_usage rows[], size_t count, struct program_
 void program_table_report(const struct program_table *table, struct node_usage *usage,
                           struct arena *arena)
 {
-    size_t count = table->count;
-    struct program_usage *rows = count ? arena_alloc(arena, count + 1, sizeof *rows) : NULL;
+    struct program_usage *rows =
+        table->count ? arena_alloc(arena, table->count + 1, sizeof *rows) : NULL;
     if (!rows)
         return;
-    for (size_t i = 0; i < count; i++)
-        rows[i] = table->rows[i].usage;
-    qsort(rows, count, sizeof *rows, by_weight);
     struct program_usage others = {.name = PROGRAM_OTHERS};
     absorb(&others, &table->others.usage);
+    size_t count = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        /* A row is left empty when its processes get a fuller name. */
+        if (table->rows[i].usage.processes.value)
+            rows[count++] = table->rows[i].usage;
+        else
+            absorb(&others, &table->rows[i].usage);
+    }
+    qsort(rows, count, sizeof *rows, by_weight);
     while (count >= PROGRAM_REPORT_ROWS)
         absorb(&others, &rows[--count]);
-    if (usage->cpu_us.known)
+    if (count && usage->cpu_us.known)
         match_cpu(rows, count, &others, usage->cpu_us.value);
     if (others.cpu_us.value || others.processes.value)
         rows[count++] = others;

@@ -53,10 +53,9 @@ void program_watch_step(struct program_watch *watch, struct program_table *table
         .unchanged_ms = max(step->unchanged_ms, state->scanned_ms),
         .now_ms = now_ms,
         .is_resumed = step->is_resumed,
-        .uncredited_us = state->usage.cpu_us.value - state->credited_us,
+        .uncredited_us = state->usage.cpu_us.value - state->scanned_cpu_us,
     };
     program_scan_apply(&scan);
-    state->credited_us = state->usage.cpu_us.value - scan.uncredited_us;
     if (step->new_kills)
         name_victim(watch, &scan, step);
 }

@@ -35,7 +35,7 @@ struct step_state step_state_from(const struct step_event *event, int64_t now_ms
 
 void step_open(struct step *step, const struct step_state *state)
 {
-    *step = (struct step){.state = *state, .is_resumed = state->credited_us > 0};
+    *step = (struct step){.state = *state, .is_resumed = state->scanned_cpu_us > 0};
     memcpy(step->saved_figures, state->usage.figures, sizeof step->saved_figures);
     process_table_open(&step->processes, state->stepd, state->stepd_birth_us, &state->baseline);
 }
@@ -273,6 +273,7 @@ void step_end_scan(struct step *step, int64_t now_ms)
 {
     process_table_prune(&step->processes);
     step->state.scanned_ms = now_ms;
+    step->state.scanned_cpu_us = step->state.usage.cpu_us.value;
     step->is_resumed = false;
     step->new_kills = 0;
 }

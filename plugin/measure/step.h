@@ -44,7 +44,7 @@ struct step_state {
     int64_t kernel_estimate_bytes; /* for its processes, at the last scan */
     int64_t max_working_bytes;     /* no one process can have held more */
     int64_t huge_fault_bytes;      /* the node's, at the last scan */
-    int64_t credited_us;           /* the CPU time that is in the table of programs */
+    int64_t scanned_cpu_us;        /* its CPU time then */
 };
 
 struct step {

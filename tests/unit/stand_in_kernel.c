@@ -63,7 +63,7 @@ void kernel_begin(enum source version)
     kernel_write("/proc/sys/kernel/random/boot_id", "00000000-0000-0000-0000-000000000001\n");
 }
 
-void kernel_write(const char *path, const char *text)
+static void write_bytes(const char *path, const char *bytes, size_t length)
 {
     char *relative = TEXT("%s", path + 1);
     for (char *slash = relative; (slash = strchr(slash, '/')); slash++) {
@@ -72,8 +72,13 @@ void kernel_write(const char *path, const char *text)
         *slash = '/';
     }
     int fd = openat(kernel.fd, relative, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    assert_true(fd >= 0 && file_write(fd, text, strlen(text)));
+    assert_true(fd >= 0 && file_write(fd, bytes, length));
     close(fd);
+}
+
+void kernel_write(const char *path, const char *text)
+{
+    write_bytes(path, text, strlen(text));
 }
 
 static void write_in(const char *folder, const char *name, const char *text)
@@ -138,33 +143,52 @@ static int64_t ticks(int64_t milliseconds)
 static const char *io_text(const struct kernel_counters *own, const struct kernel_counters *reaped)
 {
     return TEXT("rchar: " NUMBER "\nwchar: " NUMBER "\nsyscr: 1\nsyscw: 1\nread_bytes: " NUMBER
-                "\nwrite_bytes: " NUMBER "\ncancelled_write_bytes: 0\n",
+                "\nwrite_bytes: " NUMBER "\ncancelled_write_bytes: " NUMBER "\n",
                 own->read_bytes + reaped->read_bytes, own->write_bytes + reaped->write_bytes,
                 own->storage_read_bytes + reaped->storage_read_bytes,
-                own->storage_write_bytes + reaped->storage_write_bytes);
+                own->storage_write_bytes + reaped->storage_write_bytes,
+                own->cancelled_bytes + reaped->cancelled_bytes);
 }
 
 static const char *stat_text(const struct kernel_process *process)
 {
     const struct kernel_counters *own = &process->own, *reaped = &process->reaped;
-    return TEXT("%d (%.15s) %c %d 1 1 0 -1 0 0 0 " NUMBER " " NUMBER " " NUMBER " " NUMBER
-                " " NUMBER " " NUMBER " 20 0 %d 0 " NUMBER
-                " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 0 0 0 0 0 0 0 0 0 0 0 0 0 %d\n",
+    const char *faults = TEXT(NUMBER " " NUMBER " " NUMBER " " NUMBER, own->minor_faults,
+                              reaped->minor_faults, own->major_faults, reaped->major_faults);
+    const char *times =
+        TEXT(NUMBER " " NUMBER " " NUMBER " " NUMBER, ticks(own->user_ms), ticks(own->system_ms),
+             ticks(reaped->user_ms), ticks(reaped->system_ms));
+    return TEXT("%d (%.15s) %c %d 1 1 0 -1 0 %s %s 20 0 %d 0 " NUMBER
+                " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 0 0 0 0 0 0 0 0 0 " NUMBER " 0 0 0 %d\n",
                 process->pid, process->name, process->is_zombie ? 'Z' : 'S', process->parent,
-                own->major_faults, reaped->major_faults, ticks(own->user_ms), ticks(own->system_ms),
-                ticks(reaped->user_ms), ticks(reaped->system_ms), process->threads,
-                ticks(process->birth_ms), process->wait_status);
+                faults, times, process->threads, ticks(process->birth_ms), process->image,
+                process->wait_status);
 }
 
 static const char *status_text(const struct kernel_process *process)
 {
+    const char *groups = "";
+    for (int i = 0; i < process->groups; i++)
+        groups = TEXT("%s%d ", groups, 1000000000 + i);
     int64_t resident = process->heap_bytes + process->shared_bytes + process->mapped_bytes;
-    return TEXT("Name:\t%.15s\nNSpid:\t%d\nVmHWM:\t" NUMBER " kB\nRssAnon:\t" NUMBER
+    return TEXT("Name:\t%.15s\nGroups:\t%s\nNSpid:\t%d%s\nVmHWM:\t" NUMBER " kB\nRssAnon:\t" NUMBER
                 " kB\nRssFile:\t" NUMBER " kB\nRssShmem:\t" NUMBER " kB\nVmPTE:\t0 kB\n"
                 "Threads:\t%d\nCpus_allowed_list:\t0-3\n",
-                process->name, process->pid, max(process->high_water_bytes, resident) / KIB,
-                process->heap_bytes / KIB, process->mapped_bytes / KIB, process->shared_bytes / KIB,
-                process->threads);
+                process->name, groups, process->pid,
+                process->own_pid ? TEXT("\t%d", process->own_pid) : "",
+                max(process->high_water_bytes, resident) / KIB, process->heap_bytes / KIB,
+                process->mapped_bytes / KIB, process->shared_bytes / KIB, process->threads);
+}
+
+static void write_command_line(const char *folder, const char *line)
+{
+    char *words = TEXT("%s", line);
+    for (char *space = words; (space = strchr(space, ' ')); space++)
+        *space = '\0';
+    write_bytes(TEXT("%s/cmdline", folder), words, strlen(line) + 1);
+    const char *link = TEXT("%s/exe", folder + 1);
+    unlinkat(kernel.fd, link, 0);
+    assert_int_equal(symlinkat(words, kernel.fd, link), 0);
 }
 
 static struct kernel_process *find_process(pid_t pid)
@@ -192,6 +216,10 @@ void kernel_set_process(const struct kernel_process *process)
     write_in(folder, "io", io_text(&kept->own, &kept->reaped));
     write_in(folder, TEXT("task/%d/io", kept->pid),
              io_text(&kept->own, &(struct kernel_counters){0}));
+    write_in(folder, TEXT("task/%d/schedstat", kept->pid),
+             TEXT(NUMBER " " NUMBER " 1\n", kept->own.user_ms * 1000000, kept->wait_ms * 1000000));
+    if (kept->command_line)
+        write_command_line(folder, kept->command_line);
     write_lists(kept);
 }
 

@@ -24,18 +24,24 @@ void kernel_remove(const char *path);
 struct kernel_counters {
     int64_t user_ms;
     int64_t system_ms;
+    int64_t minor_faults;
     int64_t major_faults;
     int64_t read_bytes;
     int64_t write_bytes;
     int64_t storage_read_bytes;
     int64_t storage_write_bytes;
+    int64_t cancelled_bytes; /* of those, deleted before they left the cache */
 };
 
 struct kernel_process {
     pid_t pid;
     pid_t parent;
-    int64_t birth_ms; /* since the boot */
-    const char *name; /* "program" if NULL */
+    int64_t birth_ms;         /* since the boot */
+    const char *name;         /* "program" if NULL */
+    const char *command_line; /* words with spaces between; the first is its file */
+    int64_t image;            /* the same in a fork, and another after an exec */
+    pid_t own_pid;            /* in a PID namespace of its own; 0 for none */
+    int groups;               /* how many its user is in */
     uint32_t job_id;
     const char *step; /* "batch" or "0"; NULL for slurmstepd, and any other that is in no step */
     struct kernel_counters own;
@@ -44,8 +50,9 @@ struct kernel_process {
     int64_t shared_bytes;
     int64_t mapped_bytes;
     int64_t high_water_bytes;
-    int threads;    /* 1 if 0 */
-    bool is_zombie; /* with `wait_status` */
+    int64_t wait_ms; /* for a CPU */
+    int threads;     /* 1 if 0 */
+    bool is_zombie;  /* with `wait_status` */
     int wait_status;
 };
 
