@@ -27,12 +27,25 @@ static void add_row(struct step_sums *sums, const struct step_usage *row)
         *slightest = *row;
 }
 
+/* CPU time is exact, but its two parts are sampled at each tick, and may be as old as the last
+ * scan. They give only the proportion. */
+static void divide_cpu_time(struct step_usage *row)
+{
+    if (!row->cpu_us.known || !row->cpu_user_us.known || !row->cpu_system_us.known)
+        return;
+    double sampled_us = (double)max(1, row->cpu_user_us.value + row->cpu_system_us.value);
+    double system_share = (double)row->cpu_system_us.value / sampled_us;
+    row->cpu_system_us.value = (int64_t)(system_share * (double)row->cpu_us.value);
+    row->cpu_user_us.value = row->cpu_us.value - row->cpu_system_us.value;
+}
+
 void step_sums_add(struct step_sums *sums, const struct step *step, int64_t now)
 {
     struct step_usage row = step->state.usage;
     row.start_s = known_int(step->state.begun_ms / 1000);
     row.elapsed_s = known_int(max(0, now - step->state.begun_ms + 500) / 1000);
     row.mem_peak_bytes = step->state.memory.working_peak;
+    divide_cpu_time(&row);
     if (!step->state.final)
         row.exit_code = row.exit_signal = UNKNOWN_INT;
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)

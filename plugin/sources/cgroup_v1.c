@@ -3,6 +3,8 @@
 #include "plugin/sources/node.h"
 
 static const struct cgroup_counter step_counters[] = {
+    {FIGURE_CPU_USER, "cpuacct.stat", "user", ticks_to_us},
+    {FIGURE_CPU_SYSTEM, "cpuacct.stat", "system", ticks_to_us},
     {FIGURE_REFAULTS, "memory.stat", "total_workingset_refault_file", pages_to_bytes},
 };
 

@@ -4,6 +4,8 @@
 #include "shared/util/units.h"
 
 static const struct cgroup_counter step_counters[] = {
+    {FIGURE_CPU_USER, "cpu.stat", "user_usec", NULL},
+    {FIGURE_CPU_SYSTEM, "cpu.stat", "system_usec", NULL},
     {FIGURE_REFAULTS, "memory.stat", "workingset_refault", pages_to_bytes}, /* before Linux 5.9 */
     {FIGURE_REFAULTS, "memory.stat", "workingset_refault_file", pages_to_bytes},
 };

@@ -41,14 +41,14 @@ static const struct counter {
     const char *io_key;
     int own_field;
     int children_field;
-    bool is_in_ticks;
+    bool is_cpu_time; /* it is in ticks, and is also a part of FIGURE_CPU */
 } counter_table[] = {
     [SLOT_MINOR_FAULTS] = {"minor_faults", NO_FIGURE, .own_field = STAT_MINOR_FAULTS,
                            .children_field = STAT_CHILDREN_MINOR_FAULTS},
-    {"user", FIGURE_CPU, .own_field = STAT_USER, .children_field = STAT_CHILDREN_USER,
-     .is_in_ticks = true},
-    {"system", FIGURE_CPU, .own_field = STAT_SYSTEM, .children_field = STAT_CHILDREN_SYSTEM,
-     .is_in_ticks = true},
+    {"user", FIGURE_CPU_USER, .own_field = STAT_USER, .children_field = STAT_CHILDREN_USER,
+     .is_cpu_time = true},
+    {"system", FIGURE_CPU_SYSTEM, .own_field = STAT_SYSTEM, .children_field = STAT_CHILDREN_SYSTEM,
+     .is_cpu_time = true},
     {"read", FIGURE_READ, .io_key = "rchar:"},
     {"written", FIGURE_WRITE, .io_key = "wchar:"},
 };
@@ -64,7 +64,9 @@ maybe_int counters_figure(const struct counters *counters, enum figure figure)
 {
     maybe_int sum = UNKNOWN_INT;
     for (size_t i = 0; i < COUNT_OF(counter_table); i++) {
-        if (counter_table[i].figure != figure || !(counters->known >> i & 1))
+        bool belongs = counter_table[i].figure == figure ||
+                       (counter_table[i].is_cpu_time && figure == FIGURE_CPU);
+        if (!belongs || !(counters->known >> i & 1))
             continue;
         sum.value += counter_table[i].is_subtracted ? -counters->of[i] : counters->of[i];
         sum.known = true;
@@ -125,7 +127,7 @@ static void take_stat_counters(struct counters *counters, const struct stat_line
         int64_t value = stat->fields[row->children_field];
         if (with_own)
             value += stat->fields[row->own_field];
-        counters->of[i] = row->is_in_ticks ? ticks_to_us(value) : value;
+        counters->of[i] = row->is_cpu_time ? ticks_to_us(value) : value;
         counters->known |= 1U << i;
     }
 }

@@ -44,6 +44,18 @@ TEST(cpu_time_and_io_are_read_on_every_kind_of_site)
     }
 }
 
+TEST(user_and_system_time_add_up_to_cpu_time)
+{
+    for (size_t site = 0; site < EVERY_SITE; site++) {
+        metered_begin(versions[site]);
+        metered.task.own = (struct kernel_counters){.user_ms = 1506, .system_ms = 502};
+        metered_set_cgroups((struct kernel_cgroup){.user_ms = 1506, .system_ms = 502});
+        struct node_usage usage = metered_end(0);
+        assert_in_range(usage.cpu_system_us.value, 500000, 502000);
+        assert_known(usage.cpu_user_us, usage.cpu_us.value - usage.cpu_system_us.value);
+    }
+}
+
 TEST(memory_is_told_by_kind_and_cache_is_no_part_of_it)
 {
     for (size_t site = 0; site < BOTH_CGROUPS; site++) {
@@ -330,6 +342,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(cpu_time_and_io_are_read_on_every_kind_of_site),
+        CASE(user_and_system_time_add_up_to_cpu_time),
         CASE(memory_is_told_by_kind_and_cache_is_no_part_of_it),
         CASE(a_drivers_pages_are_need),
         CASE(before_linux_5_18_what_no_count_explains_for_two_samples_is_kernel_memory),
