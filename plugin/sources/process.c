@@ -14,6 +14,8 @@ enum {
     STAT_PARENT = 4,
     STAT_MINOR_FAULTS = 10,
     STAT_CHILDREN_MINOR_FAULTS = 11,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_CHILDREN_MAJOR_FAULTS = 13,
     STAT_USER = 14,
     STAT_SYSTEM = 15,
     STAT_CHILDREN_USER = 16,
@@ -49,6 +51,8 @@ static const struct counter {
      .is_cpu_time = true},
     {"system", FIGURE_CPU_SYSTEM, .own_field = STAT_SYSTEM, .children_field = STAT_CHILDREN_SYSTEM,
      .is_cpu_time = true},
+    {"major_faults", FIGURE_MAJOR_FAULTS, .own_field = STAT_MAJOR_FAULTS,
+     .children_field = STAT_CHILDREN_MAJOR_FAULTS},
     {"read", FIGURE_READ, .io_key = "rchar:"},
     {"written", FIGURE_WRITE, .io_key = "wchar:"},
 };

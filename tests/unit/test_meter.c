@@ -56,6 +56,14 @@ TEST(user_and_system_time_add_up_to_cpu_time)
     }
 }
 
+TEST(major_faults_count_those_of_children_too)
+{
+    metered_begin(SOURCE_CGROUP_V2);
+    metered.task.own.major_faults = 12;
+    metered.task.reaped.major_faults = 30;
+    assert_known(metered_end(0).major_faults, 42);
+}
+
 TEST(memory_is_told_by_kind_and_cache_is_no_part_of_it)
 {
     for (size_t site = 0; site < BOTH_CGROUPS; site++) {
@@ -343,6 +351,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(cpu_time_and_io_are_read_on_every_kind_of_site),
         CASE(user_and_system_time_add_up_to_cpu_time),
+        CASE(major_faults_count_those_of_children_too),
         CASE(memory_is_told_by_kind_and_cache_is_no_part_of_it),
         CASE(a_drivers_pages_are_need),
         CASE(before_linux_5_18_what_no_count_explains_for_two_samples_is_kernel_memory),
