@@ -55,6 +55,8 @@ static const struct counter {
      .children_field = STAT_CHILDREN_MAJOR_FAULTS},
     {"read", FIGURE_READ, .io_key = "rchar:"},
     {"written", FIGURE_WRITE, .io_key = "wchar:"},
+    {"dirtied", FIGURE_STORED, .io_key = "write_bytes:"},
+    {"cancelled", FIGURE_STORED, .io_key = "cancelled_write_bytes:", .is_subtracted = true},
 };
 
 _Static_assert(COUNT_OF(counter_table) <= COUNTER_SLOTS, "struct counters has a slot for each row");

@@ -64,6 +64,17 @@ TEST(major_faults_count_those_of_children_too)
     assert_known(metered_end(0).major_faults, 42);
 }
 
+TEST(what_is_deleted_while_still_in_the_cache_never_reached_storage)
+{
+    metered_begin(SOURCE_CGROUP_V1);
+    metered.task.own = (struct kernel_counters){.write_bytes = 900, .storage_write_bytes = 500};
+    kernel_set_process(&metered.task);
+    metered_tick();
+    assert_known(metered_report().stored_bytes, 500);
+    metered.task.reaped.cancelled_bytes = 200;
+    assert_known(metered_end(0).stored_bytes, 300);
+}
+
 TEST(memory_is_told_by_kind_and_cache_is_no_part_of_it)
 {
     for (size_t site = 0; site < BOTH_CGROUPS; site++) {
@@ -352,6 +363,7 @@ int main(void)
         CASE(cpu_time_and_io_are_read_on_every_kind_of_site),
         CASE(user_and_system_time_add_up_to_cpu_time),
         CASE(major_faults_count_those_of_children_too),
+        CASE(what_is_deleted_while_still_in_the_cache_never_reached_storage),
         CASE(memory_is_told_by_kind_and_cache_is_no_part_of_it),
         CASE(a_drivers_pages_are_need),
         CASE(before_linux_5_18_what_no_count_explains_for_two_samples_is_kernel_memory),
