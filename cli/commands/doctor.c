@@ -1,49 +1,130 @@
-#include "cli/doctor/doctor.h"
-
-#include <stdarg.h>
-
+#include "cli/doctor/arrivals.h"
+#include "cli/doctor/findings.h"
+#include "cli/doctor/node.h"
+#include "cli/doctor/patience.h"
+#include "cli/doctor/plugin.h"
+#include "cli/doctor/slurmd.h"
+#include "cli/doctor/spool.h"
+#include "cli/doctor/store.h"
+#include "cli/env/message.h"
 #include "cli/env/terminal.h"
+#include "cli/formats/formats.h"
+#include "cli/formats/json.h"
 #include "cli/options/command.h"
 
-static size_t fault_count;
+struct examination {
+    const struct check *check;
+    int64_t faults;
+    json_t *findings; /* NULL if they are printed as text */
+};
 
-void doctor_say(enum finding finding, const char *format, ...)
+static void print_line(const char *label, const char *text)
 {
-    static const char *const labels[] = {[FINDING_OK] = "ok    ",
-                                         [FINDING_NOTE] = "note  ",
-                                         [FINDING_FAULT] = "FAULT ",
-                                         [FINDING_FIX] = "      fix: "};
-    char text[2 * PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    fault_count += finding == FINDING_FAULT;
-    fputs(labels[finding], stdout);
+    fputs(label, stdout);
     human_put(stdout, text, terminal_charset_for(text));
     putchar('\n');
 }
 
+static void print_finding(const struct finding *finding)
+{
+    static const char *const labels[] = {
+        [FINDING_OK] = "ok    ", [FINDING_NOTE] = "note  ", [FINDING_FAULT] = "FAULT "};
+    print_line(labels[finding->level], finding->message);
+    if (*finding->fix)
+        print_line("      fix: ", finding->fix);
+}
+
+static json_t *json_of_finding(const struct check *check, const struct finding *finding)
+{
+    static const char *const levels[] = {
+        [FINDING_OK] = "ok", [FINDING_NOTE] = "note", [FINDING_FAULT] = "fault"};
+    json_t *object = must(json_object());
+    json_put(object, "check", json_of_text(check->name));
+    json_put(object, "id", json_of_text(finding->id));
+    json_put(object, "level", json_of_text(levels[finding->level]));
+    json_put(object, "message", json_of_text(finding->message));
+    json_put(object, "fix", json_of_text(*finding->fix ? finding->fix : NULL));
+    return object;
+}
+
+static void take_finding(void *context, const struct finding *finding)
+{
+    struct examination *examination = context;
+    examination->faults += finding->level == FINDING_FAULT;
+    if (examination->findings)
+        json_push(examination->findings, json_of_finding(examination->check, finding));
+    else
+        print_finding(finding);
+}
+
+static void print_json(const struct examination *examination)
+{
+    json_t *object = must(json_object());
+    json_put(object, "healthy", json_boolean(!examination->faults));
+    json_put(object, "faults", json_of_int(known_int(examination->faults)));
+    json_put(object, "findings", examination->findings);
+    json_dumpf(object, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(object);
+}
+
+static void run_checks(struct examination *examination)
+{
+    static const char mend_mount[] = "mend the store's file server, or this host's mount of it";
+    static const char mend_plugin[] = "see whether the plugin's filesystem hangs";
+    int patience_s = delivery_seconds();
+    const struct check checks[] = {
+        {"plugin", check_plugin, 60, mend_plugin, false},
+        {"store", check_store, patience_s + 5, mend_mount, true},
+        {"slurmd", check_slurmd, patience_s + 30, mend_mount, true},
+        {"store", check_arrivals, patience_s + 30, mend_mount, true},
+        {"spool", check_spool, patience_s + 10,
+         "put the spool on a local disk, with spool=", false},
+        {"node", check_sources, 30, mend_plugin, false},
+        {"gpu", check_gpus, 60, "mend the driver, or set gpus=off", false},
+    };
+    bool store_hangs = false;
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        /* A store that has just hung is not waited for twice. */
+        if (checks[i].reads_store && store_hangs)
+            continue;
+        examination->check = &checks[i];
+        bool has_ended = check_run(&checks[i], take_finding, examination);
+        store_hangs |= checks[i].reads_store && !has_ended;
+    }
+    examination->check = NULL;
+}
+
 static enum exit_status doctor(const struct invocation *invocation)
 {
-    (void)invocation;
-    struct conf_path plugin = doctor_check_plugin();
-    doctor_check_store();
-    if (*plugin.text)
-        doctor_check_node(plugin.text);
-    if (fault_count)
-        printf("\n%zu fault%s.\n", fault_count, human_plural((int64_t)fault_count));
+    struct examination examination = {0};
+    if (invocation->format == &json_format)
+        examination.findings = must(json_array());
+    run_checks(&examination);
+    if (examination.findings)
+        print_json(&examination);
+    else if (examination.faults)
+        printf("\n%s fault%s.\n", human_count(examination.faults).text,
+               human_plural(examination.faults));
     else
         puts("\nNo faults.");
-    return fault_count ? EXIT_UNREADABLE : EXIT_OK;
+    return examination.faults ? EXIT_UNREADABLE : EXIT_OK;
+}
+
+static bool is_text_or_json(const struct format *format)
+{
+    return format == &text_format || format == &json_format;
 }
 
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "check an installation, and say how to mend it",
     .description =
-        "Checks the plugin, the store and this node, and changes nothing. Run it as root\n"
-        "on a compute node to see all of it. The exit status is 1 if it finds a fault.\n",
-    .examples = "  sudo sreceipt doctor\n",
+        "Checks the plugin, the store and this node, and that recent jobs have captures.\n"
+        "It changes nothing. Run it as root on a compute node to see all of it. The exit\n"
+        "status is 1 if it finds a fault.\n",
+    .takes_format = is_text_or_json,
+    .examples = "  sudo sreceipt doctor\n"
+                "  sudo sreceipt doctor --json      for monitoring\n",
     .run = doctor,
 };

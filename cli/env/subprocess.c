@@ -9,6 +9,12 @@
 
 int subprocess_run(struct buffer *output, const char *const arguments[], unsigned seconds)
 {
+    return subprocess_run_up_to(output, arguments, seconds, MIB);
+}
+
+int subprocess_run_up_to(struct buffer *output, const char *const arguments[], unsigned seconds,
+                         size_t max_bytes)
+{
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -1;
@@ -22,7 +28,7 @@ int subprocess_run(struct buffer *output, const char *const arguments[], unsigne
         _exit(NOT_RUN);
     }
     close(ends[1]);
-    bool whole = file_read(output, ends[0], MIB);
+    bool whole = file_read(output, ends[0], max_bytes);
     close(ends[0]);
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) < 0 || !whole || !WIFEXITED(status))

@@ -62,6 +62,11 @@ static bool start(enum start how, const struct settings *settings, struct error 
     return started || error_set(error, "NVML does not start (its error %u)", status);
 }
 
+bool nvidia_start(const struct settings *settings, struct error *error)
+{
+    return start(START_DETACHED, settings, error);
+}
+
 void nvidia_close_all(void)
 {
     if (started && nvml.shutdown)
@@ -85,7 +90,7 @@ static nvml_status take_handle(struct gpu_device *device)
 
 bool nvidia_open(struct gpu_device *device, const struct settings *settings, struct error *error)
 {
-    if (!start(START_DETACHED, settings, error))
+    if (!nvidia_start(settings, error))
         return false;
     nvml_status status = take_handle(device);
     if (status == NVML_STATUS_NOT_FOUND && !has_opened_any) {

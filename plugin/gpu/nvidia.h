@@ -24,4 +24,7 @@ struct gpu_reading nvidia_read(struct gpu_device *device);
 /* Lets go of every device. Their handles are void afterwards. */
 void nvidia_close_all(void);
 
+/* Starts NVML, and opens no device. */
+bool nvidia_start(const struct settings *settings, struct error *error);
+
 #endif

@@ -10,6 +10,7 @@
 
 /* The last round is due at the very end, and takes a moment. */
 #define GRACE_MS 300
+#define NAMING_MS 20000
 #define EXIT_USAGE 2
 
 static void print_first_error(void *failed, const char *message)
@@ -19,13 +20,16 @@ static void print_first_error(void *failed, const char *message)
     *(bool *)failed = true;
 }
 
-static void sample_until(int64_t deadline, struct gpu_tally *tally, const struct settings *settings,
-                         const struct warnings *warnings)
+/* For no seconds, the devices are only named. The sampler then ends by itself. */
+static void sample_for(int64_t seconds, struct gpu_tally *tally, const struct settings *settings,
+                       const struct warnings *warnings)
 {
     static struct history history;
     struct gpu_watch watch;
     int64_t origin_ms = now_ms();
-    gpu_watch_start(&watch, &(struct gpu_assignment){.settings = settings, .slot_fd = -1});
+    int64_t deadline = origin_ms + (seconds ? seconds * MS_PER_SEC + GRACE_MS : NAMING_MS);
+    gpu_watch_start(&watch, &(struct gpu_assignment){
+                                .settings = settings, .slot_fd = -1, .only_names = !seconds});
     while (watch.phase == GPU_WATCH_SAMPLING && ms_until(deadline) > 0) {
         poll(&(struct pollfd){.fd = watch.sampler.fd, .events = POLLIN}, 1, ms_until(deadline));
         gpu_watch_collect(&watch, tally, &history, origin_ms, warnings);
@@ -45,8 +49,7 @@ int gpu_probe_main(int argc, char *argv[])
 
     struct gpu_tally tally = {0};
     bool failed = false;
-    sample_until(now_ms() + seconds.value * MS_PER_SEC + GRACE_MS, &tally, &settings,
-                 &(struct warnings){print_first_error, &failed});
+    sample_for(seconds.value, &tally, &settings, &(struct warnings){print_first_error, &failed});
     if (!tally.count)
         print_first_error(&failed, "no GPU answered in that time");
     for (size_t i = 0; i < tally.count; i++) {

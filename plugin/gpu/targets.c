@@ -162,6 +162,21 @@ static enum gpu_opening open_chosen(struct gpu_targets *targets, const struct ch
     return any_failed && !any_read ? GPUS_FAILED : GPUS_OPENED;
 }
 
+static enum gpu_opening name_chosen(struct gpu_targets *targets, const struct choice choices[],
+                                    const struct settings *settings, struct error *error)
+{
+    bool needs_nvml = false;
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct gpu_device *device = choices[i].place.device;
+        targets->items[i] = (struct gpu_target){.sample.identity = device->identity};
+        targets->items[i].sample.identity.index = known_int((int64_t)i);
+        needs_nvml |= device->maker == GPU_NVIDIA;
+    }
+    if (needs_nvml)
+        nvidia_start(settings, error);
+    return GPUS_OPENED;
+}
+
 enum gpu_opening gpu_targets_open(struct gpu_targets *targets,
                                   const struct gpu_assignment *assignment, struct error *error)
 {
@@ -188,6 +203,8 @@ enum gpu_opening gpu_targets_open(struct gpu_targets *targets,
     *error->text = '\0';
     targets->count = assignment->node ? choose_allocated(choices, assignment, &conf, &devices)
                                       : choose_all(choices, &devices);
+    if (assignment->only_names && !assignment->node)
+        return name_chosen(targets, choices, assignment->settings, error);
     return open_chosen(targets, choices, shared, assignment->settings, error);
 }
 

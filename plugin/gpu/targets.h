@@ -19,6 +19,7 @@ struct gpu_assignment {
     const char *slurm_conf; /* its path, beside which gres.conf lies; may be empty */
     const char *node;       /* NULL outside Slurm: every device is watched, and no slot is needed */
     int slot_fd;            /* held by the sampler for as long as it lives; -1 for none */
+    bool only_names; /* no device is opened or read; NVML is started, to see that it can be */
 };
 
 /* One device's figures for one interval. */

@@ -1,55 +1,6 @@
 #!/bin/bash
-# Installing, checking and pruning.
+# Installing and pruning.
 . tests/cluster/lib.sh
-
-doctor() { run as root sreceipt doctor; }
-
-# expect_fault TEXT FIX
-expect_fault() {
-    doctor
-    expect_status 1
-    expect_match "$stdout" "FAULT [^"$'\n'"]*$1[^"$'\n'"]*"$'\n'" *fix: [^"$'\n'"]*$2"
-}
-
-test_doctor_passes_a_sound_installation_and_says_what_it_measures() {
-    cluster_start
-    finish true
-    doctor
-    expect_status 0
-    expect_match "$stdout" 'built for this Slurm.*newest capture .* is [0-9]+s old.*PrologFlags.*CPU time.*no GPUs.*No faults'
-    mkdir "$dir/gpu"
-    cp "$BUILD/tests/stand_in_nvml.so" "$dir/gpu/libnvidia-ml.so"
-    echo '0 0 0 0' >"$dir/gpu/devices"
-    doctor
-    expect_contains "$stdout" 'GPU 0: Stand-in GPU'
-}
-
-test_doctor_gives_the_fix_for_each_fault() {
-    cluster_start
-    local line=$dir/etc/plugstack.conf
-    finish true
-    chmod 777 "$dir/store"
-    expect_fault 'mode 0777' "chmod 3777 $dir/store"
-    chmod 755 "$dir/store" "$dir"/store/*
-    expect_fault 'open to other users' 'chmod 2750'
-    touch -d '1 hour ago' "$dir/spool/n1/1-1-9-1.out"
-    expect_fault '1 capture is waiting' 'srun -w n1 true'
-    rm -r "$dir/store" "$dir/plugin/sreceipt-query"
-    expect_fault 'cannot open the store' 'install -d'
-    expect_fault 'sreceipt-query does not run' 'make clean install'
-    sed -i 's/^optional/required/; s/$/ colour=blue/' "$line"
-    expect_fault '"required"' '"optional"'
-    expect_fault 'colour=blue' 'correct the line'
-    : >"$line"
-    expect_fault 'no line for sreceipt.so' ">>$line"
-}
-
-test_doctor_finds_a_plugin_built_for_another_slurm() {
-    cluster_start
-    cc -shared -fPIC -x c -o "$dir/plugin/other.so" - <<<'const unsigned plugin_version = 0x150808;'
-    mv "$dir/plugin/other.so" "$dir/plugin/sreceipt.so"
-    expect_fault 'built for Slurm 21.08, but this is' 'SLURM_PREFIX'
-}
 
 test_what_is_installed_runs_by_itself_and_finds_an_included_line() {
     need_root

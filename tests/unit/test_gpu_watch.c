@@ -131,7 +131,11 @@ static bool can_be_reset(int minor)
 
 static struct gpu_assignment assignment_of(struct gpu_allocation allocation)
 {
-    return (struct gpu_assignment){allocation, &settings, path_of("slurm.conf"), "n1", -1};
+    return (struct gpu_assignment){.allocation = allocation,
+                                   .settings = &settings,
+                                   .slurm_conf = path_of("slurm.conf"),
+                                   .node = "n1",
+                                   .slot_fd = -1};
 }
 
 static enum gpu_opening open_targets(struct gpu_allocation allocation)

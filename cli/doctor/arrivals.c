@@ -1,0 +1,221 @@
+/* A quiet store may only mean a quiet cluster. So the controller is asked for the batch job that
+ * each node started last, and those must have captures. */
+#include "cli/doctor/arrivals.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/doctor/findings.h"
+#include "cli/doctor/patience.h"
+#include "cli/env/message.h"
+#include "cli/env/site.h"
+#include "cli/env/subprocess.h"
+#include "cli/read/store.h"
+#include "shared/slurm/hostlist.h"
+#include "shared/store/layout.h"
+#include "shared/text/human.h"
+#include "shared/util/privilege.h"
+
+#define SQUEUE_SECONDS 15
+#define SQUEUE_MAX_BYTES (256 * MIB)
+#define MAX_NODES 256
+/* A node that could not ask the controller names a capture by its own clock. */
+#define CLOCK_SLACK_S 3600
+
+/* As the exit status of a child, too. */
+enum presence {
+    CAPTURE_PRESENT,
+    CAPTURE_MISSING,
+    CAPTURE_HIDDEN, /* the caller may not look */
+};
+
+struct started_job {
+    int64_t id, uid, gid, start_at;
+    const char *node;
+    enum presence presence;
+};
+
+struct started_jobs {
+    size_t count;
+    struct started_job items[MAX_NODES];
+};
+
+/* The newest come first. No field holds text that a user chose. */
+static bool ask_controller(struct buffer *answer)
+{
+    static const char *const squeue[] = {
+        "squeue",
+        "--noheader",
+        "--all",
+        "--local",
+        "--sort=-S,-i",
+        "--states=R,CD,F,TO,OOM",
+        "--Format=BatchFlag:2,JobID:12,UserID:12,GroupID:12,StartTime:24,BatchHost:100",
+        NULL};
+    setenv("SLURM_TIME_FORMAT", "%s", 1);
+    return subprocess_run_up_to(answer, squeue, SQUEUE_SECONDS, SQUEUE_MAX_BYTES) == 0;
+}
+
+/* False unless the line is of a batch job. Others may run no step, and so be unknown to a node. */
+static bool parse_job(struct started_job *job, char *line)
+{
+    int64_t is_batch = 0;
+    int64_t *const numbers[] = {&is_batch, &job->id, &job->uid, &job->gid, &job->start_at};
+    char *rest = NULL;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        maybe_int number = units_parse_count(strtok_r(i ? NULL : line, " ", &rest));
+        if (!number.known)
+            return false;
+        *numbers[i] = number.value;
+    }
+    job->node = strtok_r(NULL, " ", &rest);
+    return is_batch && job->node;
+}
+
+static bool has_node(const struct started_jobs *jobs, const char *node)
+{
+    for (size_t i = 0; i < jobs->count; i++)
+        if (text_is(jobs->items[i].node, node))
+            return true;
+    return false;
+}
+
+/* A job that started before the plugin's line was last changed proves nothing. */
+static void choose_jobs(struct started_jobs *jobs, char *answer, const struct store *store)
+{
+    struct stat line = {0};
+    stat(site()->line_file, &line);
+    bool sees_all = store_is_open_to_caller(store);
+    while (answer && jobs->count < MAX_NODES) {
+        struct started_job job = {.presence = CAPTURE_MISSING};
+        if (parse_job(&job, strsep(&answer, "\n")) && job.start_at > line.st_mtime &&
+            (sees_all || job.uid == geteuid()) && !has_node(jobs, job.node))
+            jobs->items[jobs->count++] = job;
+    }
+}
+
+static enum presence look_for(const struct started_job *job, const struct store *store)
+{
+    int user = store_open_user(store, (uid_t)job->uid);
+    int bucket =
+        user < 0 ? -1 : store_open_fresh(user, store_bucket_path(job->id / STORE_BUCKET_SIZE).text);
+    enum presence presence = bucket < 0 && errno == EACCES ? CAPTURE_HIDDEN : CAPTURE_MISSING;
+    struct arena arena = {0};
+    struct listing listing = {0};
+    if (bucket >= 0) {
+        folder_list(&listing, &arena, bucket, must(arena_printf(&arena, "%" PRId64 ".", job->id)));
+        close(bucket);
+    }
+    if (user >= 0)
+        close(user);
+    for (size_t i = 0; i < listing.count; i++) {
+        struct store_name name;
+        if (store_name_parse(&name, listing.entries[i].name) &&
+            name.start >= job->start_at - CLOCK_SLACK_S)
+            presence = CAPTURE_PRESENT;
+    }
+    arena_free(&arena);
+    return presence;
+}
+
+/* Under root_squash, root sees less than the user does. */
+static enum presence look_as_owner(const struct started_job *job, const struct store *store)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        struct identity owner = {.uid = (uid_t)job->uid, .gid = (gid_t)job->gid};
+        _exit((int)(privilege_drop(&owner) ? look_for(job, store) : CAPTURE_HIDDEN));
+    }
+    int status = 0;
+    bool has_answered = child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status);
+    return has_answered ? (enum presence)WEXITSTATUS(status) : CAPTURE_HIDDEN;
+}
+
+/* Returns the newest job that still has no capture, or NULL. */
+static const struct started_job *look_for_missing(struct started_jobs *jobs,
+                                                  const struct store *store)
+{
+    const struct started_job *newest = NULL;
+    for (struct started_job *job = jobs->items; job < jobs->items + jobs->count; job++) {
+        if (job->presence != CAPTURE_MISSING)
+            continue;
+        job->presence = look_for(job, store);
+        if (job->presence == CAPTURE_HIDDEN && geteuid() == 0)
+            job->presence = look_as_owner(job, store);
+        if (job->presence == CAPTURE_MISSING && !newest)
+            newest = job;
+    }
+    return newest;
+}
+
+static void say_missing(const struct started_jobs *jobs, const struct started_job *newest,
+                        const struct store *store)
+{
+    struct arena arena = {0};
+    const char *names[MAX_NODES];
+    struct hostlist nodes = {.names = names};
+    for (size_t i = 0; i < jobs->count; i++)
+        if (jobs->items[i].presence == CAPTURE_MISSING)
+            names[nodes.count++] = jobs->items[i].node;
+    const char *folded = hostlist_fold(&nodes, &arena);
+    finding_say(FINDING_FAULT, "captures-stopped",
+                "captures have stopped: job %" PRId64
+                " has none, and the latest job has none on %s",
+                newest->id, folded ? folded : newest->node);
+
+    const char *folder = must(arena_printf(&arena, "%s/%" PRId64, store->path, newest->uid));
+    bool is_made_by_hand = geteuid() == 0 && access(store->path, W_OK) < 0 && errno == EACCES;
+    if (is_made_by_hand && access(folder, F_OK) < 0)
+        finding_fix("on the file server: install -d -m 2750 -o %" PRId64 " -g STAFF_GROUP %s",
+                    newest->uid, folder);
+    else
+        finding_fix("run this as root on %s, and look for \"sreceipt: job %" PRId64
+                    "\" in its slurmd's log",
+                    newest->node, newest->id);
+    arena_free(&arena);
+}
+
+static void check_jobs(struct started_jobs *jobs, const struct store *store)
+{
+    const struct started_job *missing = look_for_missing(jobs, store);
+    if (missing && await_delivery(missing->start_at))
+        missing = look_for_missing(jobs, store);
+    int64_t present = 0;
+    for (size_t i = 0; i < jobs->count; i++)
+        present += jobs->items[i].presence == CAPTURE_PRESENT;
+    if (missing) {
+        say_missing(jobs, missing, store);
+    } else if (present) {
+        finding_say(FINDING_OK, "captures",
+                    "captures are arriving: the latest batch job has one on %" PRId64 " node%s",
+                    present, human_plural(present));
+    } else {
+        finding_say(
+            FINDING_NOTE, "captures-unchecked",
+            "the controller knows no recent batch job by which to tell that captures arrive");
+        finding_fix("sbatch --wait -o /dev/null --wrap true, and run this again");
+    }
+}
+
+void check_arrivals(void)
+{
+    static struct started_jobs jobs;
+    const struct store *store = store_open(false);
+    /* A store that was named on the command line need not be this cluster's. */
+    if (!store || !site()->line_count || !text_is(store->path, site()->settings.store))
+        return;
+    struct buffer answer = {0};
+    if (ask_controller(&answer)) {
+        choose_jobs(&jobs, answer.bytes, store);
+        check_jobs(&jobs, store);
+    } else {
+        finding_say(FINDING_NOTE, "captures-unchecked",
+                    "squeue does not answer, so it is not known whether captures arrive");
+    }
+    free(answer.bytes);
+}

@@ -1,0 +1,53 @@
+#include "cli/doctor/recent.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/read/store_scan.h"
+#include "shared/util/privilege.h"
+
+#define FIRST_SPAN_S 600
+#define SPAN_GROWTH 8
+#define LOOK_BACK_DAYS 32
+#define NOBODY 65534
+
+struct search {
+    enum wanted_capture wanted;
+    maybe_int newest;
+};
+
+/* A squashed root reads no user's folder, but any member of the store's group does. */
+static void join_staff_if_squashed(const struct store *store, const struct uids *users)
+{
+    struct stat status;
+    if (geteuid() != 0 || !users->count || fstat(store->fd, &status) < 0)
+        return;
+    int folder = store_open_user(store, users->items[users->count - 1]);
+    if (folder >= 0)
+        close(folder);
+    else if (errno == EACCES &&
+             !privilege_drop(&(struct identity){.uid = NOBODY, .gid = status.st_gid}))
+        _exit(EXIT_FAILURE);
+}
+
+static void note_newest(void *context, const struct run *run, size_t order)
+{
+    (void)order;
+    struct search *search = context;
+    if (search->wanted == ANY_CAPTURE || run->ending == ENDING_CONTROLLER)
+        search->newest = maybe_max(search->newest, maybe_max(run->measured_at, run->start_at));
+}
+
+maybe_int recent_capture(const struct store *store, const struct uids *users,
+                         enum wanted_capture wanted)
+{
+    join_staff_if_squashed(store, users);
+    struct search search = {.wanted = wanted};
+    struct scan scan = {.visit = note_newest, .context = &search};
+    for (int64_t span = FIRST_SPAN_S;
+         !search.newest.known && span < 2 * LOOK_BACK_DAYS * SEC_PER_DAY; span *= SPAN_GROWTH)
+        store_scan(&scan, store, users, &(struct selection){.since = known_int(time(NULL) - span)});
+    return search.newest;
+}

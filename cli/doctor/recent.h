@@ -1,0 +1,16 @@
+/* The newest capture of the last four weeks. */
+#ifndef SRECEIPT_CLI_DOCTOR_RECENT_H
+#define SRECEIPT_CLI_DOCTOR_RECENT_H
+
+#include "cli/read/store.h"
+
+enum wanted_capture {
+    ANY_CAPTURE,
+    CAPTURE_WITH_ENDING, /* as the controller told it */
+};
+
+/* Its time, if the caller may read one. A root that is squashed gives up root for good to look. */
+maybe_int recent_capture(const struct store *store, const struct uids *users,
+                         enum wanted_capture wanted);
+
+#endif

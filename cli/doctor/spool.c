@@ -1,0 +1,168 @@
+#include "cli/doctor/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "cli/doctor/findings.h"
+#include "cli/doctor/patience.h"
+#include "cli/env/message.h"
+#include "cli/env/site.h"
+#include "shared/store/spool.h"
+#include "shared/text/human.h"
+#include "shared/util/files.h"
+
+struct aged_files {
+    int64_t count;
+    time_t oldest;
+};
+
+/* Those that have the suffix, and were written no later than `until`. */
+static struct aged_files count_files(int folder, const char *suffix, time_t until)
+{
+    struct aged_files files = {.oldest = until};
+    struct arena arena = {0};
+    struct listing listing = {0};
+    folder_list_at(&listing, &arena, folder, ".");
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i].name;
+        struct stat status;
+        if (text_is(strrchr(name, '.'), suffix) && fstatat(folder, name, &status, 0) == 0 &&
+            status.st_mtime <= until) {
+            files.count++;
+            files.oldest = min(files.oldest, status.st_mtime);
+        }
+    }
+    arena_free(&arena);
+    return files;
+}
+
+/* All nodes of a host are looked at as of `now`, so that their waits do not add up. */
+static void check_waiting(int folder, const char *path, time_t now)
+{
+    struct aged_files waiting = count_files(folder, SPOOL_WAITING_SUFFIX, now);
+    bool is_stuck = waiting.oldest <= now - delivery_seconds();
+    if (waiting.count && !is_stuck && await_delivery(now))
+        waiting = count_files(folder, SPOOL_WAITING_SUFFIX, now);
+    if (!waiting.count) {
+        finding_say(FINDING_OK, "spool", "no capture waits in %s", path);
+        return;
+    }
+    finding_say(FINDING_FAULT, "captures-waiting",
+                "%" PRId64 " capture%s waiting in %s, the oldest for %s", waiting.count,
+                waiting.count == 1 ? " is" : "s are", path,
+                human_duration(time(NULL) - waiting.oldest).text);
+    finding_fix("mend the store (slurmd's log says why it refuses), then: srun -w %s true",
+                basename(path));
+}
+
+static void check_dropped(int folder, const char *path)
+{
+    struct buffer text = {0};
+    const char *digits =
+        file_read_owned(&text, folder, SPOOL_LOCK, geteuid(), KIB) ? text.bytes : "";
+    int64_t dropped = units_take_count(&digits).value;
+    free(text.bytes);
+    if (!dropped)
+        return;
+    finding_say(FINDING_NOTE, "captures-dropped",
+                "%" PRId64 " capture%s had to be dropped at that spool's cap", dropped,
+                human_plural(dropped));
+    finding_fix("raise spool_max=, and reset the count: truncate -s 0 %s/" SPOOL_LOCK, path);
+}
+
+static void check_lost(int folder, const char *path)
+{
+    struct stat status;
+    if (fstatat(folder, SPOOL_LOST, &status, 0) < 0 || !status.st_size)
+        return;
+    finding_say(FINDING_FAULT, "captures-lost",
+                "neither the store nor the spool could take %" PRId64 " capture%s",
+                (int64_t)status.st_size, human_plural(status.st_size));
+    finding_fix("make room for the spool, and reset the count: rm %s/" SPOOL_LOST, path);
+}
+
+static void check_set_aside(int folder, const char *path, time_t now)
+{
+    int64_t torn = count_files(folder, SPOOL_TORN_SUFFIX, now).count;
+    if (torn) {
+        finding_say(FINDING_NOTE, "captures-torn",
+                    "%" PRId64
+                    " damaged capture%s set aside, as a crash of the node can leave them",
+                    torn, torn == 1 ? " is" : "s are");
+        finding_fix("rm %s/*" SPOOL_TORN_SUFFIX, path);
+    }
+    int64_t unanswered = count_files(folder, SPOOL_UNANSWERED_SUFFIX, now).count;
+    if (unanswered) {
+        finding_say(FINDING_NOTE, "endings-awaited",
+                    "the controller has yet to tell %s how %" PRId64 " job%s ended", basename(path),
+                    unanswered, human_plural(unanswered));
+        finding_fix("see that it is up: scontrol ping");
+    }
+}
+
+static void check_node_folder(const char *path, time_t now)
+{
+    int folder = folder_open(AT_FDCWD, path);
+    if (folder < 0)
+        return;
+    check_waiting(folder, path, now);
+    check_dropped(folder, path);
+    check_lost(folder, path);
+    check_set_aside(folder, path, now);
+    close(folder);
+}
+
+static void check_top_folder(const char *spool)
+{
+    struct stat status;
+    struct statvfs disk;
+    if (stat(spool, &status) == 0 && status.st_uid != geteuid()) {
+        finding_say(geteuid() ? FINDING_NOTE : FINDING_FAULT, "spool-owner",
+                    "the spool %s belongs to uid %u, and only slurmd's user can use it", spool,
+                    status.st_uid);
+        finding_fix("chown root %s", spool);
+    }
+    /* Root may use the blocks that are kept in reserve. */
+    if (statvfs(spool, &disk) == 0 &&
+        ((disk.f_blocks && !disk.f_bfree) || (disk.f_files && !disk.f_ffree))) {
+        finding_say(FINDING_FAULT, "spool-full", "the disk of the spool %s is full", spool);
+        finding_fix("free some of it, or move the spool with spool=");
+    }
+}
+
+static void check_ancestors(const char *spool)
+{
+    const struct passwd *slurm_user = site()->slurm_user ? getpwnam(site()->slurm_user) : NULL;
+    struct error error;
+    if (spool_check_ancestors(spool, slurm_user ? slurm_user->pw_uid : 0, &error))
+        return;
+    finding_say(FINDING_FAULT, "spool-ancestor", "the plugin refuses its spool: %s", error.text);
+    finding_fix("give that folder to root with mode 755, or move the spool with spool=");
+}
+
+void check_spool(void)
+{
+    if (!site()->line_count)
+        return;
+    const char *spool = site()->settings.spool;
+    check_ancestors(spool);
+    struct arena arena = {0};
+    struct listing nodes = {0};
+    if (folder_list_at(&nodes, &arena, AT_FDCWD, must(arena_printf(&arena, "%s/", spool))))
+        check_top_folder(spool);
+    else
+        finding_say(FINDING_NOTE, "spool-unchecked", "the spool %s %s", spool,
+                    errno == ENOENT ? "does not exist: no job has run on this host yet"
+                                    : "can be checked only by root");
+    time_t now = time(NULL);
+    for (size_t i = 0; i < nodes.count; i++)
+        check_node_folder(must(arena_printf(&arena, "%s/%s", spool, nodes.entries[i].name)), now);
+    arena_free(&arena);
+}
