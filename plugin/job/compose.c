@@ -139,6 +139,7 @@ static void add_usage(struct composer *composer, struct node_usage *usage)
     for (size_t i = 0; gpus && i < tally->count; i++)
         gpus[usage->gpu_count++] = gpu_tally_usage(tally, i);
     usage->gpus = gpus;
+    usage->energy = energy_track_usage(&composer->job->energy);
 }
 
 static void write_snapshot(struct composer *composer, FILE *out, struct snapshot *snapshot)

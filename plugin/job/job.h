@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "plugin/gpu/watch.h"
+#include "plugin/measure/energy_track.h"
 #include "plugin/measure/meter.h"
 #include "shared/capture/cause.h"
 
@@ -57,6 +58,7 @@ struct job {
     struct job_facts facts;
     struct meter meter;
     struct gpu_tally gpu_tally;
+    struct energy_track energy;
     char *start_reply;    /* the controller's first answer, as a snapshot; NULL until then */
     char *groups;         /* the user's, as "100,27,"; may be NULL */
     char *last_node_list; /* the epilog's; may be NULL */

@@ -21,6 +21,7 @@ static void stop_measuring(struct recorder *recorder, int64_t deadline)
     if (job->meter.step_count || gpus_are_watched(&recorder->gpus))
         routine_measure(recorder, true);
     meter_finish(&job->meter);
+    energy_track_end(&job->energy, &job->meter);
     gpus_stop(&recorder->gpus, deadline);
     job->facts.ended_at = known_int(now_epoch());
 }

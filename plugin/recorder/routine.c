@@ -44,6 +44,7 @@ static void begin_watching(struct recorder *recorder)
     recorder->ask_at = NEVER;
     recorder->checkpoint_gap_ms = 0;
     recorder->publish_at = next_checkpoint(recorder);
+    energy_track_begin(&recorder->job.energy, recorder->node.settings.sysfs, &recorder->job.meter);
     backlog_start(&recorder->backlog, &recorder->node);
 }
 
@@ -81,6 +82,7 @@ void routine_measure(struct recorder *recorder, bool thorough)
 {
     struct job *job = &recorder->job;
     meter_sample(&job->meter, thorough);
+    energy_track_note(&job->energy, &job->meter);
     gpus_collect(&recorder->gpus, job, &recorder->node);
 }
 
@@ -128,6 +130,7 @@ static void publish_checkpoint(struct recorder *recorder, enum ending ending)
     struct job *job = &recorder->job;
     meter_drop_orphans(&job->meter, false);
     routine_measure(recorder, true);
+    energy_track_read(&job->energy, &job->meter);
     routine_save(recorder);
     if (job->facts.is_head && !job->start_reply && !recorder->query.pid)
         recorder->ask_at = now_ms();
@@ -184,6 +187,8 @@ int64_t routine_tick(struct recorder *recorder)
         if (now >= recorder->save_at)
             routine_save(recorder);
     }
+    if (now >= energy_track_due_at(&recorder->job.energy))
+        energy_track_read(&recorder->job.energy, &recorder->job.meter);
     if (now >= recorder->ask_at) {
         recorder->ask_at = NEVER;
         controller_ask(&recorder->query, &recorder->node, recorder->job.facts.id);
@@ -191,5 +196,6 @@ int64_t routine_tick(struct recorder *recorder)
     if (now >= publish_due_at(recorder))
         publish_progress(recorder);
     int64_t next = min(publish_due_at(recorder), recorder->ask_at);
+    next = min(next, energy_track_due_at(&recorder->job.energy));
     return is_measuring ? min(next, recorder->sample_at) : next;
 }

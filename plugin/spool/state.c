@@ -73,6 +73,7 @@ static void write_job(struct saved_writer *writer, const struct job *job)
     saved_write(writer, "job", facts_fields, &job->facts);
     meter_save(&job->meter, writer);
     gpu_tally_save(&job->gpu_tally, writer);
+    energy_track_save(&job->energy, writer);
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         const char *text = *(char *const *)((const char *)job + texts[i].offset);
         if (text)
@@ -92,6 +93,7 @@ static void read_job(struct job *job, const char *at, const char *end)
                                  saved_read_text(&section));
         meter_restore(&job->meter, &section);
         gpu_tally_restore(&job->gpu_tally, &section);
+        energy_track_restore(&job->energy, &section);
     }
 }
 

@@ -42,7 +42,8 @@ static void add_host(struct energy *energy, const struct run *run, const struct 
     maybe_int used = is_whole ? node->usage.energy.node_mj : node->usage.energy.share_mj;
     add_part(&energy->host_mj, used);
     add_part(&energy->total_mj, used);
-    if (!used.known || !covers_the_run(run, node))
+    bool lacks_cpu_time = !is_whole && node->usage.gap != GAP_NONE;
+    if (!used.known || lacks_cpu_time || !covers_the_run(run, node))
         lower_to(energy, ENERGY_PARTIAL);
     else if (!is_whole)
         lower_to(energy, ENERGY_SHARE);
