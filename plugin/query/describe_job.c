@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "shared/slurm/command.h"
 #include "shared/slurm/hostlist.h"
 #include "shared/util/units.h"
 
@@ -81,6 +82,15 @@ static void put_counts(struct builder *builder, const char *key, const uint16_t 
     put(builder, key, text);
 }
 
+/* "s" and 13 digits of Crockford's base 32. libslurm does not export its own printer. */
+static void put_sluid(struct builder *builder, uint64_t sluid)
+{
+    char text[] = "s0000000000000";
+    for (size_t i = sizeof text - 2; sluid; i--, sluid /= 32)
+        text[i] = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"[sluid % 32];
+    put(builder, "\nSLUID", FORMAT(builder, "%s", text));
+}
+
 static void put_identity(struct builder *builder, const job_info_t *job)
 {
     put_number(builder, "\nJobId", job->job_id);
@@ -97,6 +107,8 @@ static void put_identity(struct builder *builder, const job_info_t *job)
         put_number(builder, "HetJobOffset", job->het_job_offset);
     }
     put_text(builder, "JobName", job->name);
+    if (SLUID_OF(job))
+        put_sluid(builder, SLUID_OF(job));
     put_if_set(builder, "\nHetJobIdSet", job->het_job_id_set);
 }
 
@@ -262,15 +274,27 @@ static void put_constraints(struct builder *builder, const job_info_t *job)
     put_if_set(builder, "\nClusterFeatures", job->cluster_features);
     put_if_set(builder, "\nPrefer", job->prefer);
     put_if_set(builder, "\nReservation", job->resv_name);
-    put(builder, "\nOverSubscribe", slurm_job_share_string(job->shared));
+    put(builder, "\nOverSubscribe", OVERSUBSCRIBE_OF(job));
+    put_if_set(builder, "Exclusive", EXCLUSIVE_OF(job));
     put_number(builder, "Contiguous", job->contiguous);
     put_text(builder, "Licenses", job->licenses);
     put_text(builder, "Network", job->network);
 }
 
+/* Arguments can hold secrets, and staff can read captures. For that reason SubmitLine is left out
+ * too. */
+static void put_command(struct builder *builder, const job_info_t *job)
+{
+    if (COMMAND_HAS_ARGUMENTS && job->command)
+        put(builder, "\nCommand",
+            arena_copy(builder->arena, job->command, command_path_length(job->command, job->name)));
+    else
+        put_text(builder, "\nCommand", job->command);
+}
+
 static void put_files(struct builder *builder, job_info_t *job)
 {
-    put_text(builder, "\nCommand", job->command);
+    put_command(builder, job);
     put_text(builder, "\nWorkDir", job->work_dir);
     put_if_set(builder, "\nAdminComment", job->admin_comment);
     put_if_set(builder, "\nSystemComment", job->system_comment);

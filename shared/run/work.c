@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "shared/slurm/command.h"
+
 #define DIGITS "0123456789"
 #define SEPARATORS "_-. /"
 #define UUID_LENGTH 36
@@ -60,20 +62,10 @@ static struct span base_name(struct span path)
     return slash ? span_between(slash + 1, path.text + path.length) : path;
 }
 
-/* A path may hold spaces, and arguments may follow it. It ends at the first space before which it
- * has the job's name or an extension, or else at the first space. */
 static struct span script_of(const struct work_clues *clues)
 {
-    struct span command = span_of(clues->command), name = span_of(clues->name);
-    for (size_t end = 1; end <= command.length; end++) {
-        if (end < command.length && command.text[end] != ' ')
-            continue;
-        struct span path = {command.text, end}, base = base_name(path);
-        bool is_name = base.length == name.length && !memcmp(base.text, name.text, name.length);
-        if (is_name || memchr(base.text, '.', base.length))
-            return path;
-    }
-    return (struct span){command.text, strcspn(command.text, " ")};
+    const char *command = span_of(clues->command).text;
+    return (struct span){command, command_path_length(command, clues->name)};
 }
 
 static bool is_counter(struct span word, struct span previous)

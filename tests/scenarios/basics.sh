@@ -88,14 +88,14 @@ test_a_job_whose_log_cannot_be_opened_is_captured() {
 # Words of a record, one to a line. The keys left out differ between versions on purpose.
 keys_of() {
     sed -E 's/^ *//; s/ ([A-Z][A-Za-z_:\/]*=)/\n\1/g' | sed -E 's/ +$//; s/^(UserId=[^ ]*) .*\)/\1)/; s/^TRES=/AllocTRES=/' |
-        grep -E '^[A-Z][A-Za-z_:/]*=' | grep -Ev '^(ReqTRES|Power|LicensesAlloc|OOMKillStep)=' | sort
+        grep -E '^[A-Z][A-Za-z_:/]*=' | grep -Ev '^(ReqTRES|Power|LicensesAlloc|OOMKillStep|SubmitLine)=' | sort
 }
 
 test_the_record_has_the_keys_and_values_of_scontrol() {
     local flag gres=() ours theirs
     flag=$(new_flag)
     ! is_root || gres=(--gres=gpu:fake:1)
-    submit -J 'two words' -n 1 -c 2 --mem-per-cpu=150M -t 90 --comment 'a comment' --mail-type=END,FAIL \
+    submit -J 'two words' -e errors -n 1 -c 2 --mem-per-cpu=150M -t 90 --comment 'a comment' --mail-type=END,FAIL \
         --nice=5 "${gres[@]}" "workload await=$flag"
     eventually 60 says 'length == 1'
     has_cpu_ids() { capture_of_job | grep -q 'CPU_IDs=[0-9]'; }

@@ -137,6 +137,16 @@ test_the_recorder_is_outside_the_job_and_deaf_to_its_environment() {
     expect_lacks "$(cat "$dir"/store/*/v1/jobs/0/0/*)" JST
 }
 
+test_a_scripts_arguments_are_not_captured() {
+    cluster_start
+    user1 sh -c 'printf "#!/bin/sh\n" >run'
+    job=$(user1 sbatch --parsable -J other run token.hunter2 --key hunter2)
+    user1 srun -Q true hunter2
+    eventually 60 queue_is_empty
+    expect_equal "$(cat "$dir"/store/*/v1/jobs/0/0/* | grep -cE 'Command=(.*/)?(run|true)$')" 4
+    expect_lacks "$(cat "$dir"/store/*/v1/jobs/0/0/*)" hunter2
+}
+
 test_the_plugin_exports_only_the_spank_symbols() {
     local symbols
     symbols=$(nm -D --defined-only "$BUILD/sreceipt.so" | awk '{ print $3 }')
