@@ -58,7 +58,8 @@ LIBRARY := $(BUILD)/libsreceipt.a
 RECORDER_OBJECTS := $(call objects,$(filter-out plugin/spank/% plugin/query/%,$(wildcard plugin/*/*.c)))
 # An archive, so that the .so takes only what it calls.
 NODE_LIBRARY := $(BUILD)/libnode.a
-PLUGIN_FILES := $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt-query
+# In the order of their installation: a recorder understands an older plugin, but not a newer one.
+PLUGIN_FILES := $(BUILD)/sreceipt-query $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt.so
 
 .PHONY: all cli plugin install install-cli install-plugin install-plugin-programs clean
 all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)

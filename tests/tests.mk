@@ -16,14 +16,20 @@ SLOW ?= $(basename $(notdir $(wildcard tests/slow/*.sh)))
 INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/dates.o
 
 .PHONY: demo test test-units test-cli test-cluster test-slow test-24.11 test-vm test-packages programs units \
-	test-nvml accuracy soak bench fuzz fuzzers lint
+	test-nvml accuracy coverage soak storm bench fuzz fuzzers lint
 
 programs: cli plugin $(HELPERS)
 units: $(UNITS) cli $(BUILD)/tests/make_store $(BUILD)/tests/stand_in_nvml.so
 
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(UNIT_SUPPORT) $(INTERNALS) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ -lcmocka -ldl
+	$(LINK) -o $@ $^ -lcmocka -ldl $(TEST_LDFLAGS)
+
+# This one loads the built plugin, and gives it what slurmd would.
+$(BUILD)/tests/test_hooks: TEST_LDFLAGS = -rdynamic
+$(BUILD)/tests/test_hooks: | $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder
+$(BUILD)/tests/test_query: TEST_LDFLAGS = $(LIBRARY) $(SLURM_LDFLAGS) -lslurm
+$(BUILD)/tests/test_query: $(filter-out %/main.o,$(call objects,plugin/query/*.c))
 
 $(BUILD)/tests/make_store: $(BUILD)/obj/tests/bench/make_store.o $(LIBRARY)
 	@mkdir -p $(@D)
@@ -85,6 +91,15 @@ accuracy:
 	@tests/need.sh cluster accounting
 	@$(SUBMAKE) programs
 	@ACCOUNTING=yes tests/scenarios/accuracy.sh
+
+COVERAGE := BUILD=$(BUILD)/coverage CFLAGS='-O0 --coverage'
+coverage:
+	@tests/need.sh cluster units
+	@$(SUBMAKE) $(COVERAGE) $(BUILD)/coverage/obj/tests/coverage/exit.o
+	@$(SUBMAKE) $(COVERAGE) LDFLAGS='$(BUILD)/coverage/obj/tests/coverage/exit.o -Wl,--wrap=_exit' plugin units
+	@find $(BUILD)/coverage -name '*.gcda' -delete
+	@$(SUBMAKE) $(COVERAGE) test-units >$(BUILD)/coverage/units.log || ! cat $(BUILD)/coverage/units.log
+	@BUILD=$(BUILD)/coverage tests/coverage/report.sh
 
 soak:
 	@tests/need.sh cluster

@@ -10,14 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "plugin/os/cgroup_mount.h"
 #include "plugin/os/membership.h"
 #include "plugin/os/sysfile.h"
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
-
 static bool write_zero(const char *path)
 {
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    int fd = sysfile_open(path, O_WRONLY);
     if (fd < 0)
         return false;
     bool written = write(fd, "0", 1) == 1;
@@ -46,13 +45,14 @@ static void leave_mount_namespace(pid_t outside_pid, const struct warnings *warn
 static bool leave_cgroup(const struct membership *found)
 {
     char procs[PATH_MAX];
+    struct cgroup_mount mount = cgroup_mount_of(found->controllers);
     if (*found->controllers) {
         const char *user = strstr(found->path, "/uid_");
-        snprintf(procs, sizeof procs, "%s/%s%.*s/cgroup.procs", CGROUP_ROOT, found->controllers,
+        snprintf(procs, sizeof procs, "%s%.*s/cgroup.procs", mount.path,
                  user ? (int)(user - found->path) : found->above_length, found->path);
     } else {
-        snprintf(procs, sizeof procs, "%s%.*s/system/cgroup.procs", CGROUP_ROOT,
-                 found->above_length, found->path);
+        snprintf(procs, sizeof procs, "%s%.*s/system/cgroup.procs", mount.path, found->above_length,
+                 found->path);
     }
     return write_zero(procs);
 }

@@ -96,7 +96,7 @@ static bool check_sender(struct event *event, struct msghdr *header)
     struct ucred sender = {.uid = (uid_t)-1};
     if (control && control->cmsg_type == SCM_CREDENTIALS)
         memcpy(&sender, CMSG_DATA(control), sizeof sender);
-    event->sender_pid = sender.pid > 0 ? known_int(sender.pid) : UNKNOWN_INT;
+    event->sender_pid = known_int(sender.pid);
     return sender.uid == geteuid() || event->kind.value == EVENT_BATCH_LOG;
 }
 

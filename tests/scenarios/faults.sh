@@ -134,9 +134,8 @@ store_fault() {
     expect_contains "$(<"$log")" "Job $job (wrap): FAILED"
     expect_match "$(spool_files)" '\.out$'
     "$2"
-    eventually 60 no_recorders
-    user1 srun -Q -w n1 true
     expect_whole_capture
+    eventually 60 no_recorders
     eventually 10 spool_is_empty
 }
 
@@ -152,6 +151,7 @@ mount_stuck() {
     [[ -w /dev/fuse ]] || skip 'needs /dev/fuse'
     cp "$BUILD/tests/stuck_fs" "$dir/bin/"
     stuck_fs=$(as root stuck_fs "${1:-$dir/store}")
+    defer as root sh -c "kill $stuck_fs 2>/dev/null || :"
 }
 unstick() {
     as root umount -lc "$dir/store"
@@ -164,11 +164,11 @@ test_writers_that_are_stuck_in_the_store_are_capped() {
     submit -w n1 -a 1-24 true
     await_end
     expect_healthy_nodes
-    only_the_stuck_are_left() { (($(recorders_on n1 | wc -l) <= 8)); }
+    # One recorder stays for the backlog. A pass over it is a child, and a writer that awaits a slot.
+    only_the_stuck_are_left() { (($(recorders_on n1 | wc -l) <= 8 + 3)); }
     eventually 90 only_the_stuck_are_left
     expect_equal "$(on n1 ps -eo stat,comm | grep -c '^D.*sreceipt')" 8 'stuck writers'
     unstick
-    user1 srun -Q -w n1 true
     eventually 60 says 'length == 24 and all(.complete)'
 }
 

@@ -9,12 +9,15 @@
 
 #include "plugin/job/events.h"
 #include "plugin/os/clock.h"
+#include "plugin/os/leave_job.h"
+#include "plugin/os/sysfile.h"
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/recorder/backlog.h"
 #include "plugin/spool/outbox.h"
 #include "plugin/spool/state.h"
 #include "shared/store/spool.h"
 #include "shared/util/files.h"
+#include "tests/unit/stand_in_kernel.h"
 
 TEST(a_save_that_was_torn_leaves_the_one_before)
 {
@@ -91,12 +94,46 @@ TEST(a_task_that_is_heard_of_only_after_it_was_reaped_makes_usage_unknown)
     assert_true(leaves_a_gap(task));
 }
 
+/* In a child, since it also resets limits and signals. */
+static bool leaves(const char *membership)
+{
+    kernel_write("/proc/self/cgroup", membership);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(leave_job(7, getpid(), NULL) ? EXIT_SUCCESS : EXIT_FAILURE);
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status == 0;
+}
+
+/* The stand-in's file is a plain one, so it shows what was written to it. */
+static void expect_move(enum source version, const char *membership, const char *procs)
+{
+    kernel_begin(version);
+    assert_false(leaves(membership));
+    kernel_write(procs, "-");
+    assert_true(leaves(membership));
+    struct sysfile file;
+    sysfile_read(&file, "%s", procs);
+    assert_string_equal(file.text, "0");
+    kernel_end();
+}
+
+TEST(a_recorder_moves_to_a_cgroup_of_slurms_or_does_not_run)
+{
+    expect_move(SOURCE_CGROUP_V1, "4:memory:/slurm/uid_1/job_7/step_0\n",
+                "/sys/fs/cgroup/memory/slurm/cgroup.procs");
+    expect_move(SOURCE_CGROUP_V2, "0::/stepd.scope/job_7/step_0/slurm\n",
+                "/sys/fs/cgroup/stepd.scope/system/cgroup.procs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_save_that_was_torn_leaves_the_one_before),
         CASE(a_dead_run_keeps_its_state_until_the_spool_takes_its_capture),
         CASE(a_task_that_is_heard_of_only_after_it_was_reaped_makes_usage_unknown),
+        CASE(a_recorder_moves_to_a_cgroup_of_slurms_or_does_not_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,100 @@
+/* Which logs hold data, and when a store counts as slow. */
+#include "tests/unit/replay.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "plugin/os/clock.h"
+#include "plugin/sinks/data_file.h"
+
+static bool is_data(const char *content)
+{
+    site_write("log", content);
+    int fd = open(site_path("log"), O_RDONLY);
+    bool verdict = data_file_by_content(fd);
+    close(fd);
+    return verdict;
+}
+
+TEST(data_is_told_by_its_name)
+{
+    assert_true(data_file_by_name("/a/result.JSON"));
+    assert_true(data_file_by_name("calls.vcf.gz"));
+    assert_false(data_file_by_name("/a.json/slurm-7"));
+    assert_false(data_file_by_name("result.json.log"));
+}
+
+TEST(data_is_told_by_its_content)
+{
+    assert_true(is_data("[\n  {\"a\": 1}\n]\n"));
+    assert_true(is_data("{\"a\": 1}\n{\"a\": 2}\n"));
+    assert_true(is_data("[1, 2]"));
+    assert_true(is_data("id,name\n1,\"a,b\"\n2,c\n"));
+    assert_true(is_data("a\tb\n1\t2\n3\t4\n"));
+    assert_true(is_data(">chr1 test\nACGT\n"));
+    assert_true(is_data("<?xml version=\"1.0\"?>\n<a/>\n"));
+}
+
+TEST(a_log_is_not_taken_for_data)
+{
+    assert_false(is_data(""));
+    assert_false(is_data("[INFO] started\n[INFO] done [ok]\n"));
+    assert_false(is_data("[2025-06-01 12:00] step [1/1]\n"));
+    assert_false(is_data("{\"lr\": 0.1}\nTraceback (most recent call last):\n"));
+    assert_false(is_data("12:00:01,123 a\n12:00:02,456 b\n12:00:03,789 c\n"));
+    assert_false(is_data("epoch 1, loss 3\nepoch 2, loss 2\nepoch 3, loss 1\n"));
+}
+
+static bool make_slow_calls(const void *argument)
+{
+    (void)argument;
+    while (poll(NULL, 0, 100) == 0)
+        continue;
+    return false;
+}
+
+static bool hang(const void *argument)
+{
+    (void)argument;
+    return pause() == 0;
+}
+
+TEST(a_slow_store_is_not_waited_for_nor_by_the_users_next_job)
+{
+    struct node node = replay_node("n1");
+    struct store_pace first = store_pace_begin(node.spool, 7);
+    struct child writer;
+    assert_false(first.is_slow);
+    child_start(&writer, make_slow_calls, NULL, -1);
+    assert_false(store_pace_wait(&first, &writer, now_ms() + 60 * MS_PER_SEC));
+    assert_true(store_pace_begin(node.spool, 7).is_slow);
+    assert_false(store_pace_begin(node.spool, 8).is_slow);
+    store_pace_end(&first);
+    assert_false(store_pace_begin(node.spool, 7).is_slow);
+    child_discard(&writer);
+    close(node.spool);
+}
+
+TEST(one_long_call_is_waited_for_until_the_deadline)
+{
+    struct store_pace pace = store_pace_begin(-1, 7);
+    struct child writer;
+    child_start(&writer, hang, NULL, -1);
+    int64_t deadline = now_ms() + 200;
+    assert_true(store_pace_wait(&pace, &writer, deadline));
+    assert_int_equal(ms_until(deadline), 0);
+    child_discard(&writer);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SITE_CASE(data_is_told_by_its_name),
+        SITE_CASE(data_is_told_by_its_content),
+        SITE_CASE(a_log_is_not_taken_for_data),
+        SITE_CASE(a_slow_store_is_not_waited_for_nor_by_the_users_next_job),
+        SITE_CASE(one_long_call_is_waited_for_until_the_deadline),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
