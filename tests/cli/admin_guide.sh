@@ -1,0 +1,44 @@
+#!/bin/bash
+# Holds the tables of docs/admin.md against the source.
+. tests/cli/common.inc
+
+# The plugin's source on one line, with neighbouring string literals joined.
+source_text() { cat plugin/*/*.c shared/config/settings.c | tr '\n' ' ' | sed 's/" *"//g'; }
+
+# The format of each message for the log that has words of its own.
+messages() {
+    source_text | grep -oP '\b(log_error|warning_add)\([^";]*"\K([^"\\]|\\.)*' |
+        grep -P '(?<![%a-z])[a-z]{3}'
+}
+
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+phrases() {
+    sed -n '/^## Troubleshooting/,/^## /p' docs/admin.md | grep '^| `' | cut -d'|' -f2 |
+        grep -oP '`\K[^`]+(?=`(,| $))'
+}
+
+test_every_message_for_the_log_has_a_row_in_the_guide() {
+    expect_between "$(messages | wc -l)" 20 200 'the messages that were found'
+    expect_equal "$(messages | grep -vFf <(phrases) || :)" '' 'the messages that docs/admin.md lacks'
+}
+
+test_every_row_is_of_a_message_that_exists() {
+    source_text >"$scratch/source"
+    expect_between "$(phrases | wc -l)" 20 200 'the rows that were found'
+    local phrase
+    while read -r phrase; do
+        grep -qF -e "$phrase" "$scratch/source" || fail "docs/admin.md has \"$phrase\", which nothing logs"
+    done < <(phrases)
+}
+
+test_every_setting_is_in_the_guide_and_the_manual() {
+    local keys key
+    keys=$(grep -oP '^ +\{"\K\w+(?=", KIND_)' shared/config/settings.c)
+    expect_contains "$keys" spool_max
+    for key in $keys; do
+        grep -q "^|.*\`$key=" docs/admin.md || fail "docs/admin.md has no row for $key="
+        grep -q "^\.B.* $key=" docs/sreceipt-plugin.8 || fail "docs/sreceipt-plugin.8 lacks $key="
+    done
+}
+
+run_tests
