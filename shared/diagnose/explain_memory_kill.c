@@ -43,7 +43,7 @@ static void explain_victim(struct prose *prose, const struct memory_kill *kill)
     /* The last sample of a program that grows fast can be far below what killed it. */
     int64_t peak = kill->victim ? int_or(kill->victim->mem_peak_bytes, 0) : 0;
     if (peak > int_or(kill->limit_bytes, INT64_MAX) / 2)
-        prose_add(prose, ", which held %s", human_size(peak).text);
+        prose_add(prose, ", last seen with %s", human_size(peak).text);
     prose_add(prose, ".");
 }
 

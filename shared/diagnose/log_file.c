@@ -52,7 +52,7 @@ static bool is_known_to_have_failed(const struct run *run)
     return run_is(run, "FAILED") || (run_is(run, "COMPLETED") && run_inner_failure(run).found);
 }
 
-/* Where the kernel has told how the programs ended, that outweighs any text. */
+/* Programs too brief to have a row may have failed all the same. */
 static bool programs_ended_well(const struct run *run)
 {
     const struct program_usage *main_program = run_main_program(run);
@@ -62,15 +62,12 @@ static bool programs_ended_well(const struct run *run)
     return main_program && main_program->exit_code.known;
 }
 
+/* The controller may tell the ending only after the log has been read. */
 bool log_is_worth_reading(const struct run *run)
 {
-    if (run_was_killed_for_memory(run))
-        return false;
-    if (run_is(run, "COMPLETED"))
-        return is_known_to_have_failed(run) || !programs_ended_well(run);
-    /* The controller may tell the ending only after the log has been read. */
-    return !run->state || run_is(run, "FAILED") || run_is(run, "TIMEOUT") ||
-           run_is(run, "CANCELLED");
+    return !run_was_killed_for_memory(run) &&
+           (!run->state || run_is(run, "COMPLETED") || run_is(run, "FAILED") ||
+            run_is(run, "TIMEOUT") || run_is(run, "CANCELLED"));
 }
 
 static bool did_work(const struct run *run)
@@ -102,6 +99,7 @@ struct logged_cause log_find_cause(int fd, int64_t start, const struct run *run)
                                   .failed = is_known_to_have_failed(run),
                                   .exit_code = int_or(run->exit_code, 0),
                                   .did_work = did_work(run),
+                                  .programs_ended_well = programs_ended_well(run),
                                   .read_source = read_source};
     struct stat status;
     if (fstat(fd, &status) < 0 || (!context.failed && outlived_its_log(run, status.st_mtime)))

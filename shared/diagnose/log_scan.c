@@ -192,6 +192,8 @@ static bool shows_hidden_failure(const struct episode *episode, const struct log
 {
     if (!episode->fatal || episode->output_since > OUTPUT_AFTER_HIDDEN)
         return false;
+    if (episode->unverified && context->programs_ended_well)
+        return false;
     bool may_be_probe = episode->best.rank == RANK_MESSAGE ||
                         (episode->unverified && episode->best.cause == CAUSE_MODULE);
     return episode->echoed || !may_be_probe || !context->did_work;

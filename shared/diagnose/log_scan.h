@@ -18,6 +18,7 @@ struct log_context {
     bool failed;       /* its script, a step or its main program is known to have failed */
     int64_t exit_code; /* of its script */
     bool did_work;     /* some program ran for a while, so a missing one need not have mattered */
+    bool programs_ended_well; /* the main one and all others that were seen */
     source_reader *read_source;
 };
 

@@ -41,6 +41,24 @@ static double write_shares_cores(struct prose *prose, const struct subject *subj
     return subject->waste.cpu.wasted.value;
 }
 
+static bool was_kept_waiting(const struct subject *subject)
+{
+    return trait_was_kept_from_cpus(subject->run, subject->policy) && !shares_cores(subject);
+}
+
+static double write_kept_waiting(struct prose *prose, const struct subject *subject)
+{
+    const struct run *run = subject->run;
+    double waited = trait_cpu_wait_share(run);
+    double hours = waited * run->cpu_covered_s.value / 3600;
+    prose_add(prose,
+              "When it was ready to compute, it waited for a CPU %s of the time (%s CPU-hours). "
+              "Other work probably shared its cores: if that recurs, tell the site.",
+              human_percent(waited / (waited + run->cpu_efficiency.value)).text,
+              human_amount(hours).text);
+    return hours;
+}
+
 struct balance {
     size_t idle_count;
     const struct run_node *busiest, *idlest; /* NULL unless there are several to compare */
@@ -171,6 +189,7 @@ static double write_low_use(struct prose *prose, const struct subject *subject)
 
 const struct note_rule cpu_rules[] = {
     {"shared-cores", NOTE_WASTE, shares_cores, write_shares_cores},
+    {"cpu-contention", NOTE_WASTE, was_kept_waiting, write_kept_waiting},
     {"serial-phase", NOTE_WASTE, has_serial_phase, write_serial_phase},
     {"uneven-nodes", NOTE_WASTE, has_uneven_nodes, write_uneven},
     {"serial", NOTE_WASTE, is_serial, write_serial},

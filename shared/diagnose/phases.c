@@ -95,6 +95,9 @@ struct period trait_hang(const struct run *run)
         !(is_long(&activity, quiet, HANG_MIN_SHARE) || period.length_s >= HANG_ALWAYS_LONG_S))
         return (struct period){0};
 
+    /* The timeline goes on while Slurm ends the job. */
+    period.length_s = max(0, min(period.length_s, run->elapsed_s.value - period.from_s));
+
     /* A job that woke from a like pause before would have woken again. */
     activity.count = first;
     bool paused_before = 2 * points_in(curve_longest_within(&activity, 0, 0)) > points_in(quiet);

@@ -12,6 +12,7 @@
 /* The threads that must be ready for each CPU, where a program is bound and where it is not. */
 #define CROWDED_IF_BOUND 1.5
 #define CROWDED_IF_FREE 2.5
+#define KEPT_WAITING_MIN_SHARE 0.1
 #define THRASHING_MIN_BYTES_PER_S (2 * MIB)
 
 bool trait_is_long(const struct run *run, const struct policy *policy)
@@ -212,14 +213,34 @@ static bool is_below(maybe_real ratio, int64_t percent)
     return ratio.known && ratio.value * 100 < (double)percent;
 }
 
+double trait_cpu_wait_share(const struct run *run)
+{
+    double waited_s = 0;
+    for (size_t i = 0; i < run->program_count; i++)
+        waited_s += (double)int_or(run->programs[i].cpu_wait_us, 0) / (double)USEC_PER_SEC;
+    bool held_any = run->cpu_covered_s.known && run->cpu_covered_s.value > 0;
+    return held_any ? waited_s / run->cpu_covered_s.value : 0;
+}
+
 /* A job on one core cannot ask for less, and a GPU job is judged by its GPUs. */
-bool trait_wastes_cpus(const struct run *run, const struct policy *policy)
+static bool cpu_use_is_low(const struct run *run, const struct policy *policy, double more)
 {
     maybe_real of_cores = run->cpu_efficiency;
-    of_cores.value *= (double)trait_threads(run);
+    of_cores.value = (of_cores.value + more) * (double)trait_threads(run);
     int64_t cores = int_or(run->cpus, 0) / trait_threads(run);
     return trait_is_long(run, policy) && is_below(of_cores, policy->cpu_low_percent) &&
            !run->missing_count && cores > int_or(run->nodes, 1) && cores > 4 * int_or(run->gpus, 0);
+}
+
+bool trait_wastes_cpus(const struct run *run, const struct policy *policy)
+{
+    return cpu_use_is_low(run, policy, trait_cpu_wait_share(run));
+}
+
+bool trait_was_kept_from_cpus(const struct run *run, const struct policy *policy)
+{
+    return cpu_use_is_low(run, policy, 0) && !trait_wastes_cpus(run, policy) &&
+           trait_cpu_wait_share(run) >= KEPT_WAITING_MIN_SHARE;
 }
 
 /* Mapped files are no part of the working peak, but a job without room for them crawls. */

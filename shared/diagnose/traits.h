@@ -65,6 +65,12 @@ double trait_stall_share(const struct run *run, enum figure stall);
 /* The job got all of its nodes' memory, whatever it needed. */
 bool trait_has_whole_memory(const struct run *run);
 
+/* The time that its threads were ready but had no CPU, as a share of the CPU time that it held. */
+double trait_cpu_wait_share(const struct run *run);
+
+/* It would seem to waste its CPUs, but only because it was kept waiting for them. */
+bool trait_was_kept_from_cpus(const struct run *run, const struct policy *policy);
+
 /* Whether it used so little, for so long, that the site wants it said. */
 bool trait_wastes_cpus(const struct run *run, const struct policy *policy);
 bool trait_wastes_memory(const struct run *run, const struct policy *policy);

@@ -68,7 +68,7 @@ a_pool_and_then_one_process_have_a_serial_phase() {
 }
 
 healthy_parallel_work_has_a_short_quiet_receipt() {
-    finish -J healthy -c2 --mem=1G "$1"
+    finish -J healthy -c2 --mem=200M -t 5 "$1"
     show
     expect_json .cause null
     expect_no_story

@@ -83,6 +83,18 @@ TEST(a_script_that_worked_on_in_silence_has_outlived_an_error)
     assert_true(run_succeeded(diagnosed(healthy(), fd, 0)));
 }
 
+TEST(a_main_program_that_ended_well_excuses_a_doubtful_traceback_but_not_a_later_death)
+{
+    struct snapshot job = healthy();
+    int doubtful = log_of("Traceback (most recent call last):\n"
+                          "  File \"/gone/train.py\", line 9, in <module>\n"
+                          "KeyError: 'rate'\n");
+    assert_int_equal(run_cause(diagnosed(job, doubtful, 0)), CAUSE_EXCEPTION);
+    add_program(&job, "python train.py")->exit_code = known_int(0);
+    assert_int_equal(run_cause(diagnosed(job, doubtful, 0)), CAUSE_NONE);
+    assert_int_equal(run_cause(diagnosed(job, log_of(full_disk), 0)), CAUSE_DISK_FULL);
+}
+
 TEST(a_log_that_was_written_anew_is_not_quoted)
 {
     struct snapshot job = failed();
@@ -116,6 +128,7 @@ int main(void)
         CASE(only_the_end_of_a_long_log_is_read),
         CASE(what_an_earlier_run_left_in_the_log_is_not_this_runs_cause),
         CASE(a_script_that_worked_on_in_silence_has_outlived_an_error),
+        CASE(a_main_program_that_ended_well_excuses_a_doubtful_traceback_but_not_a_later_death),
         CASE(a_log_that_was_written_anew_is_not_quoted),
         CASE(a_quote_is_inert_and_short_and_keeps_the_ends_of_paths),
     };

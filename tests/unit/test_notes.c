@@ -263,6 +263,15 @@ TEST(threads_that_sleep_or_wait_for_other_jobs_do_not_share_cores)
     assert_quiet(with_threads(10, 8, 8, 2), "shared-cores");
 }
 
+TEST(cpus_that_other_work_took_are_not_called_wasted)
+{
+    struct snapshot job = with_threads(8, 8, 2, 6);
+    assert_string_equal(note_ids(job), "cpu-contention");
+    assert_contains(note(job, "cpu-contention"), "75% of the time (6 CPU-hours)");
+    assert_string_equal(note_ids(with_threads(8, 8, 2, 1)), "low-cpu");
+    assert_string_equal(note_ids(with_threads(8, 8, 7, 1)), "");
+}
+
 TEST(mapped_files_that_do_not_fit_thrash_but_a_file_read_twice_does_not)
 {
     struct snapshot job = drawn(healthy(), SERIES_CPU, "60x700");
@@ -380,6 +389,7 @@ int main(void)
         CASE(memory_that_levels_off_jumps_cycles_or_has_ample_room_is_not_growing),
         CASE(threads_that_share_cores_are_not_called_serial),
         CASE(threads_that_sleep_or_wait_for_other_jobs_do_not_share_cores),
+        CASE(cpus_that_other_work_took_are_not_called_wasted),
         CASE(mapped_files_that_do_not_fit_thrash_but_a_file_read_twice_does_not),
         CASE(a_gpu_that_went_idle_for_long_is_told_from_one_that_pauses),
         CASE(an_idle_gpu_that_held_memory_or_came_unasked_is_not_blamed_on_the_program),
