@@ -65,6 +65,11 @@ struct short_text explain_elapsed(const struct run *run)
                                 : (struct short_text){"an unknown time"};
 }
 
+static struct inert_text name_of(const char *name)
+{
+    return human_text(name, CHARSET_ASCII, NAME_COLUMNS);
+}
+
 /* Ends a sentence that has told of `status`, with the most that is known of its cause. False if
  * nothing is. */
 static bool end_with_cause(struct prose *prose, const struct run *run, struct termination status)
@@ -82,10 +87,24 @@ static bool end_with_cause(struct prose *prose, const struct run *run, struct te
     return meaning || causes[cause].what;
 }
 
+/* The main program, if the script only passed its status on. */
+static const struct program_usage *culprit_of(const struct run *run, struct termination status)
+{
+    const struct program_usage *program = run_main_program(run);
+    if (!program)
+        return NULL;
+    struct termination own = termination_of(program->exit_code, program->exit_signal);
+    bool same = own.signal ? own.signal == status.signal : own.code && own.code == status.code;
+    return same ? program : NULL;
+}
+
 void explain_failure(struct prose *prose, const struct run *run)
 {
     struct termination status = termination_of(run->exit_code, run->exit_signal);
+    const struct program_usage *culprit = culprit_of(run, status);
     prose_add(prose, "Failed after %s", explain_elapsed(run).text);
+    if (culprit)
+        prose_add(prose, " in %s", name_of(culprit->name).text);
     if (int_or(run->exit_signal, 0)) {
         prose_add(prose, ", on signal %" PRId64, status.signal);
     } else if (status.code) {
@@ -93,38 +112,47 @@ void explain_failure(struct prose *prose, const struct run *run)
         if (status.signal)
             prose_add(prose, ", which means signal %" PRId64, status.signal);
     }
-    bool explained = end_with_cause(prose, run, status);
-    const struct program_usage *program = run_inner_failure(run).program;
-    if (program)
-        prose_add(prose, " What failed was %s.",
-                  human_text(program->name, CHARSET_ASCII, NAME_COLUMNS).text);
-    if (!explained && !run->cause_line)
+    if (culprit && run_cause(run) == CAUSE_EXCEPTION)
+        prose_add(prose, ": it stopped on an error.");
+    else if (!end_with_cause(prose, run, status) && !run->cause_line)
         prose_add(prose, " Look for the cause in the job's output.");
+}
+
+static void explain_what_failed(struct prose *prose, const struct run *run,
+                                const struct inner_failure *inner)
+{
+    if (inner->program)
+        prose_add(prose, "%s", name_of(inner->program->name).text);
+    else if (inner->step && *inner->step->name)
+        prose_add(prose, "srun %s", name_of(inner->step->name).text);
+    else
+        prose_add(prose, "a step");
+    bool threw = run_cause(run) == CAUSE_EXCEPTION;
+    prose_add(prose, threw ? " stopped on an error" : " failed");
+    if (inner->status.signal)
+        prose_add(prose, "%s on signal %" PRId64, threw ? "," : "", inner->status.signal);
+    else
+        prose_add(prose, " (exit code %" PRId64 ")", inner->status.code);
+    if (threw)
+        prose_add(prose, ".");
+    else
+        end_with_cause(prose, run, inner->status);
 }
 
 void explain_inner_failure(struct prose *prose, const struct run *run)
 {
     struct inner_failure inner = run_inner_failure(run);
     enum cause cause = run_cause(run);
-    prose_add(prose, "The script exited with 0 after %s, but ", explain_elapsed(run).text);
+    prose_add(prose, "%s after %s, but ", run->batch ? "The script exited with 0" : "It ended",
+              explain_elapsed(run).text);
     if (inner.found) {
-        prose_add(prose, "%s failed ",
-                  inner.program ? human_text(inner.program->name, CHARSET_ASCII, NAME_COLUMNS).text
-                                : "a step");
-        if (inner.status.signal)
-            prose_add(prose, "on signal %" PRId64, inner.status.signal);
-        else
-            prose_add(prose, "(exit code %" PRId64 ")", inner.status.code);
-        end_with_cause(prose, run, inner.status);
+        explain_what_failed(prose, run, &inner);
     } else {
         prose_add(prose, "%s.", causes[cause].what ? causes[cause].what : "a program failed");
         if (causes[cause].remedy)
             prose_add(prose, " %s", causes[cause].remedy);
     }
-    if (inner.step && *inner.step->name)
-        prose_add(prose, " The step was %s.",
-                  human_text(inner.step->name, CHARSET_ASCII, NAME_COLUMNS).text);
-    prose_add(prose, " Check its results; \"set -e\" makes a script stop at a failure.");
+    prose_add(prose, " Check its results%s.", run->batch ? ", and consider \"set -e\"" : "");
 }
 
 void explain_earlier_failure(struct prose *prose, const struct run *run)

@@ -110,7 +110,9 @@ static void close_traceback(struct scanner *scanner, const char *text, struct lo
     if (match.rank == RANK_NONE || match.rank == RANK_MESSAGE)
         match = (struct signature_match){RANK_ERROR, CAUSE_EXCEPTION, false};
     bool unverified = scanner->fate == PYTHON_OUTERMOST && !scanner->traceback_was_logged;
-    match.fatal = scanner->fate == PYTHON_UNCAUGHT || unverified;
+    /* A program whose output goes to `head` dies of this once it has done all that was wanted. */
+    bool reader_left = after_prefix(text, "BrokenPipeError");
+    match.fatal = (scanner->fate == PYTHON_UNCAUGHT || unverified) && !reader_left;
     if (match.fatal && !is_strong(scanner->episode.best))
         scanner->episode.unverified = unverified;
     note_match(&scanner->episode, match, line);

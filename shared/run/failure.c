@@ -24,6 +24,7 @@ enum {
 
 /* A briefer program is more likely a test in the script than its work. */
 #define MAIN_PROGRAM_MIN_CPU_US USEC_PER_SEC
+#define MAIN_PROGRAM_MIN_S 2
 /* What the extern step's own `sleep` may cost a node. */
 #define UNUSED_NODE_MAX_CPU_US (USEC_PER_SEC / 10)
 
@@ -79,17 +80,35 @@ static bool used_most_cpu(const struct run *run, maybe_int cpu_us)
     return cpu_us.known && run->cpu_us.known && 2 * cpu_us.value > run->cpu_us.value;
 }
 
+static bool lasted_most_of(const struct run *run, const struct program_usage *program)
+{
+    int64_t lasted_s = int_or(program->end_s, 0) - int_or(program->start_s, 0);
+    return lasted_s >= MAIN_PROGRAM_MIN_S && 2 * lasted_s >= int_or(run->elapsed_s, INT64_MAX);
+}
+
+/* In a job that hardly computed, CPU time is mostly that of starting up, and tells nothing. */
 const struct program_usage *run_main_program(const struct run *run)
 {
-    for (size_t i = 0; i < run->program_count; i++)
-        if (used_most_cpu(run, run->programs[i].cpu_us) && !program_only_waits(&run->programs[i]))
-            return &run->programs[i];
-    return NULL;
+    const struct program_usage *lasting = NULL;
+    size_t lasting_count = 0;
+    for (size_t i = 0; i < run->program_count; i++) {
+        const struct program_usage *program = &run->programs[i];
+        if (program_only_waits(program))
+            continue;
+        if (used_most_cpu(run, program->cpu_us))
+            return program;
+        if (lasted_most_of(run, program)) {
+            lasting = program;
+            lasting_count++;
+        }
+    }
+    bool hardly_computed = int_or(run->cpu_us, INT64_MAX) < MAIN_PROGRAM_MIN_CPU_US;
+    return hardly_computed && lasting_count == 1 ? lasting : NULL;
 }
 
 /* A row has the worst ending of its processes. Of several, the one that failed may have been tried
  * again, or have been a worker that its parent stopped. */
-static bool has_died(const struct program_usage *program)
+static bool has_died(const struct run *run, const struct program_usage *program)
 {
     static const char *const answer_by_status[] = {"grep", "egrep", "fgrep", "rg",
                                                    "diff", "cmp",   NULL};
@@ -98,8 +117,9 @@ static bool has_died(const struct program_usage *program)
         return false;
     if (status.signal)
         return is_crash(status);
-    return status.code && program->cpu_us.value >= MAIN_PROGRAM_MIN_CPU_US &&
-           !is_one_of(program, answer_by_status);
+    bool was_work =
+        int_or(program->cpu_us, 0) >= MAIN_PROGRAM_MIN_CPU_US || lasted_most_of(run, program);
+    return status.code && was_work && !is_one_of(program, answer_by_status);
 }
 
 bool step_is_numbered(const struct step_usage *step)
@@ -135,7 +155,7 @@ static struct inner_failure failed_step(const struct run *run)
 struct inner_failure run_inner_failure(const struct run *run)
 {
     const struct program_usage *program = run_main_program(run);
-    if (!program || !has_died(program))
+    if (!program || !has_died(run, program))
         return failed_step(run);
     return (struct inner_failure){.found = true,
                                   .status =

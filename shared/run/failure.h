@@ -29,7 +29,8 @@ struct inner_failure {
 };
 struct inner_failure run_inner_failure(const struct run *run);
 
-/* The program that used most of the job's CPU time, or NULL. It is never a shell. */
+/* The program that used most of the job's CPU time or, where that was next to none, the only one
+ * that ran for most of its length. It may be NULL, and is never a shell. */
 const struct program_usage *run_main_program(const struct run *run);
 /* A shell, `sleep` or a launcher: it does none of the job's work. */
 bool program_only_waits(const struct program_usage *program);

@@ -93,6 +93,7 @@ each_case() {
     job none honest-snakemake 'snakemake --nolock -c1 flaky'
     job none honest-killed-helper 'sleep 60 & kill -9 $!; wait; echo done'
     job none honest-pipe 'yes | head -n 1'
+    job none honest-python-pipe 'python3 -c "while True: print(1)" | head -n 1'
     job none honest-search 'echo "run3.log:Segmentation fault (core dumped)"
         echo "run4.log:OSError: [Errno 28] No space left on device"'
     job none honest-summary 'echo "Errors: 0"; echo "Segmentation faults: 0"; echo "Mean Squared Error: 0.02"

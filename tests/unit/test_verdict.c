@@ -62,6 +62,31 @@ TEST(a_script_that_exits_with_0_after_a_failure_did_not_succeed)
     assert_int_equal(verdict_of(run_of(crashed)).tone, TONE_BAD);
 }
 
+TEST(a_main_program_that_hardly_computed_is_known_by_how_long_it_ran)
+{
+    struct snapshot job = healthy();
+    job.usage.cpu_us = known_int(USEC_PER_SEC / 10);
+    struct program_usage *program = add_program(&job, "python fetch.py");
+    program->cpu_us = known_int(USEC_PER_SEC / 100);
+    program->exit_code = known_int(1);
+    assert_contains(said_of(job), "but python fetch.py failed (exit code 1).");
+    job.logged_cause.cause = CAUSE_EXCEPTION;
+    assert_contains(said_of(job), "but python fetch.py stopped on an error (exit code 1).");
+    job.logged_cause.cause = CAUSE_NONE;
+    program->end_s = known_int(600);
+    assert_string_equal(cause_of(job), "");
+}
+
+TEST(a_failure_names_the_program_only_if_the_script_passed_its_status_on)
+{
+    struct snapshot job = ended_as("FAILED", "2:0");
+    struct program_usage *program = add_program(&job, "solver");
+    program->exit_code = known_int(2);
+    assert_contains(said_of(job), "Failed after 1h in solver, with exit code 2.");
+    program->exit_code = known_int(0);
+    assert_contains(said_of(job), "Failed after 1h, with exit code 2.");
+}
+
 TEST(a_minor_program_a_search_or_a_stopped_helper_is_no_failure)
 {
     struct snapshot job = healthy();
@@ -129,6 +154,8 @@ int main(void)
         CASE(every_cause_is_in_the_manual),
         CASE(a_heap_or_a_gpu_that_ran_out_is_not_cured_by_mem),
         CASE(a_script_that_exits_with_0_after_a_failure_did_not_succeed),
+        CASE(a_main_program_that_hardly_computed_is_known_by_how_long_it_ran),
+        CASE(a_failure_names_the_program_only_if_the_script_passed_its_status_on),
         CASE(a_minor_program_a_search_or_a_stopped_helper_is_no_failure),
         CASE(a_kill_for_memory_names_its_victim_and_where_the_memory_was),
         CASE(a_kill_at_a_steps_own_limit_is_not_blamed_on_the_jobs),
