@@ -107,10 +107,48 @@ static void do_hold(const char *size)
         ((volatile char *)held)[offset] = 1;
 }
 
+static void do_free(const char *unused)
+{
+    (void)unused;
+    munmap(held, held_bytes);
+}
+
 static void do_spike(const char *size)
 {
     do_hold(size);
-    munmap(held, held_bytes);
+    do_free("");
+}
+
+static void do_map(const char *path)
+{
+    int fd = open(path, O_RDONLY);
+    if (fd < 0)
+        err(1, "%s", path);
+    held_bytes = (size_t)lseek(fd, 0, SEEK_END);
+    held = mmap(NULL, held_bytes, PROT_READ, MAP_SHARED, fd, 0);
+    if (held == MAP_FAILED)
+        err(1, "cannot map %s", path);
+    for (size_t offset = 0; offset < held_bytes; offset += 4 * KIB)
+        block[0] = ((volatile char *)held)[offset];
+    close(fd);
+}
+
+static void *idle(void *unused)
+{
+    pause_for(LONGEST_WAIT_S);
+    return unused;
+}
+
+static void do_idle(const char *threads)
+{
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, 256 * KIB);
+    for (int left = (int)number(threads); left > 0; left--) {
+        pthread_t thread;
+        if (pthread_create(&thread, &small_stack, idle, NULL) != 0)
+            errx(1, "cannot start %s threads", threads);
+    }
 }
 
 /* The file has no name, so it goes with the process, however that ends. */
@@ -197,6 +235,17 @@ static void do_fork(const char *processes)
     exit(failed);
 }
 
+static void do_spawn(const char *processes)
+{
+    for (int left = (int)number(processes); left > 0; left--) {
+        if (must_fork() == 0) {
+            execl("/bin/true", "true", (char *)NULL);
+            _exit(1);
+        }
+        wait(NULL);
+    }
+}
+
 static void do_meet(const char *unused)
 {
     (void)unused;
@@ -222,6 +271,9 @@ static const struct action {
     {"truth", do_truth, "=FOLDER  from now on, keeps the process's CPU seconds in a file there"},
     {"hold", do_hold, "=MIB  fills that much memory and keeps it"},
     {"spike", do_spike, "=MIB  fills that much memory and frees it at once"},
+    {"map", do_map, "=FILE  maps it, reads it and keeps it"},
+    {"free", do_free, "  lets go of what was last held or mapped"},
+    {"idle", do_idle, "=N  starts that many threads, which sleep"},
     {"shm", do_shm, "=MIB  keeps that much in /dev/shm"},
     {"write", do_write, "=MIB  writes a file in the current folder, which goes at the end"},
     {"read", do_read, "=MIB  reads that much"},
@@ -229,6 +281,7 @@ static const struct action {
     {"touch", do_touch, "=FILE"},
     {"await", do_await, "=FILE  waits until it exists"},
     {"fork", do_fork, "=N  does the rest in N processes at once"},
+    {"spawn", do_spawn, "=N  runs /bin/true that many times, in turn"},
     {"meet", do_meet, "  waits until all those processes are here"},
     {"daemon", do_daemon, "  returns at once, and does the rest as an orphan in a new session"},
 };

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Jobs whose true use is known, on each kind of site. With ACCOUNTING=yes, it also prints the truth
-# beside what sreceipt and sacct say.
+# beside what sreceipt and sacct say. REPEAT=10 runs each job ten times.
 . tests/cluster/lib.sh
 
 table=$suite_dir/table
@@ -41,7 +41,11 @@ true_cpu() {
     cat "$truth"/* | awk '{ for (i = 1; i <= NF; i++) { n = split($i, part, "m"); sum += part[n] + (n > 1) * part[1] * 60 } }
         END { print sum }'
 }
-check_cpu() { check .cpu_s "$(true_cpu)" 1 0.2; }
+check_cpu() {
+    check .cpu_s "$(true_cpu)" 1 0.2
+    expect_json_near '.cpu_user_s + .cpu_system_s' "$(json_value .cpu_s)" 0 0.01
+    expect_json_near '[.programs[].cpu_s] | add' "$(json_value .cpu_s)" 0 0.01
+}
 # The task clock cannot tell an orphan's work from the time that a hypervisor stole meanwhile.
 check_orphans_cpu() {
     local margin=0.2
@@ -49,6 +53,7 @@ check_orphans_cpu() {
     check .cpu_s "$(true_cpu)" 1 "$margin"
 }
 check_memory() { check .mem_peak_bytes $(($1 * MIB)) 2 $((16 * MIB)); }
+expect_mib() { expect_json_near "$1" $(($2 * MIB)) 2 $((16 * MIB)); }
 
 cpu_work_that_completes() {
     begin_truth
@@ -114,6 +119,44 @@ four_processes_for_an_instant() {
 data_in_dev_shm() {
     finish --mem=1500M 'exec workload hold=50 shm=300 sleep=2'
     check_memory 350
+    expect_mib .mem_heap_bytes 50
+    expect_mib .mem_shared_bytes 300
+    expect_mib .mem_kernel_bytes 0
+    expect_mib .mem_mapped_bytes 0
+}
+
+# The job reads no files, so the kernel's own peak is its need. A thread's stack there is 16 KiB.
+three_thousand_idle_threads() {
+    finish --mem=1500M "exec workload idle=3000 sleep=$((2 * SLOWDOWN))"
+    expect_json_near .mem_peak_bytes "$(json_value .mem_peak_with_cache_bytes)" 2 $((16 * MIB))
+    expect_json_between .mem_kernel_bytes $((3000 * 16 * KIB)) $((3000 * 48 * KIB))
+}
+
+# map_a_file warm|cold ACTIONS. The file is written outside the job, which is not charged for that.
+map_a_file() {
+    local file
+    file=$(new_flag)
+    defer rm -f "$file"
+    user1 dd if=/dev/zero of="$file" bs=1M count=300 conv=fsync status=none
+    [[ $1 == warm ]] || dd if="$file" iflag=nocache count=0 status=none
+    finish --mem=1500M "exec workload hold=50 sleep=1.2 map=$file $2"
+    check_memory 50
+    expect_mib .mem_mapped_bytes 300
+}
+a_mapped_file_that_is_kept() { map_a_file cold sleep=2; }
+a_cached_file_that_is_mapped_for_an_instant() { map_a_file warm 'free sleep=1.2'; }
+an_uncached_file_that_is_mapped_for_an_instant() {
+    map_a_file cold free
+    expect_json '.major_faults > 0' true
+}
+
+only_bytes_that_stay_in_a_file_reach_storage() {
+    local file
+    file=$(new_flag)
+    [[ $(stat -f -c %T "$dir") != tmpfs ]] || skip 'needs a /tmp that is on a disk'
+    finish "head -c 20M /dev/zero >$file; head -c 30M /dev/zero >/dev/null; workload shm=10"
+    expect_json_near .write_bytes $((60 * MIB)) 1
+    expect_json_near .stored_bytes $((20 * MIB)) 1 $MIB
 }
 
 fifty_mib_while_writing_a_big_file() {
@@ -177,7 +220,7 @@ each_figure_names_its_source() {
 
 # Where the kernel refuses a user the task clock, what a process did since its last sample is lost.
 needs_exact_cpu=' cpu_work_that_is_cancelled cpu_work_that_times_out cpu_work_that_is_daemonised '
-needs_cgroups=' four_processes_for_an_instant data_in_dev_shm a_step_killed_for_memory_in_a_job_that_completes '
+needs_cgroups=' three_thousand_idle_threads four_processes_for_an_instant data_in_dev_shm a_step_killed_for_memory_in_a_job_that_completes '
 
 show_figures() { json_value '[.complete, .missing_nodes], (.per_node[]? | del(.timeline))' || :; }
 
@@ -209,7 +252,9 @@ on_site() {
     install /dev/stdin "$dir/bin/timed" <<<$'#!/bin/bash\nworkload "${@:2}"\ntimes >"$1/$SLURM_STEP_ID.$SLURM_PROCID"'
     [[ $site != *peak* ]] || hide_kernel_peak
     for name in "${@:2}"; do
-        AT_ONCE=${AT_ONCE:-5} start_case "$site: ${name//_/ }" known_answer "$name"
+        for _ in $(seq "${REPEAT:-1}"); do
+            AT_ONCE=${AT_ONCE:-5} start_case "$site: ${name//_/ }" known_answer "$name"
+        done
     done
     await_cases
     cluster stop
@@ -219,11 +264,13 @@ everywhere=(cpu_work_that_times_out cpu_work_that_completes cpu_work_of_under_a_
     cpu_work_that_is_daemonised a_spike_of_two_seconds a_spike_that_is_freed_at_once four_processes_at_once
     fifty_mib_while_writing_a_big_file steps_in_sequence_with_gaps_on_two_nodes steps_at_once_on_the_second_node
     io_of_children_that_are_reaped_or_killed_counts_once each_figure_names_its_source)
+of_files=(a_mapped_file_that_is_kept a_cached_file_that_is_mapped_for_an_instant
+    an_uncached_file_that_is_mapped_for_an_instant only_bytes_that_stay_in_a_file_reach_storage)
 read -ra with_cgroups <<<"$needs_cgroups"
 with_extern=(cpu_work_that_is_cancelled steps_in_sequence_with_gaps_on_two_nodes
     a_step_killed_for_memory_in_a_job_that_completes each_figure_names_its_source)
 
-on_site jobacct_gather/cgroup "${everywhere[@]}" "${with_cgroups[@]}"
+on_site jobacct_gather/cgroup "${everywhere[@]}" "${with_cgroups[@]}" "${of_files[@]}"
 if ! cluster can-nest; then
     run_case 'the other kinds of site' need_cgroups
     exit
