@@ -7,7 +7,7 @@ SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so lose_root.so make_store)
+HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so lose_root.so metered make_store)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 SOURCES := $(wildcard cli/*.[ch] cli/*/*.[ch] shared/*/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
 SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))
@@ -34,6 +34,10 @@ $(BUILD)/tests/test_query: $(filter-out %/main.o,$(call objects,plugin/query/*.c
 $(BUILD)/tests/make_store: $(BUILD)/obj/tests/bench/make_store.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^
+
+$(BUILD)/tests/metered: $(BUILD)/obj/tests/bench/metered.o $(INTERNALS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -ldl
 
 $(BUILD)/tests/%.so: $(BUILD)/obj/tests/cluster/%.o
 	@mkdir -p $(@D)

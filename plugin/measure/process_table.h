@@ -23,6 +23,7 @@ struct program_link {
     const struct interpreter *interpreter;
     uint64_t image; /* when it was named */
     bool is_fork;
+    bool is_too_young;   /* to be named in the latest scan */
     bool is_provisional; /* its script could not be read yet */
     /* Its gains that are in no row yet. Negative where a child's row has them in advance. */
     int64_t uncredited[FIGURE_COUNT];

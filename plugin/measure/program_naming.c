@@ -6,16 +6,18 @@
 #include "shared/util/base.h"
 
 #define MAX_FAILED_SCRIPT_READS 3
+/* A scan catches only a few of the processes that are briefer than this, so a row for them would
+ * understate their program. */
+#define MIN_AGE_US (USEC_PER_SEC / 4)
 
-static bool needs_name(const struct process_table *processes, const struct tracked_process *process,
-                       bool skips_tasks)
+static bool needs_name(const struct naming *naming, const struct tracked_process *process)
 {
     const struct program_link *link = &process->program;
-    if (!process->is_seen || process->is_gone)
+    if (!process->is_seen || process->is_gone || process->program.is_too_young)
         return false;
     /* A task is a copy of slurmstepd until it starts its program. */
-    if (process->last.parent == processes->stepd.pid &&
-        (skips_tasks || after_prefix(process->last.name, "slurmstepd")))
+    if (process->last.parent == naming->processes->stepd.pid &&
+        (naming->skips_tasks || after_prefix(process->last.name, "slurmstepd")))
         return false;
     bool has_run_another = process->last.image && process->last.image != link->image;
     return !link->row || has_run_another || (link->is_provisional && process->last.image);
@@ -58,27 +60,30 @@ static struct program_row *row_for(struct program_table *programs, struct proces
     return program_table_row(programs, name->text);
 }
 
-void programs_name_processes(struct program_table *programs, struct process_table *processes,
-                             bool skips_tasks, int *failed_script_reads)
+void programs_name_processes(const struct naming *naming)
 {
+    struct program_table *programs = naming->programs;
+    struct process_table *processes = naming->processes;
     struct tracked_process *first = processes->processes;
     size_t wanted = 0, count = 0;
-    for (size_t i = 0; i < processes->count; i++)
-        wanted += needs_name(processes, &first[i], skips_tasks);
+    for (size_t i = 0; i < processes->count; i++) {
+        first[i].program.is_too_young = naming->uptime_us - first[i].last.birth_us < MIN_AGE_US;
+        wanted += needs_name(naming, &first[i]);
+    }
     struct program_name *names = wanted ? calloc(wanted, sizeof *names) : NULL;
     if (!names)
         return;
     for (size_t i = 0; i < processes->count; i++)
-        if (needs_name(processes, &first[i], skips_tasks) && !forked_from(processes, &first[i]))
+        if (needs_name(naming, &first[i]) && !forked_from(processes, &first[i]))
             names[count++] = program_name_read(first[i].pid, first[i].last.name);
 
-    bool may_read = *failed_script_reads < MAX_FAILED_SCRIPT_READS;
+    bool may_read = *naming->failed_script_reads < MAX_FAILED_SCRIPT_READS;
     bool scripts_are_read = may_read && program_names_add_scripts(names, count);
-    *failed_script_reads += may_read && !scripts_are_read;
+    *naming->failed_script_reads += may_read && !scripts_are_read;
 
     const struct program_name *name = names;
     for (struct tracked_process *process = first; process < first + processes->count; process++) {
-        if (!needs_name(processes, process, skips_tasks))
+        if (!needs_name(naming, process))
             continue;
         const struct tracked_process *parent = forked_from(processes, process);
         if (!parent) {

@@ -5,9 +5,15 @@
 #include "plugin/measure/process_table.h"
 #include "plugin/measure/program_table.h"
 
-/* Gives a row to each process that is new or has started another program. It stops reading the
- * names of scripts once a few of those reads have hung. */
-void programs_name_processes(struct program_table *programs, struct process_table *processes,
-                             bool skips_tasks, int *failed_script_reads);
+struct naming {
+    struct program_table *programs;
+    struct process_table *processes;
+    bool skips_tasks;
+    int64_t uptime_us;
+    int *failed_script_reads; /* after a few of those, scripts go unnamed */
+};
+
+/* Gives a row to each process that is new or has started another program. */
+void programs_name_processes(const struct naming *naming);
 
 #endif

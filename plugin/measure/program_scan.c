@@ -161,6 +161,9 @@ static void follow_gone(struct program_scan *scan, struct tracked_process *proce
         link->row = add_unseen(scan, record->name, record->lifetime_us / 1000);
     else if (!link->row && scan->command && process->is_task)
         link->row = add_unseen(scan, scan->command, scan->now_ms - scan->previous_ms);
+    struct tracked_process *reaper = process_table_reaper(scan->processes, process);
+    for (enum figure figure = 0; !link->row && reaper && figure < FIGURE_COUNT; figure++)
+        reaper->program.uncredited[figure] += link->uncredited[figure];
     if (!link->row)
         return;
     int64_t end_ms = process->is_task ? scan->now_ms : scan->unchanged_ms;
@@ -173,7 +176,7 @@ static void follow_gone(struct program_scan *scan, struct tracked_process *proce
     if (process->last.wait_status.known)
         note_ending(scan, link->row, (int)process->last.wait_status.value);
     credit_gain(scan, process);
-    move_last_interval(scan, process, process_table_reaper(scan->processes, process), orphans_us);
+    move_last_interval(scan, process, reaper, orphans_us);
     /* The rest of what slurmstepd has reaped was done below this task. */
     if (process->is_task || process->last.parent == scan->processes->stepd.pid)
         scan->processes->stepd.program.row = link->row;
@@ -229,7 +232,11 @@ void program_scan_apply(struct program_scan *scan)
 {
     struct process_table *processes = scan->processes;
     struct tracked_process *all = processes->processes, *stepd = &processes->stepd;
-    programs_name_processes(scan->programs, processes, !scan->command, scan->failed_script_reads);
+    programs_name_processes(&(struct naming){.programs = scan->programs,
+                                             .processes = processes,
+                                             .skips_tasks = !scan->command,
+                                             .uptime_us = (scan->now_ms - scan->boot_ms) * 1000,
+                                             .failed_script_reads = scan->failed_script_reads});
     for (size_t i = 0; i < processes->count; i++) {
         if (all[i].program.row)
             program_table_keep(scan->programs, all[i].program.row);

@@ -182,7 +182,7 @@ static void count_member(void *context, int64_t pid)
     const struct tracked_process *process = process_table_find(census->processes, (pid_t)pid);
     if (process == &census->processes->stepd)
         return;
-    if (process && process->is_seen)
+    if (process && process->is_seen && !process->program.is_too_young)
         census->known++;
     else
         census->unknown++;

@@ -76,7 +76,8 @@ bool step_end_task(struct step *step, const struct step_event *event);
 /* Cheap enough for every sample. False if the counter is gone. */
 bool step_read_cpu(struct step *step);
 
-/* Whether a process has come or gone since the last scan. It reads none of them. */
+/* Whether a process has come or gone since the last scan, or waits for its name. It reads none of
+ * them. */
 bool step_has_changed(struct step *step, int64_t now_ms);
 
 /* Reads its processes and its cgroups; if `thorough`, also what slurmstepd has reaped. False if

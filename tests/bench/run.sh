@@ -1,11 +1,11 @@
 #!/bin/bash
 # Measures each target beside its baseline, in one run, and prints the table of
-# docs/performance.md. PARTS chooses among: stores node watching cluster.
+# docs/performance.md. PARTS chooses among: stores node watching forks cluster.
 . tests/cluster/lib.sh
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-PARTS=${PARTS:-stores node watching cluster}
+PARTS=${PARTS:-stores node watching forks cluster}
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
 medians() {
@@ -138,6 +138,34 @@ bench_watching() {
         row "Its private memory ($memory KiB at first)" "$later_memory" limit 1024 KiB 1
     done
     as root scancel -u user1
+}
+
+forking_job_ms() {
+    submit -w n1 'a=$(date +%s%N); workload spawn=10000; echo $((($(date +%s%N) - a) / 1000000))'
+    sleep 5
+    await_end
+    head -n 1 "$log"
+}
+
+# A test cluster lives in namespaces, where the kernel gives no exit records. The second row has
+# them: there the meter runs outside any cluster, with the task clock in place of a cgroup.
+bench_forks() {
+    local with without round dir
+    cluster_start
+    with=$dir
+    PLUGIN=no cluster_start
+    without=$dir
+    for round in 1 2 3 4 5; do
+        for dir in "$with" "$without"; do forking_job_ms >>"$dir/forks"; done
+    done
+    row 'A job that forks 10,000 times' "$(sort -g "$with/forks" | sed -n 3p)" 'no plugin' \
+        "$(sort -g "$without/forks" | sed -n 3p)" ms 1.02
+    if metered workload spawn=10 | grep -q '^Program=name:true,.*processes:10,'; then
+        RUNS=1 medians 'metered workload spawn=10000' 'workload spawn=10000'
+        row 'The same, with exit records and no cgroup' "${ms[0]}" alone "${ms[1]}" ms 1.02
+    else
+        echo '| The same, with exit records: skipped, since the kernel gives none here | | | | | |'
+    fi
 }
 
 store_calls() { grep -cE "$dir/store" "$1"; }

@@ -117,6 +117,37 @@ TEST(a_program_keeps_its_last_moments_and_a_brief_one_goes_to_its_parent)
     assert_known(program_named(&usage, SCRIPT)->exit_code, 2);
 }
 
+TEST(a_brief_program_that_a_scan_happens_to_catch_stays_under_its_parent)
+{
+    metered_begin(SOURCE_CGROUP_V2);
+    struct kernel_process child = metered_child(CHILD, TASK, "/usr/bin/cc1");
+    child.birth_ms += 950;
+    child.own.read_bytes = 700;
+    run_for_a_second(&child, 0);
+    metered_reap(&metered.task, &child);
+    struct node_usage usage = metered_end(0);
+    assert_int_equal(usage.program_count, 1);
+    assert_known(program_named(&usage, SCRIPT)->read_bytes, 700);
+}
+
+/* Here a scan seems so costly that none is due. */
+TEST(a_program_of_two_seconds_is_named_late_in_a_long_job)
+{
+    metered_begin(SOURCE_CGROUP_V1);
+    metered_tick();
+    metered.meter.state.next_scan_at = INT64_MAX;
+    metered_tick();
+    assert_true(metered.meter.state.next_scan_at == INT64_MAX);
+    struct kernel_process child = metered_child(CHILD, TASK, "/opt/solver");
+    child.birth_ms += 990;
+    run_for_a_second(&child, 0);
+    metered.meter.state.next_scan_at = INT64_MAX;
+    metered_tick();
+    metered_reap(&metered.task, &child);
+    struct node_usage usage = metered_end(0);
+    assert_known(program_named(&usage, "solver")->processes, 1);
+}
+
 TEST(a_program_that_is_killed_with_its_script_keeps_its_last_moments)
 {
     metered_begin(SOURCE_CGROUP_V2);
@@ -287,6 +318,8 @@ int main(void)
         CASE(workers_are_one_row_with_the_program_that_started_them),
         CASE(a_fork_that_starts_another_program_changes_rows),
         CASE(a_program_keeps_its_last_moments_and_a_brief_one_goes_to_its_parent),
+        CASE(a_brief_program_that_a_scan_happens_to_catch_stays_under_its_parent),
+        CASE(a_program_of_two_seconds_is_named_late_in_a_long_job),
         CASE(a_program_that_is_killed_with_its_script_keeps_its_last_moments),
         CASE(exit_records_name_brief_programs_of_this_job_alone),
         CASE(the_table_is_bounded_and_adds_up_whatever_a_job_runs),
