@@ -8,6 +8,7 @@ const struct command *const commands[] = {
     &show_command,
     &list_command,
     &advise_command,
+    &compare_command,
     &report_command,
     &doctor_command,
     &prune_command,

@@ -3,6 +3,7 @@
 #define SRECEIPT_CLI_FORMATS_FORMAT_H
 
 #include "cli/view/cell.h"
+#include "cli/view/comparison.h"
 #include "shared/run/run.h"
 
 /* Rows of cells on their way out. Set the members down to `out`, and leave the others zeroed. */
@@ -43,6 +44,7 @@ struct format {
     void (*print_array)(struct document *document, const struct run *runs[], size_t count);
     /* Follows the runs of a job that was requeued. */
     void (*print_total)(const struct run *const runs[], size_t count);
+    void (*print_comparison)(const struct comparison *comparison);
     void (*end_document)(const struct document *document);
     bool last_run_only;
 };

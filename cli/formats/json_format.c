@@ -183,6 +183,34 @@ static void end_document(const struct document *document)
     json_output_end(&(struct json_output){document->count});
 }
 
+static json_t *change_json(const struct aspect *aspect)
+{
+    json_t *object = json_object();
+    put_text(object, "key", aspect->column->heading.key);
+    put_cell(object, "from", aspect->column->heading.type, aspect->cells[0]);
+    put_cell(object, "to", aspect->column->heading.type, aspect->cells[1]);
+    return object;
+}
+
+static void print_comparison(const struct comparison *comparison)
+{
+    json_t *object = json_object(), *changes = json_array(), *summary = json_array();
+    for (size_t i = 0; i < comparison->aspect_count; i++)
+        if (comparison->aspects[i].has_changed)
+            json_push(changes, change_json(&comparison->aspects[i]));
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        if (*comparison->changes[topic].text)
+            json_push(summary, json_pack("{s:s,s:s}", "topic", topic_labels[topic], "text",
+                                         comparison->changes[topic].text));
+    json_put(object, "summary", summary);
+    json_put(object, "changes", changes);
+    json_put(object, "from", run_json(comparison->runs[0], RUN_FULL));
+    json_put(object, "to", run_json(comparison->runs[1], RUN_FULL));
+    json_dumpf(object, stdout, JSON_REAL_PRECISION(10));
+    putchar('\n');
+    json_decref(object);
+}
+
 const struct format json_format = {
     .name = "json",
     .help = "print JSON",
@@ -190,5 +218,6 @@ const struct format json_format = {
     .end_table = end_table,
     .list_run = list_run,
     .print_run = print_run,
+    .print_comparison = print_comparison,
     .end_document = end_document,
 };

@@ -5,6 +5,7 @@
 #include "cli/formats/table.h"
 #include "cli/formats/text_array.h"
 #include "cli/formats/text_charts.h"
+#include "cli/formats/text_comparison.h"
 #include "cli/formats/text_table.h"
 #include "cli/view/style.h"
 #include "shared/receipt/programs.h"
@@ -136,4 +137,5 @@ const struct format text_format = {
     .print_run = print_run,
     .print_array = print_array,
     .print_total = print_total,
+    .print_comparison = text_print_comparison,
 };

@@ -49,6 +49,7 @@ struct command {
 extern const struct command show_command;
 extern const struct command list_command;
 extern const struct command advise_command;
+extern const struct command compare_command;
 extern const struct command report_command;
 extern const struct command doctor_command;
 extern const struct command prune_command;
