@@ -94,10 +94,12 @@ static enum exit_status invoke(const struct arguments *arguments, struct invocat
         if (format && invocation->format && format != invocation->format)
             return usage_error(command, "choose one of --%s and --%s", invocation->format->name,
                                format->name);
-        if (format)
+        if (format) {
             invocation->format = format;
-        else if (own < command->option_count)
+        } else if (own < command->option_count) {
             invocation->options[own] = typed->value;
+            invocation->spellings[own] = typed_option_spelling(typed);
+        }
     }
     if (!invocation->format)
         invocation->format = &text_format;

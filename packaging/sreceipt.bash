@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# Completion for sreceipt. Options and columns come from the program's own help.
+# Completion for sreceipt. Commands, options and columns come from the program's own help.
 
 _sreceipt() {
-    local current=$2 previous=$3 commands='show list advise report doctor prune' command='' word choices
+    local current=$2 previous=$3 commands command='' word choices
+    commands=$("$1" --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\).*/\1/p' | tr '\n' ' ')
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         [[ -z $command && " $commands " == *" $word "* ]] && command=$word
     done
@@ -12,7 +13,7 @@ _sreceipt() {
     --by) choices='user account partition name' ;;
     --state | -s) choices='COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY RUNNING REQUEUED PREEMPTED NODE_FAIL' ;;
     --since | --until | -S | -E) choices='today yesterday 7d 30d' ;;
-    --sort | --output | -o) choices=$("$1" list --help | sed -n '/^Columns/,/^$/s/^  //p' | tr -d ,) ;;
+    --sort | --output | --format | -o) choices=$("$1" list --help | sed -n '/^Columns/,/^$/s/^  //p' | tr -d ,) ;;
     --user | -u) choices="all $USER" ;;
     --store | --name | --partition | --account | --older-than | -p | -A) choices='' ;;
     *)
@@ -21,7 +22,7 @@ _sreceipt() {
         elif [[ $current == [0-9]* ]]; then
             choices=$("$1" list --csv -o job 2>/dev/null | grep -E '^[0-9_+]+$')
         elif [[ -z $command ]]; then
-            choices=$commands
+            choices="$commands last"
         fi
         ;;
     esac

@@ -23,7 +23,7 @@ units: $(UNITS) cli $(BUILD)/tests/make_store $(BUILD)/tests/stand_in_nvml.so
 
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(UNIT_SUPPORT) $(INTERNALS) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ -lcmocka -ldl $(TEST_LDFLAGS)
+	$(LINK) -o $@ $^ -lcmocka -ljansson -lutil -ldl $(TEST_LDFLAGS)
 
 # This one loads the built plugin, and gives it what slurmd would.
 $(BUILD)/tests/test_hooks: TEST_LDFLAGS = -rdynamic

@@ -6,14 +6,25 @@
 #include "cli/env/text_stream.h"
 #include "shared/text/human.h"
 
-void json_output_add(struct json_output *output, json_t *element)
+static void write_element(const char *before, json_t *element)
 {
     char *text =
         must(json_dumps(must(element), JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13)));
-    fputs(output->count++ ? ",\n" : "[\n", stdout);
+    fputs(before, stdout);
     fputs(text, stdout);
     free(text);
     json_decref(element);
+}
+
+void json_print(json_t *object)
+{
+    write_element("", object);
+    putchar('\n');
+}
+
+void json_output_add(struct json_output *output, json_t *element)
+{
+    write_element(output->count++ ? ",\n" : "[\n", element);
 }
 
 void json_output_end(const struct json_output *output)

@@ -16,6 +16,9 @@ void json_output_add(struct json_output *output, json_t *element);
 /* Ends the array; one that got no element is printed as []. */
 void json_output_end(const struct json_output *output);
 
+/* Prints a document that is one object, and releases it. */
+void json_print(json_t *object);
+
 /* These give null for what is unknown or NULL. */
 json_t *json_of_int(maybe_int number);
 json_t *json_of_real(maybe_real number);

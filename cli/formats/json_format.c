@@ -206,9 +206,7 @@ static void print_comparison(const struct comparison *comparison)
     json_put(object, "changes", changes);
     json_put(object, "from", run_json(comparison->runs[0], RUN_FULL));
     json_put(object, "to", run_json(comparison->runs[1], RUN_FULL));
-    json_dumpf(object, stdout, JSON_REAL_PRECISION(10));
-    putchar('\n');
-    json_decref(object);
+    json_print(object);
 }
 
 const struct format json_format = {

@@ -36,10 +36,6 @@ void arguments_add_operand(struct arguments *arguments, const char *operand);
 /* Whether it was typed by that option's name, its letter, or another tool's name for it. */
 bool typed_option_is(const struct typed_option *typed, const struct command_option *option);
 
-struct option_spelling {
-    char text[40];
-};
-
 /* "-S" or "--since", as it was typed. */
 struct option_spelling typed_option_spelling(const struct typed_option *typed);
 

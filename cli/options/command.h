@@ -23,12 +23,17 @@ struct command_option {
     char letter;       /* its short form; 0 if none */
 };
 
+struct option_spelling {
+    char text[40];
+};
+
 struct invocation {
     const struct command *command;
     const struct format *format; /* text, unless another was chosen */
     /* By index in the command's options: NULL if not given, "" if it takes no value, else its
      * last value. */
     const char *options[COMMAND_MAX_OPTIONS];
+    struct option_spelling spellings[COMMAND_MAX_OPTIONS]; /* as typed, for messages */
     char *const *operands;
     size_t operand_count;
 };

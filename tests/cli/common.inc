@@ -7,3 +7,5 @@ PATH=$BUILD/tests:$PATH
 export SLURM_CONF=$suite_dir/slurm.conf LANG=C TZ=UTC
 unset SRECEIPT_STORE LC_ALL LC_CTYPE NO_COLOR
 touch "$SLURM_CONF"
+
+commands() { sreceipt --help | sed -n '/^Commands/,/^$/s/^  \([a-z]*\).*/\1/p'; }

@@ -132,7 +132,7 @@ test_wrong_usage_exits_with_2_and_a_full_disk_with_1() {
 test_the_man_page_has_every_option_and_json_key_and_the_completion_works() {
     local word page
     page=$(sed 's/\\-/-/g' docs/sreceipt.1)
-    for word in $(for command in show list advise report doctor prune; do sreceipt "$command" --help; done | grep -oE -- '--[a-z-]+') \
+    for word in $(for command in $(commands); do sreceipt "$command" --help; done | grep -oE -- '--[a-z-]+') \
         $(sreceipt --json tests/data/format-1/store | jq -r '[.. | objects | keys[]] | unique[]'); do
         expect_contains "$page" "$word"
     done

@@ -111,6 +111,13 @@ const struct run *only_run(const char *text)
     return reading->runs.items;
 }
 
+void make_part(struct snapshot *snapshot)
+{
+    snapshot->role = ROLE_PART;
+    snapshot->ending = ENDING_NONE;
+    snapshot->start_at = snapshot->end_at = UNKNOWN_INT;
+}
+
 void set_key(struct snapshot *snapshot, const char *key, const char *value)
 {
     assert_true(record_set(&snapshot->record, &test_arena, key, value));

@@ -51,6 +51,8 @@ extern const char plain_record[];
 
 /* One of our own snapshots of that job on `node`, which started at `start` and ran for an hour. */
 struct snapshot sample_snapshot(enum snapshot_kind kind, const char *node, int64_t start);
+/* Makes it the snapshot of a node that is not the job's first. */
+void make_part(struct snapshot *snapshot);
 void set_key(struct snapshot *snapshot, const char *key, const char *value);
 
 #endif

@@ -16,9 +16,7 @@ static struct snapshot head_of_three(enum snapshot_kind kind, int64_t start)
 static struct snapshot part(const char *node, int64_t first_seen, int64_t peak)
 {
     struct snapshot snapshot = sample_snapshot(SNAPSHOT_END, node, first_seen);
-    snapshot.role = ROLE_PART;
-    snapshot.ending = ENDING_NONE;
-    snapshot.start_at = snapshot.end_at = UNKNOWN_INT;
+    make_part(&snapshot);
     snapshot.usage.mem_peak_bytes = known_int(peak);
     return snapshot;
 }

@@ -1,0 +1,206 @@
+/* What receipts, pages and comparisons show of particular jobs. */
+#include <inttypes.h>
+
+#include "shared/text/human.h"
+#include "tests/unit/command_line.h"
+#include "tests/unit/jobs.h"
+
+#define assert_lacks(text, part) assert_null(strstr(text, part))
+
+static const char *receipt_of(const struct snapshot *job)
+{
+    return sreceipt("show -", written(job));
+}
+
+static const struct program_usage *program(const char *name, int64_t seconds, int64_t peak)
+{
+    struct program_usage *one = arena_alloc(&test_arena, 1, sizeof *one);
+    *one = (struct program_usage){.start_s = known_int(0), .end_s = known_int(seconds)};
+    snprintf(one->name, sizeof one->name, "%s", name);
+    one->cpu_us = known_int(seconds * USEC_PER_SEC);
+    one->mem_peak_bytes = known_int(peak);
+    return one;
+}
+
+static struct snapshot on_node_of(int64_t nodes, int64_t node, const char *cpu_series)
+{
+    struct snapshot job = sample_snapshot(SNAPSHOT_END, TEXT("n%04" PRId64, node), 1750000000);
+    set_key(&job, "NumNodes", TEXT("%" PRId64, nodes));
+    set_key(&job, "NumCPUs", TEXT("%" PRId64, 8 * nodes));
+    set_key(&job, "NodeList", TEXT("n[0001-%04" PRId64 "]", nodes));
+    set_key(&job, "AllocTRES", TEXT("cpu=%" PRId64 ",mem=%" PRId64 "G", 8 * nodes, 16 * nodes));
+    job.usage.timeline.series[SERIES_CPU] = cpu_series;
+    if (node > 1)
+        make_part(&job);
+    return job;
+}
+
+TEST(a_receipt_names_the_script_and_the_log_and_keeps_the_end_of_a_long_path)
+{
+    struct snapshot job = healthy();
+    set_key(&job, "StdErr", TEXT("/scratch/%070d/run7/slurm-42.out", 0));
+    assert_contains(receipt_of(&job), "  Script  /home/user1/train.sh\n"
+                                      "  Log     .../run7/slurm-42.out\n");
+    assert_string_equal(human_path("no-folder-but-long", CHARSET_ASCII, 10).text, "no-fold...");
+}
+
+TEST(a_chart_has_a_time_axis_and_tells_zero_from_a_little)
+{
+    struct snapshot job = healthy();
+    job.usage.timeline = (struct timeline){known_int(900), {[SERIES_CPU] = "8000,0,1,8000"}};
+    assert_contains(receipt_of(&job),
+                    "Over time  0         15m       30m       45m\n"
+                    "  CPU      ##########__________..........##########  up to 8");
+    const char *page = sreceipt("show --html -", written(&job));
+    assert_contains(page, "d=\"M0.0 118v-100.0H100.0V118zM200.0 118v-1.5H300.0V118zM300.0 ");
+    assert_contains(page, ">30m</text>");
+}
+
+TEST(memory_that_is_not_heap_is_named_and_a_few_libraries_are_not)
+{
+    struct snapshot job = healthy();
+    job.usage.mem_heap_bytes = known_int(12 * GIB);
+    job.usage.mem_mapped_bytes = known_int(40 * MIB);
+    assert_lacks(receipt_of(&job), "Kinds");
+    job.usage.mem_heap_bytes = known_int(2 * GIB);
+    job.usage.mem_shared_bytes = known_int(10 * GIB);
+    job.usage.mem_mapped_bytes = known_int(3 * GIB);
+    assert_contains(receipt_of(&job), "2 GiB heap, 10 GiB shared or tmpfs; 3 GiB of mapped files");
+}
+
+TEST(figures_with_a_gap_are_marked_as_lower_bounds)
+{
+    struct snapshot job = healthy();
+    job.usage.gap = GAP_RECORDER_LATE;
+    assert_contains(receipt_of(&job), "at least 7h of CPU time");
+    assert_contains(receipt_of(&job), "at least 12 GiB of 16 GiB");
+}
+
+TEST(a_gpu_that_was_watched_briefly_has_figures_for_that_time_only)
+{
+    struct snapshot job = with_gpus(0, 0);
+    struct gpu_usage gpus[] = {job.usage.gpus[0], job.usage.gpus[1]};
+    gpus[0].watched_s = gpus[1].watched_s = gpus[0].idle_s = gpus[1].idle_s = known_int(9);
+    job.usage.gpus = gpus;
+    assert_contains(receipt_of(&job), "watched for only 9s");
+    assert_string_equal(sreceipt("list -n --csv -o gpuwaste,complete -", written(&job)),
+                        "0.005,0\n");
+}
+
+TEST(a_node_that_stops_early_is_judged_by_the_time_that_it_covers)
+{
+    struct snapshot first = on_node_of(2, 1, "8000,8000"), second = on_node_of(2, 2, "4000");
+    second.usage.stops_early = known_int(1);
+    second.usage.measured_at = known_int(1750000000 + 1800);
+    second.usage.cpu_us = known_int(INT64_C(4) * 1800 * USEC_PER_SEC);
+    const struct run *run = only_run(TEXT("%s%s", written(&first), written(&second)));
+    assert_float_equal(run->per_node[1].cpu_efficiency.value, 0.5, 1e-6);
+}
+
+TEST(an_idle_node_has_its_own_memory_and_not_the_jobs_mean)
+{
+    struct snapshot first = on_node_of(2, 1, "8000,8000"), second = on_node_of(2, 2, "0,0");
+    set_key(&first, "AllocTRES", "cpu=10,mem=20G");
+    set_key(&first, "NumCPUs", "10");
+    second.usage.cpus = second.usage.mem_alloc_bytes = UNKNOWN_INT;
+    const struct run *run = only_run(TEXT("%s%s", written(&first), written(&second)));
+    assert_known(run_node_limit(run, &run->per_node[1].usage), 4 * GIB);
+}
+
+TEST(a_wide_jobs_page_has_a_small_heat_map_in_which_one_idle_node_shows)
+{
+    const char *captures = "";
+    for (int64_t node = 1; node <= 200; node++) {
+        struct snapshot job = on_node_of(200, node, node == 77 ? "8000,0" : "8000,8000");
+        captures = TEXT("%s%s", captures, written(&job));
+    }
+    const char *page = sreceipt("show --html -", captures);
+    assert_contains(page, "CPU by node and time");
+    assert_contains(page, "<path class=\"well\" d=\"M32 76H64v1H32z\"/>");
+    assert_in_range(strlen(page), 1, 32 * 1024);
+    struct snapshot alone = healthy();
+    assert_lacks(sreceipt("show --html -", written(&alone)), "by node and time");
+}
+
+static const char *task(int64_t id, const char *state, const char *exit_code, enum cause cause)
+{
+    struct snapshot job = healthy();
+    job.job_id = known_int(100 + id);
+    job.logged_cause.cause = cause;
+    set_key(&job, "JobId", TEXT("%" PRId64, 100 + id));
+    set_key(&job, "ArrayJobId", "100");
+    set_key(&job, "ArrayTaskId", TEXT("%" PRId64, id));
+    set_key(&job, "JobState", state);
+    set_key(&job, "ExitCode", exit_code);
+    return written(&job);
+}
+
+TEST(an_arrays_tasks_are_grouped_by_cause_and_its_page_has_their_spread)
+{
+    const char *captures =
+        TEXT("%s%s%s%s%s%s%s", task(1, "COMPLETED", "0:0", CAUSE_NONE),
+             task(2, "FAILED", "1:0", CAUSE_EXCEPTION), task(3, "FAILED", "1:0", CAUSE_EXCEPTION),
+             task(4, "FAILED", "139:0", CAUSE_CRASH), task(5, "OUT_OF_MEMORY", "0:125", CAUSE_NONE),
+             task(6, "COMPLETED", "0:0", CAUSE_CRASH), task(7, "FAILED", "1:0", CAUSE_EXCEPTION));
+    static const char *const lines[] = {"6 of 7 failed",
+                                        "1 COMPLETED: task 1",
+                                        "3 FAILED (exception): tasks 2-3,7.",
+                                        "1 FAILED (crash): task 4.",
+                                        "1 OUT_OF_MEMORY: task 5.",
+                                        "1 COMPLETED, but failed inside (crash): task 6."};
+    const char *text = sreceipt("show -", captures), *page = sreceipt("show --html -", captures);
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        assert_contains(text, lines[i]);
+        assert_contains(page, lines[i]);
+    }
+    assert_contains(text, "One task: sreceipt 100_2 ");
+    assert_contains(page, "Memory: the spread of the tasks");
+    assert_contains(page, "<path class=\"failed\" d=\"M");
+}
+
+TEST(a_comparison_says_what_changed_and_keeps_quiet_about_noise)
+{
+    struct snapshot first = healthy(), second = healthy();
+    first.usage.programs = program("python train.py", 3000, 12 * GIB);
+    second.usage.programs = program("python train.py", 3100, 12 * GIB + 100 * MIB);
+    first.usage.program_count = second.usage.program_count = 1;
+    second.job_id = known_int(43);
+    set_key(&second, "JobId", "43");
+    second.usage.mem_peak_bytes = known_int(12 * GIB + 100 * MIB);
+    assert_contains(sreceipt("compare -", TEXT("%s%s", written(&first), written(&second))),
+                    "Nothing that both runs record changed by much.");
+
+    set_key(&second, "NodeList", "n2");
+    set_key(&second, "TimeLimit", "06:00:00");
+    second.usage.node = "n2";
+    second.usage.mem_peak_bytes = known_int(6 * GIB);
+    second.usage.programs = program("Rscript fit.R", 3000, 6 * GIB);
+    const char *both = TEXT("%s%s", written(&first), written(&second));
+    const char *text = sreceipt("compare -", both);
+    assert_contains(text, "From job 42 (train) to job 43 (train)\n\n"
+                          "  Request   time limit 6h, was 2h.\n"
+                          "  Nodes     ran on n2, was n1.\n"
+                          "  Programs  python train.py did not run. Rscript fit.R is new.\n"
+                          "  Use       peak memory 6 GiB, was 12 GiB.\n");
+    assert_contains(text, " 3x\n");
+    assert_contains(text, " -50%\n");
+    assert_contains(sreceipt("compare --json -", both),
+                    "\"changes\":[{\"key\":\"time_limit_s\",\"from\":7200,\"to\":21600},");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_receipt_names_the_script_and_the_log_and_keeps_the_end_of_a_long_path),
+        CASE(a_chart_has_a_time_axis_and_tells_zero_from_a_little),
+        CASE(memory_that_is_not_heap_is_named_and_a_few_libraries_are_not),
+        CASE(figures_with_a_gap_are_marked_as_lower_bounds),
+        CASE(a_gpu_that_was_watched_briefly_has_figures_for_that_time_only),
+        CASE(a_node_that_stops_early_is_judged_by_the_time_that_it_covers),
+        CASE(an_idle_node_has_its_own_memory_and_not_the_jobs_mean),
+        CASE(a_wide_jobs_page_has_a_small_heat_map_in_which_one_idle_node_shows),
+        CASE(an_arrays_tasks_are_grouped_by_cause_and_its_page_has_their_spread),
+        CASE(a_comparison_says_what_changed_and_keeps_quiet_about_noise),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
