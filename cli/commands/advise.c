@@ -195,8 +195,8 @@ static enum exit_status advise(const struct invocation *invocation)
     if (!invocation->operand_count && !chosen[ADVISE_NAME] && !format->engine)
         return usage_error(&advise_command, "name a job, or give --name");
     if (!since.known)
-        return usage_error(&advise_command, "\"%s\" is no date; write " DATES_EXAMPLES,
-                           chosen[ADVISE_SINCE]);
+        return usage_error(&advise_command, "%s: \"%s\" is no date; write " DATES_EXAMPLES,
+                           invocation->spellings[ADVISE_SINCE].text, chosen[ADVISE_SINCE]);
 
     struct collection collection = {0};
     bool whole = true;

@@ -6,7 +6,6 @@
 #include "cli/formats/table.h"
 #include "cli/view/style.h"
 #include "shared/diagnose/notes.h"
-#include "shared/receipt/cost_line.h"
 #include "shared/receipt/facts.h"
 #include "shared/receipt/receipt.h"
 
@@ -64,8 +63,7 @@ static void print_figures(const struct run *run, const struct receipt_style *sty
     puts("<table>");
     facts_of(&gauges, run, style);
     print_gauges(&gauges);
-    gauges_of(&gauges, run);
-    cost_line_add(&gauges, run, style->policy);
+    gauges_of(&gauges, run, style->policy);
     print_gauges(&gauges);
     puts("</table>");
 }

@@ -104,10 +104,12 @@ enum exit_status query_parse(struct query *query, const struct invocation *invoc
     query->invocation = invocation;
     for (size_t i = 0; i < COUNT_OF(dates); i++)
         if (options[i] && !(*dates[i] = date_parse(options[i], time(NULL))).known)
-            return usage_error(invocation->command, "\"%s\" is no date; write " DATES_EXAMPLES,
-                               options[i]);
+            return usage_error(invocation->command, "%s: \"%s\" is no date; write " DATES_EXAMPLES,
+                               invocation->spellings[i].text, options[i]);
     if (query->period.since.value > int_or(query->period.until, INT64_MAX))
-        return usage_error(invocation->command, "--since is later than --until");
+        return usage_error(invocation->command, "%s is later than %s",
+                           invocation->spellings[QUERY_SINCE].text,
+                           invocation->spellings[QUERY_UNTIL].text);
     if (!options[QUERY_SINCE] && !options[QUERY_UNTIL] && !invocation->operand_count)
         query->period.since = known_int(time(NULL) - default_days * SEC_PER_DAY);
 

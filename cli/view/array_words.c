@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/view/rerun.h"
 #include "shared/diagnose/traits.h"
 #include "shared/receipt/receipt.h"
 #include "shared/run/failure.h"
@@ -164,4 +165,5 @@ void array_write_advice(FILE *out, const struct array *array, const struct recei
     struct advice advice;
     advice_for(&advice, array->model, array->runs, array->run_count, style->policy);
     receipt_write_advice(out, &advice);
+    rerun_write(out, "", array->runs, array->run_count, array->model->array_job_id);
 }

@@ -6,7 +6,6 @@
 /* Like runs differ by less than this share of the larger figure. */
 #define NOISE 0.1
 #define EXACT 0
-#define VALUE_COLUMNS 40
 #define MAX_PROGRAM_CHANGES 5
 
 const char *const topic_labels[TOPIC_COUNT] = {
@@ -80,13 +79,19 @@ struct short_text aspect_change(const struct aspect *aspect)
     return words;
 }
 
+/* A name or path is one word, which must fit a line beside its label. */
+static size_t value_columns(void)
+{
+    return prose_columns() / 2;
+}
+
 static struct inert_text value_in_words(const struct cell *cell, enum cell_type type)
 {
     if (!cell_is_known(cell))
-        return human_text("none", CHARSET_ASCII, VALUE_COLUMNS);
+        return human_text("none", CHARSET_ASCII, value_columns());
     if (cell_text(cell))
-        return human_path(cell_text(cell), CHARSET_ASCII, VALUE_COLUMNS);
-    return cell_for_people(cell, type, VALUE_COLUMNS);
+        return human_path(cell_text(cell), CHARSET_ASCII, value_columns());
+    return cell_for_people(cell, type, value_columns());
 }
 
 static void add_change(struct prose *changes, const char *what, const struct cell cells[2],
@@ -178,7 +183,7 @@ static void describe_programs(struct comparison *comparison)
         if (!*change.text || program_only_waits(either) || count++ >= MAX_PROGRAM_CHANGES)
             continue;
         prose_add(changes, "%s%s%s %s", *changes->text ? ". " : "",
-                  human_text(pair->name, CHARSET_ASCII, VALUE_COLUMNS).text,
+                  human_text(pair->name, CHARSET_ASCII, value_columns()).text,
                   pair->programs[0] && pair->programs[1] ? ":" : "", change.text);
     }
     if (count > MAX_PROGRAM_CHANGES)

@@ -36,13 +36,12 @@ static void describe_energy(struct prose *prose, const struct run *run, const st
         prose_add(prose, ", %s CO2", cost_co2_text(cost->co2_kg.value).text);
 }
 
-void cost_line_add(struct gauges *gauges, const struct run *run, const struct policy *policy)
+const char *cost_line_describe(struct prose *line, const struct run *run,
+                               const struct policy *policy)
 {
     struct cost cost = cost_of(run, policy);
-    struct gauge line = {0};
-    describe_bill(&line.prose, run, &cost, &policy->price);
-    line.label = *line.prose.text ? "Cost" : "Energy";
-    describe_energy(&line.prose, run, &cost);
-    if (*line.prose.text && gauges->count < GAUGES_MAX)
-        gauges->items[gauges->count++] = line;
+    describe_bill(line, run, &cost, &policy->price);
+    const char *label = *line->text ? "Cost" : "Energy";
+    describe_energy(line, run, &cost);
+    return label;
 }

@@ -3,9 +3,11 @@
 #define SRECEIPT_SHARED_RECEIPT_COST_LINE_H
 
 #include "shared/config/policy.h"
-#include "shared/receipt/gauges.h"
+#include "shared/run/run.h"
+#include "shared/text/prose.h"
 
-/* Adds nothing if there is nothing to say. */
-void cost_line_add(struct gauges *gauges, const struct run *run, const struct policy *policy);
+/* Returns the line's label. `line` stays empty if there is nothing to say. */
+const char *cost_line_describe(struct prose *line, const struct run *run,
+                               const struct policy *policy);
 
 #endif

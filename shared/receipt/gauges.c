@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "shared/diagnose/traits.h"
+#include "shared/receipt/cost_line.h"
 #include "shared/text/human.h"
 
 /* Less memory than this is not worth a word, whatever its share. */
@@ -167,9 +168,9 @@ static const struct {
     {"Kinds", describe_memory_kinds}, {"GPU", describe_gpus}, {"I/O", describe_io},
 };
 
-_Static_assert(COUNT_OF(rules) <= GAUGES_MAX, "raise GAUGES_MAX");
+_Static_assert(COUNT_OF(rules) < GAUGES_MAX, "raise GAUGES_MAX");
 
-void gauges_of(struct gauges *gauges, const struct run *run)
+void gauges_of(struct gauges *gauges, const struct run *run, const struct policy *policy)
 {
     gauges->count = 0;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
@@ -178,4 +179,8 @@ void gauges_of(struct gauges *gauges, const struct run *run)
         rules[i].describe(gauge, run);
         gauges->count += *gauge->prose.text != '\0';
     }
+    struct gauge *last = &gauges->items[gauges->count];
+    *last = (struct gauge){0};
+    last->label = cost_line_describe(&last->prose, run, policy);
+    gauges->count += *last->prose.text != '\0';
 }

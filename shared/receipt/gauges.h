@@ -2,6 +2,7 @@
 #ifndef SRECEIPT_SHARED_RECEIPT_GAUGES_H
 #define SRECEIPT_SHARED_RECEIPT_GAUGES_H
 
+#include "shared/config/policy.h"
 #include "shared/run/run.h"
 #include "shared/text/prose.h"
 
@@ -18,6 +19,7 @@ struct gauges {
     struct gauge items[GAUGES_MAX];
 };
 
-void gauges_of(struct gauges *gauges, const struct run *run);
+/* The last is the line on cost and energy, which depends on the site's prices. */
+void gauges_of(struct gauges *gauges, const struct run *run, const struct policy *policy);
 
 #endif

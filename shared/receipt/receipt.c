@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "shared/diagnose/notes.h"
-#include "shared/receipt/cost_line.h"
 #include "shared/receipt/facts.h"
 #include "shared/receipt/programs.h"
 #include "shared/run/failure.h"
@@ -88,8 +87,7 @@ void receipt_write_figures(FILE *out, const struct run *run, const struct receip
     fputc('\n', out);
     facts_of(&gauges, run, style);
     write_gauges(out, &gauges, style);
-    gauges_of(&gauges, run);
-    cost_line_add(&gauges, run, style->policy);
+    gauges_of(&gauges, run, style->policy);
     write_gauges(out, &gauges, style);
 }
 

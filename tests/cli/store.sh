@@ -82,6 +82,14 @@ test_the_store_comes_from_the_option_then_the_environment_then_the_site() {
     expect_equal "$(ids) $(ids --store "$scratch/option")" '11 6'
 }
 
+test_show_inside_a_job_needs_no_id() {
+    new_store runs 3 1
+    local job other
+    read -r job other _ < <(ids --since 30d)
+    expect_equal "$(SLURM_JOB_ID=$job sreceipt show --json | jq '.[0].job_id')" "$job"
+    expect_equal "$(SLURM_JOB_ID=$job sreceipt show --json "$other" | jq '.[0].job_id')" "$other"
+}
+
 test_an_empty_answer_is_still_json_and_says_where_to_look() {
     new_store runs 1 0
     expect_equal "$(sreceipt list --json --state NF)" '[]'

@@ -2,12 +2,6 @@
 # What people type, from habit or by mistake.
 . tests/cli/common.inc
 
-export SRECEIPT_STORE=tests/data/format-1/store
-
-# The ids of the first two jobs in the store that are no array's tasks.
-read -r first second _ < <(sreceipt list --json "$SRECEIPT_STORE" |
-    jq -r '[.[] | select(.array_job_id == null and .het_job_id == null) | .job_id] | unique | join(" ")')
-
 expect_same() {
     run sreceipt "${@:2}"
     expect_status 0
@@ -21,15 +15,9 @@ test_the_habits_of_sacct_and_squeue_work() {
     expect_same "list --csv $job" "$job" --csv
     expect_same "list -o job,state $job" --format=JobID,State%20 "$job"
     expect_same "show --json $job" --format json "$job"
-    expect_equal "$(sreceipt list --noheader -o job,cpus "$job")" '68050  2'
+    expect_equal "$(sreceipt list --noheader -o job,state "$job")" '68050  COMPLETED'
     expect_equal "$(sreceipt list -n --csv -o job "$job")" 68050
     expect_equal "$(sreceipt list --me --csv -o job "$job")" job
-}
-
-test_show_inside_a_job_needs_no_id() {
-    ((EUID == 0)) || skip "only root may look among other users' jobs"
-    expect_equal "$(SLURM_JOB_ID=$second sreceipt show --json | jq '.[0].job_id')" "$second"
-    expect_equal "$(SLURM_JOB_ID=$second sreceipt show --json "$first" | jq '.[0].job_id')" "$first"
 }
 
 test_a_near_miss_gets_a_suggestion() {

@@ -17,8 +17,8 @@ static size_t run_count;
 static int make_captures(void **state __attribute__((unused)))
 {
     const char *site = read_text("tests/data/site/job-408306.txt");
-    captures = TEXT("%s%s", site,
-                    replaced(replaced(site, "408306", "408307"), "NumNodes=1", "NumNodes=4"));
+    const char *wide = replaced(replaced(site, "NumNodes=1", "NumNodes=4"), "node=1", "node=4");
+    captures = TEXT("%s%s", site, replaced(wide, "408306", "408307"));
     for (int64_t job_id = 500000; job_id < 500000 + JOBS; job_id++)
         captures = TEXT("%s%s", captures, random_job(job_id));
     reference = sreceipt_json("show --json -", captures);
