@@ -6,8 +6,10 @@
 #include "shared/receipt/cost_line.h"
 #include "shared/text/human.h"
 
-/* Less memory than this is not worth a word, whatever its share. */
+/* Less than these is not worth a word, whatever its share. */
 #define NOTABLE_BYTES (16 * MIB)
+#define NOTABLE_SYSTEM_US USEC_PER_SEC
+#define NOTABLE_FAULTS 1000
 
 static const char *at_least(const struct run *run)
 {
@@ -50,9 +52,14 @@ static void describe_cpu(struct gauge *gauge, const struct run *run)
     if (run->cpus.known)
         prose_add(&gauge->prose, "%" PRId64 " CPU%s", run->cpus.value,
                   human_plural(run->cpus.value));
-    if (!run->cpu_us.known)
+    if (!run->cpu_us.known) {
         prose_add(&gauge->prose, "%s", run->cpus.known ? unmeasured(run) : "not measured");
-    else if (trait_threads(run) > 1)
+        return;
+    }
+    if (run->cpu_system_us.value > max(NOTABLE_SYSTEM_US, run->cpu_us.value / 5))
+        prose_add(&gauge->prose, ", %s of it in the kernel",
+                  human_cpu_time(run->cpu_system_us.value).text);
+    if (trait_threads(run) > 1)
         prose_add(&gauge->prose, " (hyperthreads: %s fills every core)",
                   human_percent(1 / (double)trait_threads(run)).text);
 }
@@ -154,9 +161,15 @@ static void describe_gpus(struct gauge *gauge, const struct run *run)
 
 static void describe_io(struct gauge *gauge, const struct run *run)
 {
-    if (run->read_bytes.known && run->write_bytes.known)
-        prose_add(&gauge->prose, "read %s, wrote %s", human_size(run->read_bytes.value).text,
-                  human_size(run->write_bytes.value).text);
+    if (!run->read_bytes.known || !run->write_bytes.known)
+        return;
+    prose_add(&gauge->prose, "read %s, wrote %s", human_size(run->read_bytes.value).text,
+              human_size(run->write_bytes.value).text);
+    if (run->stored_bytes.known &&
+        max(run->write_bytes.value, run->stored_bytes.value) > NOTABLE_BYTES)
+        prose_add(&gauge->prose, " (%s reached storage)", human_size(run->stored_bytes.value).text);
+    if (run->major_faults.value > NOTABLE_FAULTS)
+        prose_add(&gauge->prose, ", %s major faults", human_count(run->major_faults.value).text);
 }
 
 /* A gauge that is left with no words is not shown. */

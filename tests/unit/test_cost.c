@@ -51,9 +51,9 @@ static void expect_energy(struct snapshot job, int64_t watt_hours, const char *b
 static const char *line_of(struct snapshot job, const char *price, const char *co2)
 {
     struct policy policy = policy_of(price, co2);
-    struct gauges gauges = {0};
-    cost_line_add(&gauges, run_of(job), &policy);
-    return gauges.count ? TEXT("%s: %s", gauges.items->label, gauges.items->prose.text) : "";
+    struct prose line = {""};
+    const char *label = cost_line_describe(&line, run_of(job), &policy);
+    return *line.text ? TEXT("%s: %s", label, line.text) : "";
 }
 
 TEST(energy_is_measured_on_a_whole_node_a_share_on_a_shared_one_and_else_unknown)

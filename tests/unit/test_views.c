@@ -68,6 +68,21 @@ TEST(memory_that_is_not_heap_is_named_and_a_few_libraries_are_not)
     assert_contains(receipt_of(&job), "2 GiB heap, 10 GiB shared or tmpfs; 3 GiB of mapped files");
 }
 
+TEST(kernel_time_storage_and_major_faults_are_named_where_they_are_large)
+{
+    struct snapshot job = healthy();
+    job.usage.cpu_system_us = known_int(60 * USEC_PER_SEC);
+    job.usage.stored_bytes = job.usage.major_faults = known_int(10);
+    assert_contains(receipt_of(&job), "7h of CPU time on 8 CPUs\n");
+    assert_contains(receipt_of(&job), "read 0 B, wrote 0 B\n");
+    job.usage.cpu_system_us = known_int(7200 * USEC_PER_SEC);
+    job.usage.write_bytes = known_int(8 * GIB);
+    job.usage.stored_bytes = known_int(GIB);
+    job.usage.major_faults = known_int(50000);
+    assert_contains(receipt_of(&job), "on 8 CPUs, 2h of it in the");
+    assert_contains(receipt_of(&job), "wrote 8 GiB (1 GiB reached storage), 50,000 major faults\n");
+}
+
 TEST(figures_with_a_gap_are_marked_as_lower_bounds)
 {
     struct snapshot job = healthy();
@@ -194,6 +209,7 @@ int main(void)
         CASE(a_receipt_names_the_script_and_the_log_and_keeps_the_end_of_a_long_path),
         CASE(a_chart_has_a_time_axis_and_tells_zero_from_a_little),
         CASE(memory_that_is_not_heap_is_named_and_a_few_libraries_are_not),
+        CASE(kernel_time_storage_and_major_faults_are_named_where_they_are_large),
         CASE(figures_with_a_gap_are_marked_as_lower_bounds),
         CASE(a_gpu_that_was_watched_briefly_has_figures_for_that_time_only),
         CASE(a_node_that_stops_early_is_judged_by_the_time_that_it_covers),
