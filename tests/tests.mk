@@ -48,9 +48,9 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/cluster/%.o
 	$(LINK) -o $@ $^
 
 demo:
-	@tests/need.sh cluster
+	@tests/need.sh cluster demo
 	@$(SUBMAKE) programs
-	@tests/demo.sh
+	@tests/demo/run.sh
 
 test:
 	@tests/need.sh cluster units

@@ -1,0 +1,4 @@
+#!/bin/bash
+#SBATCH --cpus-per-task=4 --mem=2G --time=2:00:00
+python3 prepare.py
+python3 train.py 10

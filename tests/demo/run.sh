@@ -1,0 +1,46 @@
+#!/bin/bash
+# Runs a few telling Python jobs on a private Slurm, prints their receipts, and leaves pages to open.
+set -euo pipefail
+
+export BUILD=${BUILD:-build}
+pages=$BUILD/demo
+dir=$(mktemp -d /tmp/sreceipt.XXXXXX)
+trap 'tests/cluster/cluster.sh stop "$dir" && rm -rf "$dir"' EXIT
+
+user() { tests/cluster/cluster.sh as "$dir" user1 env LANG="${LANG:-C}" "$@"; }
+show() {
+    printf '\n$ %s\n' "$*"
+    user "$@"
+}
+await_jobs() { while [[ -n $(user squeue -h) ]]; do sleep 0.5; done; }
+has_cgroups() { [[ -e $dir/run/has-cgroups ]]; }
+
+echo "Starting a private Slurm in $dir."
+echo "These jobs are short, so waste is noted after 2 seconds here, not after 10 minutes."
+SETTINGS='min_elapsed=2 interval=1' tests/cluster/cluster.sh start "$dir"
+tar -C tests/demo -c --exclude=run.sh . | user tar -x --no-overwrite-dir
+
+# The first has the machine to itself, so that its pool finds CPUs.
+show sbatch pipeline.sh
+await_jobs
+show sbatch typo.sh
+show sbatch sweep.sh
+! has_cgroups || show sbatch leak.sh
+await_jobs
+
+show cat slurm-1.out
+show cat slurm-2.out
+! has_cgroups || show sreceipt last
+show sreceipt 3
+show sreceipt advise 1
+show sreceipt compare 1 2
+show sreceipt list
+printf '\n$ sreceipt tests/data/site/job-404341.txt    # a real capture from the UCT HPC cluster\n'
+"$BUILD/sreceipt" tests/data/site/job-404341.txt
+
+mkdir -p "$pages"
+user sreceipt --html 1 >"$pages/job.html"
+user sreceipt --html 3 >"$pages/array.html"
+user sreceipt report --html >"$pages/site.html"
+printf '\nOpen these in a browser:\n'
+printf '  %s\n' "$pages"/*.html
