@@ -171,6 +171,30 @@ struct rerun rerun_of(const struct run *const runs[], size_t count, maybe_int ar
     return rerun;
 }
 
+/* Quoted text holds no quote of its own. */
+static size_t word_length(const char *command)
+{
+    size_t length = 0;
+    for (bool quoted = false; command[length] && (quoted || command[length] != ' '); length++)
+        quoted ^= command[length] == '\'';
+    return length;
+}
+
+static void put_continued(FILE *out, const char *command)
+{
+    static const char continuation[] = " \\\n   ";
+    size_t column = (size_t)fprintf(out, " ");
+    for (size_t length; *command; command += length + (command[length] == ' ')) {
+        length = word_length(command);
+        if (column + strlen(" ") + length + strlen(" \\") > prose_columns()) {
+            fputs(continuation, out);
+            column = strlen(strchr(continuation, '\n') + 1);
+        }
+        column += (size_t)fprintf(out, " %.*s", (int)length, command);
+    }
+    fputc('\n', out);
+}
+
 void rerun_write(FILE *out, const char *prefix, const struct run *const runs[], size_t count,
                  maybe_int array_job_id)
 {
@@ -186,6 +210,9 @@ void rerun_write(FILE *out, const char *prefix, const struct run *const runs[], 
                                          : ", add your script or --wrap to:");
     fprintf(out, "%.*s\n", (int)strcspn(prefix, " "), prefix);
     prose_write(out, prefix, prefix, heading.text);
-    fprintf(out, "%s  %s\n", prefix, rerun.command);
+    if (*prefix)
+        fprintf(out, "%s  %s\n", prefix, rerun.command);
+    else
+        put_continued(out, rerun.command);
     free(rerun.command);
 }

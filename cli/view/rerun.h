@@ -15,8 +15,9 @@ struct rerun {
 /* Of `runs`, in any order, only those of that array count, and of each task only its last. */
 struct rerun rerun_of(const struct run *const runs[], size_t count, maybe_int array_job_id);
 
-/* An empty line, a sentence and the command, each after `prefix`; nothing if no task failed. The
- * command is not wrapped, so that it can be copied. */
+/* An empty line, a sentence and the command, each after `prefix`; nothing if no task failed. So
+ * that the command can be copied, it is continued with backslashes where there is no prefix, and
+ * left on one line where there is. */
 void rerun_write(FILE *out, const char *prefix, const struct run *const runs[], size_t count,
                  maybe_int array_job_id);
 

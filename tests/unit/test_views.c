@@ -168,6 +168,8 @@ TEST(an_arrays_tasks_are_grouped_by_cause_and_its_page_has_their_spread)
         assert_contains(text, lines[i]);
         assert_contains(page, lines[i]);
     }
+    assert_contains(text, "\n  sbatch --array=2-7 ");
+    assert_contains(text, " \\\n    --");
     assert_contains(text, "One task: sreceipt 100_2 ");
     assert_contains(page, "Memory: the spread of the tasks");
     assert_contains(page, "<path class=\"failed\" d=\"M");
