@@ -96,10 +96,15 @@ void advise_node(struct adviser *adviser)
     bool uses_unasked_gpus =
         int_or(model->gpus, 0) > int_or(model->request.gpus, 0) &&
         (!evidence->gpus.successes || evidence->gpus.used.value > int_or(model->request.gpus, 0));
-    if (int_or(model->nodes, 0) != 1 || !evidence->cpus.successes || uses_unasked_gpus ||
+    if (int_or(model->nodes, 0) != 1 || !evidence->cpus.successes ||
         model->request.cpus_per_gpu.known || !leaves_room_on_node(adviser) ||
         !may_lower(adviser, trait_wastes_cpus))
         return;
+    if (uses_unasked_gpus) {
+        prose_add(&suggestion->reason, "it needs few of its node's CPUs, but may use GPUs that came "
+                                       "with the node; ask for those, and --exclusive can go");
+        return;
+    }
     prose_add(&suggestion->reason,
               "it held all %" PRId64 " CPUs of its node, and needs %" PRId64
               "; keep that only for timing a program",

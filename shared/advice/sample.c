@@ -113,6 +113,19 @@ static void read_memory_limit(struct sample *sample, const struct run *run)
     sample->limit.total_bytes = maybe_max(sample->limit.total_bytes, run->mem_alloc_bytes);
 }
 
+/* CUDA and ROCm each start threads of their own in any process that uses a GPU. */
+static bool has_only_single_threads(const struct run *run)
+{
+    bool measured = false;
+    for (size_t i = 0; i < run->program_count; i++) {
+        const struct program_usage *program = &run->programs[i];
+        if (program->threads_peak.value > int_or(program->processes, 1))
+            return false;
+        measured |= program->threads_peak.known && !program_only_waits(program);
+    }
+    return measured;
+}
+
 static void read_processors(struct sample *sample, const struct run *run)
 {
     sample->burst_cpus = trait_highest_point(run, SERIES_CPU_PEAK);
@@ -128,6 +141,10 @@ static void read_processors(struct sample *sample, const struct run *run)
     if (gpus.max_used_on_a_node || gpus.watched)
         sample->used_gpus = known_int(gpus.max_used_on_a_node);
     sample->gpus_watched = gpus.watched > 0 && gpus.watched == int_or(run->gpus, 0);
+    if (!gpus.watched && trait_has_unasked_gpus(run) && has_only_single_threads(run)) {
+        sample->used_gpus = known_int(0);
+        sample->gpus_watched = true;
+    }
 }
 
 static bool met_job_memory_limit(const struct run *run)

@@ -228,8 +228,9 @@ static bool cpu_use_is_low(const struct run *run, const struct policy *policy, d
     maybe_real of_cores = run->cpu_efficiency;
     of_cores.value = (of_cores.value + more) * (double)trait_threads(run);
     int64_t cores = int_or(run->cpus, 0) / trait_threads(run);
+    int64_t gpus = trait_has_unasked_gpus(run) ? 0 : int_or(run->gpus, 0);
     return trait_is_long(run, policy) && is_below(of_cores, policy->cpu_low_percent) &&
-           !run->missing_count && cores > int_or(run->nodes, 1) && cores > 4 * int_or(run->gpus, 0);
+           !run->missing_count && cores > int_or(run->nodes, 1) && cores > 4 * gpus;
 }
 
 bool trait_wastes_cpus(const struct run *run, const struct policy *policy)

@@ -1,0 +1,123 @@
+#!/bin/bash
+# Advice under a site's defaults and caps, and wherever Slurm places the tasks.
+. tests/cluster/advice.inc
+
+SETTINGS=min_elapsed=2 SLURM_EXTRA=$PARTITIONS cluster_start
+
+test_memory_holds_when_the_tasks_land_on_one_node() {
+    need_cgroups
+    local script='srun workload hold=100 sleep=2'
+    ask --ntasks=4 --mem=2G --spread-job "$script"
+    expect_json .nodes 2
+    asked=(--ntasks=4 --mem=2G --nodes=1)
+    follow "$script" --tight
+    expect_success
+    expect_json_between .mem_alloc_bytes $((400 * MIB)) $((700 * MIB))
+}
+
+test_memory_for_each_cpu_goes_by_what_a_node_used_for_each() {
+    need_cgroups
+    ask --nodes=2 --ntasks=9 --mem-per-cpu=500M 'srun workload hold=100 sleep=2'
+    expect_match "$(advice '.options[0]' --tight)" '^--mem-per-cpu=1[2-6][0-9]M$'
+}
+
+test_a_default_for_gpus_does_not_hide_what_was_written() {
+    need_root
+    local script='workload hold=50 sleep=2'
+    ask --partition=gpu --gres=gpu:1 --mem=2G --cpus-per-task=3 "$script"
+    expect_equal "$(advice '[.requests[] | select(.origin == "written").was] | join(" ")')" \
+        '--mem=2G --cpus-per-task=3 --gres=gpu:1'
+    follow "$script"
+    expect_success
+}
+
+test_a_kill_at_the_memory_cap_is_not_answered_with_more() {
+    need_cgroups
+    ask --partition=capped --mem=600M 'exec workload hold=1100'
+    follow 'exec workload hold=1100'
+    expect_json '[.state, .mem_alloc_bytes]' "[\"OUT_OF_MEMORY\",$((1000 * MIB))]"
+    expect_equal "$(advice '.options[0]')" --mem=1000M
+    expect_contains "$(xargs <"$log")" 'is at the cap'
+}
+
+test_cpus_that_came_with_the_memory_are_not_called_the_users() {
+    local script='workload hold=300 sleep=4'
+    ask --partition=per-cpu-cap --cpus-per-task=1 --mem-per-cpu=1000M "$script"
+    expect_json .cpus 4
+    expect_lacks "$(<"$log")$(reasons)" 'was --cpus-per-task'
+    expect_contains "$(reasons --tight)" 'the memory request brings CPUs'
+    follow "$script" --tight
+    expect_success
+    expect_json .cpus 2
+}
+
+test_a_partitions_default_is_not_called_the_users() {
+    ask --partition=rich 'workload hold=20 sleep=3'
+    expect_lacks "$(<"$log")" 'was --'
+    expect_lacks "$(<"$log")" 'of its memory'
+    expect_contains "$(reasons)" 'The default is --mem-per-cpu=900M'
+}
+
+test_a_step_that_met_its_own_limit_leaves_the_jobs_alone() {
+    need_cgroups
+    ask --mem=1000M 'srun --mem=50M workload hold=200'
+    expect_equal "$(advice '.options[0]')" --mem=1000M
+    expect_contains "$(reasons)" 'its own limit of 50 MiB'
+}
+
+test_nothing_is_learnt_from_a_script_that_went_on_after_a_failure() {
+    ask --mem=2G --cpus-per-task=2 'srun sh -c "sleep 3; exit 1"; echo done'
+    expect_equal "$(advice '[.requests[].changed] | any' --tight)" false
+}
+
+test_the_line_for_an_arrays_failed_tasks_reruns_just_those() {
+    need_cgroups
+    local line
+    printf '%s\n' '#!/bin/sh' '#SBATCH --array=1-4 --mem=100M' \
+        'exec workload hold=$((SLURM_ARRAY_TASK_ID == 3 ? 140 : 10))' >"$dir/home/user1/my sweep.sh"
+    job=$(user1 sbatch --parsable --partition=capped 'my sweep.sh')
+    await_end
+    line=$(advice .rerun)
+    expect_equal "$line" "sbatch --array=3 --mem=200M --partition=capped '$dir/home/user1/my sweep.sh'"
+    expect_contains "$(reasons)" "$line"
+    job=$(user1 bash -c "$line" | grep -oE '[0-9]+$')
+    await_end
+    read_runs
+    expect_json 'map([.array_task_id, .state])' '[[3,"COMPLETED"]]'
+}
+
+AT_ONCE=${AT_ONCE:-4} start_tests
+await_cases
+
+a_serial_job_gives_up_its_node_unless_the_partition_forces_it() {
+    local script='workload hold=50 sleep=4' forced
+    submit --partition=whole --mem=500M "$script"
+    forced=$job
+    ask --exclusive --mem=4000M "$script"
+    expect_contains "$(<"$log")" 'remove --exclusive'
+    follow "$script"
+    expect_success
+    expect_json .cpus 1
+    job=$forced
+    await_end
+    expect_lacks "$(reasons)" --exclusive
+}
+run_case 'a serial job gives up its node, unless the partition forces it' \
+    a_serial_job_gives_up_its_node_unless_the_partition_forces_it
+
+asked_for() { as root sdiag | awk "/$1 /"' { sub(/.*count:/, ""); n = $1 } END { print n + 0 }'; }
+
+a_node_asks_for_the_limits_once_an_hour() {
+    local before
+    ask --nodelist=n1 true
+    before=$(asked_for REQUEST_NODE_INFO_SINGLE)
+    ((before == 1 || before == 2)) || fail "$before queries for the size of two nodes"
+    as root scontrol update PartitionName=capped MaxMemPerNode=1500
+    ask --partition=capped --nodelist=n1 --mem=1200M true
+    expect_equal "$(asked_for REQUEST_NODE_INFO_SINGLE)" "$before"
+    touch -d '61 minutes ago' "$dir/spool/n1/limits"
+    ask --partition=capped --nodelist=n1 'sleep 1'
+    expect_equal "$(asked_for REQUEST_NODE_INFO_SINGLE)" $((before + 1))
+    expect grep -qx "MaxMemPerNodeBytes=$((1500 * MIB))" "$dir"/store/*/v1/jobs/0/0/"$job".*
+}
+run_case 'a node asks for the limits once an hour' a_node_asks_for_the_limits_once_an_hour
