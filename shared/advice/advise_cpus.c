@@ -101,8 +101,9 @@ void advise_node(struct adviser *adviser)
         !may_lower(adviser, trait_wastes_cpus))
         return;
     if (uses_unasked_gpus) {
-        prose_add(&suggestion->reason, "it needs few of its node's CPUs, but may use GPUs that came "
-                                       "with the node; ask for those, and --exclusive can go");
+        prose_add(&suggestion->reason,
+                  "it needs few of its node's CPUs, but may use GPUs that came "
+                  "with the node; ask for those, and --exclusive can go");
         return;
     }
     prose_add(&suggestion->reason,

@@ -71,7 +71,7 @@ void advise_time(struct adviser *adviser)
     explain(&suggestion->reason, adviser, &sizing);
     if (request.fewer_cpus)
         prose_add(&suggestion->reason, ", and its bursts will be slower on fewer CPUs");
-    if (sizing.capped)
+    if (sizing.capped || (run_is(model, "TIMEOUT") && limit == int_or(request.cap_s, 0)))
         prose_add(&suggestion->cap,
                   "%s is at the cap: the partition's limit (MaxTime) allows no more. For longer, "
                   "use another partition, or have the job save its work and resume.",

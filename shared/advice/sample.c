@@ -1,5 +1,6 @@
 #include "shared/advice/sample.h"
 
+#include "shared/advice/rounding.h"
 #include "shared/diagnose/phases.h"
 #include "shared/diagnose/traits.h"
 #include "shared/run/failure.h"
@@ -126,6 +127,25 @@ static bool has_only_single_threads(const struct run *run)
     return measured;
 }
 
+/* On a crowded node, threads get less than they would use. A program that waited for CPUs as long
+ * as it ran wanted twice what it got, but never more than one for each of its threads. */
+static int64_t wanted_cpus(const struct node_usage *node, int64_t busy)
+{
+    int64_t running_us = 0, waiting_us = 0, threads = 0;
+    for (size_t i = 0; i < node->program_count; i++) {
+        const struct program_usage *program = &node->programs[i];
+        if (!program->cpu_wait_us.known || program->cpu_us.value <= node->cpu_us.value / 20)
+            continue;
+        running_us = min(UNITS_MAX, running_us + program->cpu_us.value);
+        waiting_us = min(UNITS_MAX, waiting_us + program->cpu_wait_us.value);
+        threads = min(UNITS_MAX, threads + program->threads_peak.value);
+    }
+    if (waiting_us <= running_us / 10)
+        return busy;
+    return max(busy,
+               min(scale(busy, running_us + waiting_us, running_us), scale(threads, 1000, 1)));
+}
+
 static void read_processors(struct sample *sample, const struct run *run)
 {
     sample->burst_cpus = trait_highest_point(run, SERIES_CPU_PEAK);
@@ -134,7 +154,11 @@ static void read_processors(struct sample *sample, const struct run *run)
     if (busiest.known && int_or(run->elapsed_s, 0) >= MIN_CPU_SAMPLE_S &&
         !trait_shares_cores(run).bound)
         sample->busy_cpus = trait_highest_point(run, SERIES_CPU);
-    sample->serial = trait_is_serial(run);
+    int64_t got = sample->busy_cpus.value;
+    for (size_t i = 0; got && i < run->per_node_count; i++)
+        sample->busy_cpus.value =
+            max(sample->busy_cpus.value, wanted_cpus(&run->per_node[i].usage, got));
+    sample->serial = trait_is_serial(run) && sample->busy_cpus.value <= max(got, 1000);
     sample->starved_gpus = trait_starves_gpus(run);
 
     struct gpu_census gpus = trait_gpus(run);

@@ -38,7 +38,7 @@ struct sample {
     maybe_int jvm_bytes;       /* the peak of Java on a node, if it ran */
 
     /* CPUs are in thousandths, on the busiest node. */
-    maybe_int busy_cpus;  /* for a whole point of the timeline */
+    maybe_int busy_cpus;  /* for a whole point of the timeline, with those it waited for */
     maybe_int burst_cpus; /* for a second */
     bool serial;
     bool starved_gpus;

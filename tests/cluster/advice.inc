@@ -4,6 +4,7 @@
 
 PARTITIONS='PartitionName=capped Nodes=ALL MaxTime=30 MaxMemPerNode=1000
 PartitionName=per-cpu-cap Nodes=ALL DefaultTime=60 MaxMemPerCPU=250
+PartitionName=brief Nodes=ALL MaxTime=1
 PartitionName=rich Nodes=ALL DefaultTime=60 DefMemPerCPU=900
 PartitionName=per-node Nodes=ALL DefaultTime=60 DefMemPerNode=1000
 PartitionName=gpu Nodes=ALL DefaultTime=60 DefMemPerGPU=1000 DefCpuPerGPU=2

@@ -70,6 +70,19 @@ test_nothing_is_learnt_from_a_script_that_went_on_after_a_failure() {
     expect_equal "$(advice '[.requests[].changed] | any' --tight)" false
 }
 
+test_the_request_is_the_starts_when_memory_is_cut_later() {
+    need_slurm 26.05
+    need_cgroups
+    local flag
+    flag=$(new_flag)
+    submit --mem=2G "workload hold=50 touch=$flag.up await=$flag"
+    await_flag "$flag.up"
+    as root scontrol update JobId="$job" MinMemoryNode=300
+    touch "$flag"
+    await_end
+    expect_equal "$(advice '.requests[0].was')" --mem=2G
+}
+
 test_the_line_for_an_arrays_failed_tasks_reruns_just_those() {
     need_cgroups
     local line

@@ -54,7 +54,15 @@ survives_with_less() {
     expect_json_between .mem_alloc_bytes 0 $((before * 9 / 10))
 }
 
-AT_ONCE=${AT_ONCE:-6}
+a_kill_at_the_time_cap_is_not_answered_with_more() {
+    ask --partition=brief 'workload spin=10'
+    expect_json .state TIMEOUT
+    expect_equal "$(advice '.options[1]')" --time=00:01:00
+    expect_contains "$(reasons)" '--time=00:01:00 is at the cap'
+}
+
+AT_ONCE=${AT_ONCE:-7}
+start_case 'a kill at the time cap is not answered with more' a_kill_at_the_time_cap_is_not_answered_with_more
 turn=0
 for site in "${sites[@]}"; do
     for way in "${ways[@]}"; do

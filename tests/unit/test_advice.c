@@ -130,6 +130,96 @@ TEST(advised_memory_always_covers_the_peak_and_is_never_far_above_it)
     }
 }
 
+static struct advice safe_advice(struct snapshot job)
+{
+    const struct run *run = only_run(written(&job));
+    struct advice advice;
+    advice_for(&advice, run, &run, 1, NULL);
+    return advice;
+}
+
+TEST(one_run_lowers_memory_with_a_wide_margin_and_leaves_the_time)
+{
+    struct snapshot job = healthy();
+    job.usage.mem_peak_bytes = known_int(GIB);
+    set_key(&job, "TimeLimit", "2-00:00:00");
+    struct advice advice = safe_advice(job);
+    assert_string_equal(advice.of[RESOURCE_MEMORY].next.text, "--mem-per-cpu=416M");
+    assert_false(suggestion_is_change(&advice.of[RESOURCE_TIME]));
+    struct prose basis = {""};
+    advice_describe_basis(&basis, &advice);
+    assert_string_equal(basis.text, "This rests on 1 run, so the margin is wide.");
+}
+
+TEST(mapped_files_get_room)
+{
+    struct snapshot job = healthy();
+    job.usage.mem_peak_bytes = known_int(8 * MIB);
+    job.usage.mem_mapped_bytes = known_int(4 * GIB);
+    assert_contains(changes(job), "--mem-per-cpu=640M");
+}
+
+TEST(a_gpu_that_only_holds_memory_stays)
+{
+    struct snapshot job = with_gpus(900, 0);
+    struct gpu_usage gpus[] = {job.usage.gpus[0], job.usage.gpus[1]};
+    gpus[1].mem_peak_bytes = known_int(14 * GIB);
+    job.usage.gpus = gpus;
+    assert_null(strstr(changes(job), "--gres"));
+}
+
+TEST(a_timeout_is_doubled_up_to_the_cap_and_a_hang_not_at_all)
+{
+    struct snapshot job = healthy();
+    set_key(&job, "JobState", "TIMEOUT");
+    set_key(&job, "TimeLimit", "01:00:00");
+    job.terms.max_time_s = known_int(90 * 60);
+    assert_string_equal(changes(job), "--time=01:30:00");
+    assert_contains(safe_advice(job).of[RESOURCE_TIME].cap.text, "is at the cap");
+
+    job.usage.timeline = (struct timeline){known_int(360),
+                                           {[SERIES_CPU] = "8000,8000,0,0,0,0,0,0,0,0",
+                                            [SERIES_READ] = "0,0,0,0,0,0,0,0,0,0",
+                                            [SERIES_WRITE] = "0,0,0,0,0,0,0,0,0,0"}};
+    assert_string_equal(changes(job), "");
+}
+
+TEST(a_kill_for_memory_is_doubled_up_to_the_size_of_the_node)
+{
+    struct snapshot job = healthy();
+    job.usage.oom_kills = known_int(1);
+    job.terms.node_mem_bytes = known_int(24 * GIB);
+    assert_string_equal(changes(job), "--mem-per-cpu=3G");
+}
+
+TEST(a_node_is_kept_by_a_job_that_may_use_its_gpus)
+{
+    for (int64_t threads = 1; threads <= 3; threads += 2) {
+        struct snapshot job = with_cpus_busy("1000,1000", 1);
+        struct program_usage program = {
+            .name = "solver", .processes = known_int(1), .threads_peak = known_int(threads)};
+        job.usage.programs = &program;
+        job.usage.program_count = 1;
+        set_key(&job, "OverSubscribe", "NO");
+        set_key(&job, "AllocTRES", "cpu=8,mem=16G,node=1,gres/gpu=2");
+        assert_string_equal(safe_advice(job).of[RESOURCE_NODE].next.text,
+                            threads == 1 ? "" : "--exclusive");
+    }
+}
+
+TEST(cpus_that_a_crowded_node_withheld_are_kept)
+{
+    struct snapshot job = with_cpus_busy("1000,1000", 1);
+    struct program_usage pool = {.name = "pool",
+                                 .processes = known_int(4),
+                                 .threads_peak = known_int(4),
+                                 .cpu_us = job.usage.cpu_us,
+                                 .cpu_wait_us = known_int(5 * job.usage.cpu_us.value)};
+    job.usage.programs = &pool;
+    job.usage.program_count = 1;
+    assert_contains(changes(job), "--cpus-per-task=4");
+}
+
 TEST(a_site_capture_at_its_limit_is_not_said_to_need_more)
 {
     const struct run *run = only_run(read_text("tests/data/site/job-408306.txt"));
@@ -148,6 +238,13 @@ int main(void)
         CASE(unused_gpus_go_and_memory_that_hung_on_them_stays),
         CASE(the_limit_that_killed_a_run_is_raised_until_a_run_shows_the_need),
         CASE(advised_memory_always_covers_the_peak_and_is_never_far_above_it),
+        CASE(one_run_lowers_memory_with_a_wide_margin_and_leaves_the_time),
+        CASE(mapped_files_get_room),
+        CASE(a_gpu_that_only_holds_memory_stays),
+        CASE(a_timeout_is_doubled_up_to_the_cap_and_a_hang_not_at_all),
+        CASE(a_kill_for_memory_is_doubled_up_to_the_size_of_the_node),
+        CASE(a_node_is_kept_by_a_job_that_may_use_its_gpus),
+        CASE(cpus_that_a_crowded_node_withheld_are_kept),
         CASE(a_site_capture_at_its_limit_is_not_said_to_need_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
