@@ -40,11 +40,18 @@ static void raise_peak(struct program_row *row, int64_t bytes)
     row->usage.mem_peak_bytes = maybe_max(row->usage.mem_peak_bytes, known_int(max(bytes, 0)));
 }
 
-static void note_ending(struct program_scan *scan, struct program_row *row, int wait_status)
+/* Neither a worker that its own program stopped nor the writer of a closed pipe has failed. A kill
+ * for memory is noted apart. */
+static void note_ending(struct program_scan *scan, struct program_row *row, int wait_status,
+                        bool is_worker)
 {
-    program_row_note_ending(row, wait_status);
-    if (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL)
+    int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    bool was_stopped =
+        signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGKILL;
+    if (signal == SIGKILL)
         scan->killed = row;
+    if (signal != SIGPIPE && !(is_worker && was_stopped))
+        program_row_note_ending(row, wait_status);
 }
 
 static void take_gain(struct tracked_process *process)
@@ -152,20 +159,32 @@ static maybe_int wait_status_of(const struct tracked_process *process)
     return exit_watch_status(&process->program.watch);
 }
 
+/* A process that ended before a scan named it has a name in its exit record, or is a task. */
+static struct program_row *row_for_unnamed(struct program_scan *scan,
+                                           const struct tracked_process *process)
+{
+    const struct exit_record *record = &process->program.record;
+    if (!scan->command)
+        return NULL;
+    if (record->pid && !record->is_fork)
+        return add_unseen(scan, record->name, record->lifetime_us / 1000);
+    return process->is_task ? add_unseen(scan, scan->command, scan->now_ms - scan->previous_ms)
+                            : NULL;
+}
+
 static void follow_gone(struct program_scan *scan, struct tracked_process *process,
                         int64_t *orphans_us)
 {
     struct program_link *link = &process->program;
     const struct exit_record *record = &link->record;
-    if (!link->row && scan->command && record->pid && !record->is_fork)
-        link->row = add_unseen(scan, record->name, record->lifetime_us / 1000);
-    else if (!link->row && scan->command && process->is_task)
-        link->row = add_unseen(scan, scan->command, scan->now_ms - scan->previous_ms);
     struct tracked_process *reaper = process_table_reaper(scan->processes, process);
-    for (enum figure figure = 0; !link->row && reaper && figure < FIGURE_COUNT; figure++)
-        reaper->program.uncredited[figure] += link->uncredited[figure];
     if (!link->row)
+        link->row = row_for_unnamed(scan, process);
+    if (!link->row) {
+        for (enum figure figure = 0; reaper && figure < FIGURE_COUNT; figure++)
+            reaper->program.uncredited[figure] += link->uncredited[figure];
         return;
+    }
     int64_t end_ms = process->is_task ? scan->now_ms : scan->unchanged_ms;
     if (record->pid && process->is_seen)
         end_ms = min(scan->now_ms, birth_ms(scan, process) + record->lifetime_us / 1000);
@@ -173,8 +192,11 @@ static void follow_gone(struct program_scan *scan, struct tracked_process *proce
     if (record->pid)
         raise_peak(link->row, record->high_water_bytes - process->last.memory.mapped);
     process->last.wait_status = wait_status_of(process);
+    const struct tracked_process *parent =
+        process_table_find(scan->processes, process->last.parent);
+    bool is_worker = !process->is_task && parent && parent->program.row == link->row;
     if (process->last.wait_status.known)
-        note_ending(scan, link->row, (int)process->last.wait_status.value);
+        note_ending(scan, link->row, (int)process->last.wait_status.value, is_worker);
     credit_gain(scan, process);
     move_last_interval(scan, process, reaper, orphans_us);
     /* The rest of what slurmstepd has reaped was done below this task. */
@@ -212,7 +234,9 @@ static void take_record(struct program_scan *scan, struct exit_record *record)
     struct tracked_process *reaper = process_table_reaper(scan->processes, ancestor);
     struct program_row *row = add_unseen(scan, record->name, record->lifetime_us / 1000);
     raise_peak(row, record->high_water_bytes);
-    note_ending(scan, row, record->wait_status);
+    const struct exit_record *parent = exit_batch_find(scan->exits, record->parent);
+    bool is_worker = parent ? text_is(parent->name, record->name) : ancestor->program.row == row;
+    note_ending(scan, row, record->wait_status, is_worker);
     move(scan, reaper, row, FIGURE_CPU, record->cpu_us);
     move(scan, reaper, row, FIGURE_READ, record->read_bytes);
     move(scan, reaper, row, FIGURE_WRITE, record->write_bytes);

@@ -13,11 +13,11 @@
 /* /proc rounds times down to a tick, so this much CPU time is missing from any table. */
 #define ROUNDING_US (USEC_PER_SEC / 20)
 
-/* A pipe's writer, or a helper that its script stops, also ends by a signal. */
+/* A helper that its script stops also ends by a signal. */
 static bool has_crashed(const struct program_usage *program)
 {
     int64_t signal = program->exit_signal.value;
-    return program->oom_kills.value || (signal && signal != SIGPIPE && signal != SIGTERM);
+    return program->oom_kills.value || (signal && signal != SIGTERM);
 }
 
 static int64_t weight(const struct program_usage *program)

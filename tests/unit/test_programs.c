@@ -199,6 +199,35 @@ TEST(exit_records_name_brief_programs_of_this_job_alone)
     assert_known(program_named(&usage, SCRIPT)->read_bytes, 0);
 }
 
+static int64_t signal_of_pool(int workers_status)
+{
+    metered_begin(SOURCE_CGROUP_V2);
+    struct kernel_process parent = metered_child(CHILD, TASK, "/usr/bin/python3 pool.py");
+    struct kernel_process worker = parent;
+    worker.pid = CHILD + 1;
+    worker.parent = CHILD;
+    kernel_set_process(&parent);
+    run_for_a_second(&worker, 0);
+    const struct exit_record records[] = {
+        {CHILD, TASK, .name = "python3"},
+        {CHILD + 1, CHILD, workers_status, .is_fork = true, .name = "python3"},
+        {CHILD + 2, TASK, SIGPIPE, .name = "zcat"},
+    };
+    deliver_records(records, COUNT_OF(records));
+    metered_reap(&parent, &worker);
+    metered_reap(&metered.task, &parent);
+    struct node_usage usage = metered_end(0);
+    assert_unknown(program_named(&usage, "zcat")->exit_signal);
+    return int_or(program_named(&usage, "python3 pool.py")->exit_signal, -1);
+}
+
+TEST(a_worker_that_is_stopped_is_no_failure_but_one_that_crashes_is)
+{
+    assert_int_equal(signal_of_pool(SIGTERM), 0);
+    assert_int_equal(signal_of_pool(SIGKILL), 0);
+    assert_int_equal(signal_of_pool(SIGSEGV), SIGSEGV);
+}
+
 TEST(the_table_is_bounded_and_adds_up_whatever_a_job_runs)
 {
     metered_begin(SOURCE_CGROUP_V1);
@@ -322,6 +351,7 @@ int main(void)
         CASE(a_program_of_two_seconds_is_named_late_in_a_long_job),
         CASE(a_program_that_is_killed_with_its_script_keeps_its_last_moments),
         CASE(exit_records_name_brief_programs_of_this_job_alone),
+        CASE(a_worker_that_is_stopped_is_no_failure_but_one_that_crashes_is),
         CASE(the_table_is_bounded_and_adds_up_whatever_a_job_runs),
         CASE(programs_can_be_turned_off),
         CASE(a_kill_names_its_victim_unless_that_is_in_doubt),
