@@ -77,9 +77,26 @@ static double write_gap(struct prose *prose, const struct subject *subject)
     return 0;
 }
 
+static bool has_given_up_nodes(const struct subject *subject)
+{
+    return subject->run->released.cpu_s > 0;
+}
+
+static double write_shrunk(struct prose *prose, const struct subject *subject)
+{
+    const struct run *run = subject->run;
+    prose_add(prose,
+              "It began with %" PRId64
+              " nodes and gave some up as it ran. Each counts only for the "
+              "time that the job held it.",
+              run->nodes.value);
+    return 0;
+}
+
 const struct note_rule gap_rules[] = {
     {"missing-nodes", NOTE_GAP, has_missing_nodes, write_missing_nodes},
     {"figures-stop-early", NOTE_GAP, stops_early, write_stops_early},
     {"measurement-gap", NOTE_GAP, has_gap, write_gap},
+    {"shrunk", NOTE_GAP, has_given_up_nodes, write_shrunk},
     {0},
 };

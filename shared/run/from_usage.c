@@ -86,7 +86,7 @@ static void choose_nodes(struct run *run, struct run_node nodes[],
         run->approximate = best->kind == SNAPSHOT_FOREIGN;
         node->usage = best->usage;
         node->finished = run->approximate ? reaches_the_end(run, best) : covers_the_run(best);
-        if (int_or(run->nodes, 0) == 1) {
+        if (int_or(run->nodes, 0) == 1 && !run->has_shrunk) {
             node->usage.node = node->usage.node ? node->usage.node : run->node_list;
             node->usage.cpus = run->cpus;
             node->usage.mem_alloc_bytes = run->mem_alloc_bytes;
@@ -112,6 +112,27 @@ static void derive_last_share(const struct run *run, struct run_node nodes[], si
     }
     if (lacking && left > 0 && int_or(run->nodes, 0) == (int64_t)run->per_node_count)
         *lacking = known_int(left);
+}
+
+/* Where the node that saw the start was itself given up, no record has the first allocation. The
+ * nodes' own shares then add up to it. */
+static void add_up_first_allocation(struct run *run)
+{
+    if (!run->has_shrunk || int_or(run->nodes, 0) >= (int64_t)run->per_node_count)
+        return;
+    run->nodes = known_int((int64_t)run->per_node_count);
+    run->cpus = run->mem_alloc_bytes = known_int(0);
+    int64_t gpus = 0;
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        run->cpus =
+            run->cpus.known && node->cpus.known ? maybe_add(run->cpus, node->cpus) : UNKNOWN_INT;
+        run->mem_alloc_bytes = run->mem_alloc_bytes.known && node->mem_alloc_bytes.known
+                                   ? maybe_add(run->mem_alloc_bytes, node->mem_alloc_bytes)
+                                   : UNKNOWN_INT;
+        gpus += (int64_t)node->gpu_count;
+    }
+    run->gpus = maybe_max(run->gpus, known_int(gpus));
 }
 
 static int name_against_node(const void *name, const void *node)
@@ -191,6 +212,7 @@ bool run_read_usage(struct run *run, struct arena *arena, const struct snapshot 
     if (!nodes)
         return false;
     choose_nodes(run, nodes, snapshots, count);
+    add_up_first_allocation(run);
     if (!find_missing(run, arena))
         return false;
     derive_last_share(run, nodes, offsetof(struct node_usage, cpus), run->cpus);

@@ -281,12 +281,37 @@ static void restore_first_memory(struct run *run, struct arena *arena, const str
     run->request.mem_is_default = started.request.mem_is_default;
 }
 
+/* The record of a job that has given up nodes tells only of those that are left. */
+static void restore_first_nodes(struct run *run, struct arena *arena, const struct group *group)
+{
+    if (!record_get(&group->latest->record, "ResizeTime") ||
+        group->latest->kind == SNAPSHOT_FOREIGN)
+        return;
+    run->has_shrunk = true;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct snapshot *snapshot = group->members[i];
+        struct run started = {0};
+        if (snapshot->kind != SNAPSHOT_START || snapshot->role != ROLE_HEAD)
+            continue;
+        run_read_record(&started, arena, snapshot, NULL);
+        if (int_or(started.nodes, 0) <= int_or(run->nodes, 0))
+            continue;
+        run->nodes = started.nodes;
+        run->node_list = started.node_list;
+        run->cpus = started.cpus;
+        run->gpus = started.gpus;
+        run->mem_alloc_bytes = started.mem_alloc_bytes;
+        run->request = started.request;
+    }
+}
+
 static bool summarise(struct run *run, struct merger *merger, size_t index, time_t now)
 {
     struct group *group = &merger->groups[index];
     *run = (struct run){0};
     merger->clean &= run_read_record(run, merger->arena, group->latest, merger->warnings);
     restore_first_memory(run, merger->arena, group);
+    restore_first_nodes(run, merger->arena, group);
     if (!run->start_at.known && run->phase != PHASE_PENDING)
         run->start_at = group->key.first_seen;
     if (has_gone_silent(run, group, index + 1 < merger->count ? group + 1 : NULL, now)) {

@@ -48,6 +48,13 @@ struct request {
     maybe_int typed_time_s;
 };
 
+/* What a job that shrank did not hold of its first allocation. All zero for any other. */
+struct released {
+    double cpu_s;
+    double gpu_s;
+    double mem_byte_s;
+};
+
 struct run_node {
     struct node_usage usage;
     bool finished;     /* its figures cover the whole run */
@@ -122,6 +129,9 @@ struct run {
     maybe_int mem_alloc_bytes;
     maybe_int billing; /* Slurm's billing units, which it charges for each hour */
     maybe_int threads_per_core;
+    /* A job can give up nodes as it runs. The figures above are then those of its start. */
+    bool has_shrunk;
+    struct released released;
     struct request request;
     struct terms terms;
 

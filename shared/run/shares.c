@@ -13,7 +13,8 @@ static maybe_real share_of(maybe_int part, maybe_int whole)
 
 static int64_t node_covered_s(const struct run *run, const struct run_node *node)
 {
-    if (node->finished || !run->start_at.known || !node->usage.measured_at.known)
+    bool lasted = node->finished && !run->has_shrunk;
+    if (lasted || !run->start_at.known || !node->usage.measured_at.known)
         return run->elapsed_s.value;
     return max(0, min(run->elapsed_s.value, node->usage.measured_at.value - run->start_at.value));
 }
@@ -147,12 +148,29 @@ static void compute_gpus(struct run *run)
         run->gpu_utilisation = known_real(busy_s / weight_s);
 }
 
+/* A node that a job gives up ends its capture then. */
+static void compute_released(struct run *run)
+{
+    double silent_cpus = cpus_of_a_silent_node(run);
+    for (size_t i = 0; run->has_shrunk && i < run->per_node_count; i++) {
+        const struct run_node *node = &run->per_node[i];
+        const struct node_usage *usage = &node->usage;
+        double gone_s = node->finished ? (double)(run->elapsed_s.value - node->covered_s) : 0;
+        maybe_int memory = run_node_limit(run, usage);
+        run->released.cpu_s +=
+            gone_s * (usage->cpus.known ? (double)usage->cpus.value : silent_cpus);
+        run->released.gpu_s += gone_s * (double)usage->gpu_count;
+        run->released.mem_byte_s += gone_s * (double)int_or(memory, 0);
+    }
+}
+
 void shares_compute(struct run *run, struct run_node nodes[])
 {
     for (size_t i = 0; i < run->per_node_count; i++)
         nodes[i].covered_s = node_covered_s(run, &nodes[i]);
     if (run->phase != PHASE_PENDING)
         run->time_efficiency = share_of(run->elapsed_s, run->time_limit_s);
+    compute_released(run);
     compute_cpu(run, nodes);
     compute_memory(run, nodes);
     compute_gpus(run);

@@ -18,9 +18,11 @@ static void split(struct hours *hours, double covered, maybe_real share)
     hours->wasted = known_real(covered - used);
 }
 
-static maybe_real held_for(maybe_int amount, double unit_hours)
+/* In hours of `unit`. `released` is in seconds of single ones. */
+static maybe_real held_hours(const struct run *run, maybe_int amount, double released, int64_t unit)
 {
-    return amount.known ? known_real((double)amount.value * unit_hours) : UNKNOWN_REAL;
+    double held = (double)amount.value * (double)run->elapsed_s.value - released;
+    return amount.known ? known_real((held > 0 ? held : 0) / 3600 / (double)unit) : UNKNOWN_REAL;
 }
 
 struct waste waste_of(const struct run *run)
@@ -28,13 +30,13 @@ struct waste waste_of(const struct run *run)
     struct waste waste = {0};
     if (run->phase == PHASE_PENDING || !run->elapsed_s.known)
         return waste;
-    double hours = (double)run->elapsed_s.value / 3600;
-    waste.cpu.allocated = held_for(run->cpus, hours);
-    waste.gpu.allocated = held_for(run->gpus, hours);
-    waste.mem.allocated = held_for(run->mem_alloc_bytes, hours / (double)GIB);
+    const struct released *released = &run->released;
+    waste.cpu.allocated = held_hours(run, run->cpus, released->cpu_s, 1);
+    waste.gpu.allocated = held_hours(run, run->gpus, released->gpu_s, 1);
+    waste.mem.allocated = held_hours(run, run->mem_alloc_bytes, released->mem_byte_s, GIB);
 
     split(&waste.cpu, run->cpu_covered_s.value / 3600, run->cpu_efficiency);
-    split(&waste.mem, held_for(run->mem_covered_bytes, hours / (double)GIB).value,
+    split(&waste.mem, held_hours(run, run->mem_covered_bytes, released->mem_byte_s, GIB).value,
           run->mem_total_efficiency);
     bool has_no_gpus = run->gpus.known && run->gpus.value == 0;
     split(&waste.gpu, run->gpu_covered_s.value / 3600,

@@ -115,6 +115,44 @@ test_a_job_that_is_preempted_and_requeued_keeps_both_runs() {
     expect_json '[.[].state]' '["REQUEUED","COMPLETED"]'
 }
 
+# shrink SBATCH|SALLOC NODE_KEPT: each node burns a second, and one is given up long before the end.
+shrink() {
+    cluster_start
+    flag=$(new_flag)
+    local script="echo \$SLURM_JOB_ID >$flag.id; srun workload cpu=1; workload touch=$flag.up await=$flag"
+    if [[ $1 == sbatch ]]; then
+        submit -N 2 --mem=200M "$script"
+    else
+        user1 salloc -Q -N 2 --mem=200M sh -c "$script" &
+    fi
+    await_flag "$flag.up"
+    job=$(<"$flag.id")
+    eventually 30 says '.[0].nodes == 2'
+    user1 scontrol update JobId="$job" NodeList="$2"
+    eventually 30 says '[.[0].per_node[].cpu_s | numbers] | length > 0'
+    expect says 'length == 1 and .[0].state == "RUNNING"'
+    sleep 4
+    release
+    eventually 30 says '.[0].complete'
+    read_runs
+    expect_json '[length, (.[0] | .state, .nodes, .cpus, .mem_alloc_bytes / 1048576)]' '[1,"COMPLETED",2,2,400]'
+    expect_json '.[0].notes | any(.id == "shrunk")' true
+    expect_json_between '.[0] | 2 * .elapsed_s - .cpu_s / .cpu_efficiency' 2.9 "$(json_value '.[0].elapsed_s')"
+    expect spool_is_empty
+}
+test_a_batch_job_that_shrinks_counts_each_node_while_it_was_held() { shrink sbatch n1; }
+test_an_allocation_that_gives_up_its_first_node_goes_on() { shrink salloc n2; }
+
+test_a_job_that_requeues_itself_at_once_keeps_its_first_run() {
+    cluster_start
+    submit -J brief '[ -n "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 600; }'
+    eventually 60 says '.[0].state == "REQUEUED"'
+    hurry
+    await_end
+    read_runs
+    expect_json '[.[] | .name, .restart, .state, .cpus]' '["brief",0,"REQUEUED",1,"brief",1,"COMPLETED",1]'
+}
+
 test_time_suspended_does_not_count_and_a_changed_limit_does() {
     cluster_start
     start_waiting -t 10
