@@ -27,8 +27,10 @@ char *slurm_job_reason_string(enum job_state_reason reason);
 
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
 #define SLUID_OF(job) ((job)->step_id.sluid)
+#define LOAD_JOB_BY_SLUID(reply, sluid, flags) slurm_load_job_sluid(reply, sluid, flags)
 #else
 #define SLUID_OF(job) UINT64_C(0)
+#define LOAD_JOB_BY_SLUID(reply, sluid, flags) (errno = ESLURM_INVALID_JOB_ID, SLURM_ERROR)
 #endif
 
 /* From 26.05, whether a job has its nodes to itself is a key of its own. */

@@ -1,5 +1,6 @@
 #include "plugin/job/compose.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "plugin/job/own_line.h"
@@ -37,6 +38,21 @@ static const char *state_of(const struct snapshot *snapshot)
     return record_get(&snapshot->record, "JobState");
 }
 
+/* Takes back what the record has gained by the run's end, or by its requeue. */
+static void rewind_record(struct composer *composer, struct snapshot *start)
+{
+    int64_t restarts = int_or(units_parse_count(record_get(&start->record, "Restarts")), 0);
+    if (text_is(state_of(start), "PENDING")) {
+        start->start_at = UNKNOWN_INT;
+        set(composer, start, "Restarts",
+            arena_printf(&composer->arena, "%" PRId64, max(0, restarts - 1)));
+    }
+    set(composer, start, "Reason", "None");
+    set(composer, start, "ExitCode", "0:0");
+    set(composer, start, "DerivedExitCode", "0:0");
+    set(composer, start, "NodeList", composer->job->last_node_list);
+}
+
 /* A job can end, or be requeued, before its first query is answered. */
 static bool make_start(struct composer *composer, struct snapshot *start)
 {
@@ -50,8 +66,8 @@ static bool make_start(struct composer *composer, struct snapshot *start)
         };
         composer->out_of_memory |=
             !own_record(&start->record, &composer->arena, facts, composer->node->name);
-    } else if (text_is(state_of(start), "PENDING")) {
-        start->start_at = UNKNOWN_INT;
+    } else if (phase_of_state(state_of(start)) != PHASE_RUNNING) {
+        rewind_record(composer, start);
     }
     if (facts->is_head && (!answered || phase_of_state(state_of(start)) != PHASE_RUNNING)) {
         set(composer, start, "JobState", "RUNNING");

@@ -23,8 +23,15 @@ enum batch_host {
 
 struct question {
     const struct node *node;
-    uint32_t job_id;
+    const struct job_facts *facts;
 };
+
+/* The id of an array brings the records of all its tasks, where a SLUID brings one. Other jobs are
+ * asked for by id, since a requeue changes the SLUID. */
+static const char *sluid_to_ask_for(const struct job_facts *facts)
+{
+    return int_or(facts->array_job_id, 0) == facts->id ? facts->sluid : "";
+}
 
 static bool run_query(const void *argument)
 {
@@ -32,19 +39,19 @@ static bool run_query(const void *argument)
     const struct node *node = question->node;
     struct conf_path program = conf_file_beside(node->program, "sreceipt-query");
     char job_id[16], conf[PATH_MAX + 16];
-    snprintf(job_id, sizeof job_id, "%" PRIu32, question->job_id);
+    snprintf(job_id, sizeof job_id, "%" PRIu32, question->facts->id);
     snprintf(conf, sizeof conf, "SLURM_CONF=%s", node->slurm_conf);
     const char *spool = fchdir(node->spool) == 0 ? "." : "";
-    execle(program.text, program.text, job_id, node->name, spool, NULL,
-           (char *const[]){*node->slurm_conf ? conf : NULL, NULL});
+    execle(program.text, program.text, job_id, node->name, spool, sluid_to_ask_for(question->facts),
+           NULL, (char *const[]){*node->slurm_conf ? conf : NULL, NULL});
     printf("cannot run %s: %s\n", program.text, strerror(errno));
     return false;
 }
 
-void controller_ask(struct child *query, const struct node *node, uint32_t job_id)
+void controller_ask(struct child *query, const struct node *node, const struct job_facts *facts)
 {
     child_discard(query);
-    child_start(query, run_query, &(struct question){node, job_id}, node->spool);
+    child_start(query, run_query, &(struct question){node, facts}, node->spool);
 }
 
 char *controller_answer(struct child *query)

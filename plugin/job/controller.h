@@ -5,7 +5,7 @@
 #include "plugin/job/job.h"
 #include "plugin/os/child.h"
 
-void controller_ask(struct child *query, const struct node *node, uint32_t job_id);
+void controller_ask(struct child *query, const struct node *node, const struct job_facts *facts);
 
 /* Once the query has ended: its snapshot, for the caller to free. Otherwise NULL, and the reason
  * is in the log. */

@@ -48,6 +48,7 @@ static void note_role(struct job_facts *facts, const char *node, const struct ev
 static void note_allocation(struct job_facts *facts, const struct event *event)
 {
     KEEP_TEXT(facts->cluster, event->cluster);
+    KEEP_TEXT(facts->sluid, event->sluid);
     KEEP_TEXT(facts->cores, event->job_cores);
     int64_t step_cores = int_or(ranges_count(event->step_cores), 0);
     if (step_cores && event->step_cpus.known && !text_is(event->step, "extern"))

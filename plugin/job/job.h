@@ -36,6 +36,7 @@ struct job_facts {
     time_t first_seen;
     char boot_id[40];
     char cluster[128];
+    char sluid[16]; /* empty unless the prolog told it, as from Slurm 25.11 */
     maybe_int array_job_id;
     maybe_int array_task_id;
 

@@ -42,6 +42,7 @@ struct event {
     maybe_int had_recorder; /* 1 if the hook found that the job has, or had, a recorder */
     maybe_int sender_pid;   /* as the recorder sees it; the kernel's word, and not on the wire */
     const char *cluster;
+    const char *sluid;
     const char *node_list; /* of the whole job, only if it has node_count names */
     maybe_int node_count;
     maybe_int node_index;  /* in the job; only the extern step knows it */

@@ -11,6 +11,7 @@
 
 #include "shared/slurm/command.h"
 #include "shared/slurm/hostlist.h"
+#include "shared/slurm/sluid.h"
 #include "shared/util/units.h"
 
 struct builder {
@@ -82,15 +83,6 @@ static void put_counts(struct builder *builder, const char *key, const uint16_t 
     put(builder, key, text);
 }
 
-/* "s" and 13 digits of Crockford's base 32. libslurm does not export its own printer. */
-static void put_sluid(struct builder *builder, uint64_t sluid)
-{
-    char text[] = "s0000000000000";
-    for (size_t i = sizeof text - 2; sluid; i--, sluid /= 32)
-        text[i] = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"[sluid % 32];
-    put(builder, "\nSLUID", FORMAT(builder, "%s", text));
-}
-
 static void put_identity(struct builder *builder, const job_info_t *job)
 {
     put_number(builder, "\nJobId", job->job_id);
@@ -108,7 +100,7 @@ static void put_identity(struct builder *builder, const job_info_t *job)
     }
     put_text(builder, "JobName", job->name);
     if (SLUID_OF(job))
-        put_sluid(builder, SLUID_OF(job));
+        put(builder, "\nSLUID", FORMAT(builder, "%s", sluid_of_number(SLUID_OF(job)).text));
     put_if_set(builder, "\nHetJobIdSet", job->het_job_id_set);
 }
 

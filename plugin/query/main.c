@@ -1,6 +1,6 @@
-/* sreceipt-query JOB NODE [SPOOL]: asks the controller for the job, and prints it as a snapshot, or
- * a line that says why not. It is a program of its own because libslurm can block for many
- * seconds, and takes more memory than all the rest of the recorder. */
+/* sreceipt-query JOB NODE [SPOOL [SLUID]]: asks the controller for the job, and prints it as a
+ * snapshot, or a line that says why not. It is a program of its own because libslurm can block for
+ * many seconds, and takes more memory than all the rest of the recorder. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include "plugin/query/describe_job.h"
 #include "plugin/query/terms.h"
 #include "shared/capture/capture.h"
+#include "shared/slurm/sluid.h"
 #include "shared/util/units.h"
 
 static maybe_int epoch(time_t when)
@@ -54,16 +55,30 @@ static bool print_job(job_info_t *job, const char *node, const char *spool)
     return fflush(stdout) == 0 && described;
 }
 
+/* A job that has been requeued is no longer known by its SLUID. */
+static bool load_job(job_info_msg_t **reply, uint32_t job_id, const char *sluid_text)
+{
+    uint16_t flags = SHOW_DETAIL | SHOW_LOCAL;
+    struct sluid sluid;
+    if (sluid_parse(&sluid, sluid_text)) {
+        if (LOAD_JOB_BY_SLUID(reply, sluid.number, flags) == SLURM_SUCCESS)
+            return true;
+        if (errno != ESLURM_INVALID_JOB_ID)
+            return false;
+    }
+    return slurm_load_job(reply, job_id, flags) == SLURM_SUCCESS;
+}
+
 int main(int argc, char *argv[])
 {
-    maybe_int job_id = argc == 3 || argc == 4 ? units_parse_count(argv[1]) : UNKNOWN_INT;
+    maybe_int job_id = argc >= 3 && argc <= 5 ? units_parse_count(argv[1]) : UNKNOWN_INT;
     if (!job_id.known) {
-        fputs("usage: sreceipt-query JOB NODE [SPOOL]\n", stderr);
+        fputs("usage: sreceipt-query JOB NODE [SPOOL [SLUID]]\n", stderr);
         return 2;
     }
     slurm_init(NULL);
     job_info_msg_t *reply = NULL;
-    if (slurm_load_job(&reply, (uint32_t)job_id.value, SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS) {
+    if (!load_job(&reply, (uint32_t)job_id.value, argc == 5 ? argv[4] : "")) {
         puts(errno == ESLURM_INVALID_JOB_ID ? QUERY_UNKNOWN_JOB : slurm_strerror(errno));
         return EXIT_FAILURE;
     }

@@ -41,15 +41,19 @@ static void ask_for_the_ending(struct closing *closing, const struct closing_dea
         controller_note_start(job, &recorder->node, controller_answer(&recorder->query));
     child_discard(&recorder->query);
     if (job->facts.is_head)
-        controller_ask(&recorder->query, &recorder->node, job->facts.id);
+        controller_ask(&recorder->query, &recorder->node, &job->facts);
     routine_save(recorder);
     if (!job->facts.is_head)
         return;
-    if (child_wait(&recorder->query, deadlines->end_answer))
-        take_end_reply(closing);
-    else
+    if (!child_wait(&recorder->query, deadlines->end_answer)) {
         log_error(TOPIC_CONTROLLER, "the controller did not answer in time; usage is recorded, and "
                                     "the ending is marked unknown");
+        return;
+    }
+    take_end_reply(closing);
+    /* A job that was over before it was asked about has only this record, for its start too. */
+    if (!job->start_reply && job->meter.state.steps_run)
+        job_replace_text(&job->start_reply, closing->end_reply);
 }
 
 static bool lacks_ending(const struct closing *closing)

@@ -86,7 +86,7 @@ enum answer {
 static enum answer ask(struct job *job, const struct node *node)
 {
     struct child query = {0};
-    controller_ask(&query, node, job->facts.id);
+    controller_ask(&query, node, &job->facts);
     child_wait(&query, now_ms() + LINGER_MS);
     enum answer answer = ANSWER_NOT_YET;
     if (!query.succeeded) {

@@ -9,12 +9,16 @@
 #include "plugin/protocol/log.h"
 #include "plugin/recorder/backlog.h"
 #include "plugin/sinks/publish.h"
+#include "plugin/sinks/store_pace.h"
 #include "plugin/spool/state.h"
 
 /* A job that is over by then is written once, not twice. */
 #define ANNOUNCE_AFTER_MS 250
 /* Only a step can tell which CPUs the job has, so the start waits a little for the first. */
 #define AWAIT_STEP_MS 2000
+/* A script that is over by then costs one query, whose answer serves for its start too. */
+#define ASK_AFTER_SCRIPT_MS 100
+#define ASK_WITHOUT_STEP_MS 1000
 #define FIRST_CHECKPOINT_MS 10000
 #define CHECKPOINT_BACKOFF 3
 #define SAVE_EVERY_MS 30000
@@ -54,9 +58,18 @@ static void become_head(struct recorder *recorder)
     bool is_answered = recorder->job.start_reply != NULL;
     recorder->phase = is_answered ? RECORDER_LEADING : RECORDER_ANNOUNCING;
     if (!is_answered)
-        recorder->ask_at = now_ms();
+        recorder->ask_at = now_ms() + ASK_WITHOUT_STEP_MS;
     recorder->publish_at = now_ms() + AWAIT_STEP_MS;
     recorder->checkpoint_gap_ms = 0;
+}
+
+/* Once a job has ended, its record no longer says which GPUs it had. */
+static void note_step(struct recorder *recorder, const struct event *event)
+{
+    bool may_wait = text_is(event->step, "batch") && !recorder->job.facts.gpus.indices;
+    if (recorder->ask_at != NEVER && !text_is(event->step, "extern"))
+        recorder->ask_at = min(recorder->ask_at, now_ms() + (may_wait ? ASK_AFTER_SCRIPT_MS : 0));
+    recorder->publish_at = min(recorder->publish_at, now_ms() + ANNOUNCE_AFTER_MS);
 }
 
 void routine_react(struct recorder *recorder, const struct event *event)
@@ -69,10 +82,13 @@ void routine_react(struct recorder *recorder, const struct event *event)
     if (recorder->phase == RECORDER_WATCHING && job->facts.is_head)
         become_head(recorder);
     if (recorder->phase == RECORDER_ANNOUNCING && event->kind.value == EVENT_STEP_BEGIN)
-        recorder->publish_at = min(recorder->publish_at, now + ANNOUNCE_AFTER_MS);
+        note_step(recorder, event);
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
-    if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
+    if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch")) {
         recorder->publish_at = now + deadline_epilog_patience_ms(settings);
+        if (recorder->ask_at != NEVER)
+            recorder->ask_at = recorder->publish_at;
+    }
     gpus_follow(&recorder->gpus, job, &recorder->node, event);
     if (recorder->sample_at < now)
         recorder->sample_at = now + settings->interval_s * MS_PER_SEC;
@@ -117,8 +133,12 @@ static void publish(struct recorder *recorder, enum snapshot_kind kind, enum end
     free(text);
 }
 
+/* A slow store that is busy with the user's other jobs hears of this one at its first checkpoint.
+ */
 static void publish_start(struct recorder *recorder)
 {
+    if (store_pace_begin(recorder->node.spool, recorder->job.facts.uid).is_slow)
+        return;
     if (recorder->query.pid)
         log_error(TOPIC_CONTROLLER,
                   "the controller is slow to answer; the start is published without its record");
@@ -189,9 +209,9 @@ int64_t routine_tick(struct recorder *recorder)
     }
     if (now >= energy_track_due_at(&recorder->job.energy))
         energy_track_read(&recorder->job.energy, &recorder->job.meter);
-    if (now >= recorder->ask_at) {
+    if (recorder->ask_at != NEVER && now >= min(recorder->ask_at, recorder->publish_at)) {
         recorder->ask_at = NEVER;
-        controller_ask(&recorder->query, &recorder->node, recorder->job.facts.id);
+        controller_ask(&recorder->query, &recorder->node, &recorder->job.facts);
     }
     if (now >= publish_due_at(recorder))
         publish_progress(recorder);

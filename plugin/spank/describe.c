@@ -83,6 +83,7 @@ static void describe_job(struct event *event)
     event->node_list = getenv("SLURM_NODELIST");
     if (event->kind.value == EVENT_PROLOG) {
         event->node_count = units_parse_count(getenv("SLURM_JOB_NUM_NODES"));
+        event->sluid = getenv("SLURM_JOB_SLUID");
         event->gpus = getenv("SLURM_JOB_GPUS");
         event->gpu_uuids = getenv("CUDA_VISIBLE_DEVICES");
         event->gpus_shared = known_int(getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") != NULL);

@@ -41,6 +41,7 @@ static const struct saved_field facts_fields[] = {
     SAVED_INT(struct job_facts, first_seen),
     SAVED_TEXT(struct job_facts, boot_id),
     SAVED_TEXT(struct job_facts, cluster),
+    SAVED_TEXT(struct job_facts, sluid),
     SAVED_MAYBE(struct job_facts, array_job_id),
     SAVED_MAYBE(struct job_facts, array_task_id),
     SAVED_INT(struct job_facts, is_head),
