@@ -11,6 +11,7 @@ declare -A groups=(
     [programs]='python3 python3-numpy openmpi-bin libopenmpi-dev default-jdk-headless r-base-core snakemake'
     [accounting]='slurmdbd mariadb-server'
     [bench]='hyperfine strace time'
+    [storm]='libfuse3-dev'
     [vm]='debootstrap debian-archive-keyring qemu-system-x86 e2fsprogs'
     [packages]='debootstrap debian-archive-keyring dpkg-dev rpm'
     [fuzz]='clang libclang-rt-dev'

@@ -39,6 +39,10 @@ $(BUILD)/tests/metered: $(BUILD)/obj/tests/bench/metered.o $(INTERNALS) $(LIBRAR
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ -ldl
 
+$(BUILD)/tests/slow_fs: $(BUILD)/obj/tests/cluster/slow_fs.o
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -lfuse3
+
 $(BUILD)/tests/%.so: $(BUILD)/obj/tests/cluster/%.o
 	@mkdir -p $(@D)
 	$(LINK) -shared -o $@ $^ -ldl
@@ -71,8 +75,8 @@ test-cluster: programs
 	@tests/run.sh $(SCENARIOS:%=tests/scenarios/%.sh)
 
 test-slow:
-	@tests/need.sh cluster programs
-	@$(SUBMAKE) programs
+	@tests/need.sh cluster programs storm
+	@$(SUBMAKE) programs $(BUILD)/tests/slow_fs
 	@tests/run.sh $(SLOW:%=tests/slow/%.sh)
 
 test-nvml: plugin
@@ -110,9 +114,14 @@ soak:
 	@$(SUBMAKE) programs
 	@tests/soak.sh
 
+storm:
+	@tests/need.sh cluster storm
+	@$(SUBMAKE) programs $(BUILD)/tests/slow_fs
+	@tests/storm.sh
+
 bench:
-	@tests/need.sh cluster accounting bench
-	@$(SUBMAKE) programs
+	@tests/need.sh cluster accounting bench storm
+	@$(SUBMAKE) programs $(BUILD)/tests/slow_fs
 	@tests/bench/run.sh
 
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(INTERNALS) $(LIBRARY)
@@ -127,7 +136,7 @@ fuzz:
 	@tests/fuzz/run.sh $(FUZZERS:$(BUILD)/%=$(BUILD)/fuzzing/%)
 
 lint:
-	@tests/need.sh cluster units lint
+	@tests/need.sh cluster units storm lint
 	@tests/layers.sh
 	@clang-format --dry-run -Werror $(SOURCES)
 	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)

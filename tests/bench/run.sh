@@ -1,11 +1,11 @@
 #!/bin/bash
 # Measures each target beside its baseline, in one run, and prints the table of
-# docs/performance.md. PARTS chooses among: stores node watching forks cluster.
+# docs/performance.md. PARTS chooses among: stores node burst array watching forks cluster.
 . tests/cluster/lib.sh
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-PARTS=${PARTS:-stores node watching forks cluster}
+PARTS=${PARTS:-stores node burst array watching forks cluster}
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
 medians() {
@@ -111,6 +111,7 @@ bench_node() {
         done
     done
     row 'Node CPU for a trivial job' "$(middle <"$with/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
+    row 'The same' "$(middle <"$with/cpu")" 'a plugin whose prolog and epilog do nothing' "$(middle <"$empty/cpu")" ms 1.25
     row 'The same, if its hooks did nothing' "$(middle <"$empty/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
     row '200 steps in one job' "$(middle <"$with/steps")" 'no plugin' "$(middle <"$without/steps")" ms 1.1
 }
@@ -201,6 +202,8 @@ bench_cluster() {
     echo "Calls on the store to write a job's start and end: $(store_calls "$dir/calls")"
     echo "Mean bytes in a capture: $(find "$dir/store" -name '*.txt' -printf '%s\n' | jq -s 'add / length | round') for these jobs"
 }
+
+. tests/bench/node.inc
 
 printf '| Work | sreceipt | Baseline | Ratio | Target | |\n|---|--:|--:|--:|--:|---|\n'
 for part in $PARTS; do

@@ -125,6 +125,20 @@ test_a_controller_that_never_answers_the_query() {
     expect_json '[.state, .ending, .user, .cpu_s > 0.49]' '[null,"unanswered","user1",true]'
 }
 
+test_endings_that_the_controller_did_not_give_are_asked_for_again() {
+    cluster_start
+    replace sreceipt-query "[ ! -e $dir/away ] || { echo Unable to contact slurm controller; exit 1; }
+exec $dir/plugin/sreceipt-query.real \"\$@\""
+    touch "$dir/away"
+    submit -a 1-6 'exit 7'
+    await_end
+    eventually 30 says 'length == 6 and all(.ending == "unanswered")'
+    rm "$dir/away"
+    eventually 60 says 'length == 6 and all(.state == "FAILED" and .exit_code == 7 and .name == "wrap")'
+    eventually 30 no_recorders
+    expect spool_is_empty
+}
+
 # store_fault BREAK MEND MESSAGE
 store_fault() {
     cluster_start
@@ -222,6 +236,26 @@ test_a_spool_that_is_full() {
     expect_whole_capture
 }
 
+test_a_capture_that_neither_a_full_spool_nor_a_hung_store_takes_is_logged_and_counted() {
+    cluster_start
+    mkdir "$dir/spool"
+    mount_full "$dir/spool"
+    mount_stuck
+    run_job
+    expect_contains "$(logged)" 'cannot write in the spool'
+    expect_contains "$(logged)" 'cannot write to the store'
+    eventually 90 on n1 test -s "$dir/spool/n1/lost"
+    expect_equal "$(on n1 stat -c %s "$dir/spool/n1/lost")" 1 'captures counted as lost'
+}
+
+test_a_spool_below_a_folder_that_a_user_owns_is_not_used() {
+    cluster_start
+    sed -i "s|spool=[^ ]*|spool=$dir/home/user1/spool|" "$dir/etc/plugstack.conf"
+    run_job
+    expect_one_line 'can be changed by others'
+    expect test ! -e "$dir/home/user1/spool"
+}
+
 test_a_spool_that_cannot_be_made() {
     cluster_start
     touch "$dir/spool"
@@ -254,6 +288,16 @@ test_a_recorder_that_freezes_leaves_unknown_figures_not_wrong_ones() {
     expect_one_line 'did not answer in time'
     eventually 30 says '.[0] | .state == "FAILED" and .cpu_s == null'
     eventually 10 no_recorders
+}
+
+test_a_recorder_that_starts_late_gives_no_false_zero_and_a_receipt() {
+    cluster_start
+    replace sreceipt-recorder "sleep $((15 * SLOWDOWN))e-1; exec $dir/plugin/sreceipt-recorder.real \"\$@\""
+    finish -w n1 'workload cpu=0.2 hold=30'
+    expect_json '[.state, .cpu_s != 0, .mem_peak_bytes != 0]' '["COMPLETED",true,true]'
+    expect_json '(.complete | not) or (.cpu_s > 0.19 and .mem_peak_bytes > 3e7)' true
+    expect_contains "$(<"$log")" "Job $job (wrap): COMPLETED"
+    expect_one_line 'did not answer in time'
 }
 
 test_a_recorder_that_is_killed_is_replaced_and_loses_nothing() {

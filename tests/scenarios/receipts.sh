@@ -7,6 +7,12 @@ home=$dir/home/user1
 
 receipts_in() { grep -c '^-- sreceipt -' "$1" || :; }
 
+test_an_output_file_that_is_data_gets_its_receipt_beside_it() {
+    finish -o result.json 'echo "[1, 2]"'
+    expect_equal "$(<"$dir/home/user1/result.json")" '[1, 2]'
+    expect_contains "$(<"$dir/home/user1/result.json.receipt")" "Job $job (wrap): COMPLETED"
+}
+
 test_it_is_the_last_thing_in_the_log_short_and_plain() {
     # Without cgroups, Slurm lets an orphan live on, and write when it likes.
     local orphan=:

@@ -1,0 +1,149 @@
+#!/bin/bash
+# Runs STORM_JOBS (200) jobs of known use while the controller, slurmd and recorders are restarted,
+# and the store fills, slows and hangs. STORM_SEED (1) chooses the faults and their order.
+. tests/cluster/lib.sh
+. tests/cluster/slow_store.inc
+
+is_root || skip 'needs root, for two nodes'
+SETTINGS=checkpoint=1 SLURM_EXTRA=$'MaxJobCount=20000\nMaxArraySize=10000' cluster_start
+need_cgroups
+mount_slow_store 0
+share=$((${STORM_JOBS:-200} / 10))
+
+# What a task uses. Starting its programs adds a little to each.
+CPU_S=0.05 HOLD_MIB=20 READ_MIB=8
+TASK="workload hold=$HOLD_MIB cpu=$CPU_S read=$READ_MIB"
+
+# many SHARES NAME OPTION... SCRIPT: the name ends with the number of tasks that run to their end.
+many() { submit -a "1-$(($1 * share))%3" -J "$2" --no-requeue "${@:3:$#-3}" "echo \$SLURM_JOB_ID >>started; ${*: -1}"; }
+
+submit_all() {
+    many 3 plain-1 "$TASK"
+    SUBMITTER=user2 many 2 failing-1 "$TASK; exit 3"
+    many 2 steps-2 "srun $TASK && srun $TASK sleep=0.5"
+    many 1 wide-2 -N 2 "srun $TASK"
+    SUBMITTER=user2 many 1 lasting-1 "$TASK sleep=1.5"
+    many 1 cancelled-1 "$TASK; scancel \$SLURM_ARRAY_JOB_ID\\_\$SLURM_ARRAY_TASK_ID; sleep 60"
+}
+
+# The faults. Each takes a node and a number of seconds, and mends what it broke.
+
+restart_controller() {
+    local pid
+    pid=$(<"$dir/run/slurmctld.pid")
+    as root kill "$pid"
+    eventually 60 as root test ! -e "/proc/$pid"
+    sleep "$2"
+    as root slurmctld
+    eventually 60 as root sh -c 'scontrol ping | grep -q UP'
+}
+
+freeze_controller() {
+    as root kill -STOP "$(<"$dir/run/slurmctld.pid")"
+    sleep "$2"
+    as root kill -CONT "$(<"$dir/run/slurmctld.pid")"
+}
+
+restart_slurmd() {
+    local pid
+    pid=$(<"$dir/run/slurmd-$1.pid")
+    on "$1" kill "$pid"
+    eventually 180 on "$1" test ! -e "/proc/$pid"
+    cluster slurmd "$1"
+    has_restarted() { [[ $(cat "$dir/run/slurmd-$1.pid" 2>/dev/null || echo "$pid") != "$pid" ]]; }
+    eventually 60 has_restarted "$1"
+}
+
+kill_recorders() {
+    local pid
+    for pid in $(recorders_on "$1"); do on "$1" kill -KILL "$pid" 2>/dev/null || :; done
+}
+
+store_for() { store_is "$1" && sleep "$2" && store_is 0; }
+fill_store() { store_for full "$2"; }
+slow_store() { store_for 50 "$2"; }
+hang_store() { store_for hung "$2"; }
+
+is_calm() { as root squeue -h -o %i >"$dir/queue" 2>/dev/null && [[ ! -s $dir/queue ]]; }
+
+# Each round has every fault once, in an order of its own.
+storm() {
+    local faults=(restart_controller freeze_controller restart_slurmd kill_recorders kill_recorders
+        fill_store slow_store hang_store) left=() pick node seconds
+    RANDOM=${STORM_SEED:-1}
+    until is_calm; do
+        ((${#left[@]})) || left=("${faults[@]}")
+        pick=$((RANDOM % ${#left[@]})) node=n$((1 + RANDOM % 2)) seconds=$((1 + RANDOM % 4))
+        echo "${left[pick]}" >>"$dir/faults"
+        "${left[pick]}" $node $seconds
+        left=("${left[@]:0:pick}" "${left[@]:pick+1}")
+        sleep $((1 + RANDOM % 2))
+    done
+}
+
+leftovers() {
+    local node
+    for node in n1 n2; do on "$node" sh -c 'find /sys/fs/cgroup -name "job_*"; pgrep -a sreceipt' || :; done
+    spool_files
+}
+
+# A run's figures are right if it is complete, and otherwise may be unknown or less. A job that Slurm
+# itself cut short may have used less too.
+wrong_figures() {
+    jq -c --argjson cpu $CPU_S --argjson hold $((HOLD_MIB * MIB)) --argjson read $((READ_MIB * MIB)) \
+        --argjson slowdown "$SLOWDOWN" '.[] | (.name // "-2" | split("-")[1] | tonumber) as $tasks |
+        (.complete and (.state == "COMPLETED" or .exit_code == 3)) as $whole |
+        def fits($least; $most): if $whole then . != null and . >= $least and . <= $most else . == null or . <= $most end;
+        select((.cpu_s | fits($tasks * $cpu * 0.98; $tasks * ($cpu + 0.3 * $slowdown))) and
+            (.read_bytes | fits($tasks * $read; $tasks * ($read + 4194304))) and
+            (.mem_peak_bytes | fits($hold * 0.98; $tasks * ($hold + 25165824))) | not) |
+        {job_id, name, state, complete, cpu_s, read_bytes, mem_peak_bytes}' <<<"$json"
+}
+
+# Incomplete runs must say why.
+unmarked() {
+    local id
+    for id in $(json_value '.[] | select(.complete | not) | .job_id'); do
+        as root sreceipt --json "$id" | jq -r --argjson id "$id" '.[] | select(.job_id == $id) |
+            select(.notes | any(.id | IN("measurement-gap", "missing-nodes", "figures-stop-early")) | not) | .job_id'
+    done
+}
+
+weather_the_storm() {
+    submit_all
+    storm
+    # A recorder that was killed may have been the one that stayed for its node's backlog.
+    user1 srun -Q -N 2 -J calm-0 true
+    eventually 300 no_recorders
+    run_json as root sreceipt list --json
+    json=$(json_value 'map(select(.name != "calm-0"))')
+}
+
+test_every_started_run_has_one_capture() {
+    expect_equal "$(comm -23 <(sort -u "$dir"/home/*/started) <(json_value '.[].job_id' | sort -u))" '' 'runs without one'
+    expect_equal "$(json_value '.[].job_id' | sort | uniq -d)" '' 'jobs with two'
+    expect_between "$(sort -u "$dir"/home/*/started | wc -l)" $((9 * share)) $((10 * share)) 'runs that started'
+}
+
+test_every_figure_is_right_or_unknown_or_a_marked_lower_bound() {
+    expect_equal "$(wrong_figures)" '' 'wrong figures'
+    expect_equal "$(unmarked)" '' 'incomplete runs with no note'
+    expect_json_between 'map(select(.complete)) | length' $((8 * share)) $((10 * share))
+}
+
+test_every_ending_is_slurms() {
+    expect_equal "$(comm -23 <(json_value '.[] | "\(.job_id) \(.state)"' | sort) \
+        <(as root squeue -h -t all -o '%A %T' | sort))" '' 'endings that differ'
+}
+
+test_nothing_is_left_behind_and_no_node_drains() {
+    expect_equal "$(leftovers)" ''
+    expect_equal "$(find "$dir/server" -name '*-.txt')" '' 'unfinished files'
+    expect_equal "$(grep -i 'drain' "$dir/log/slurmctld.log" || :)" ''
+}
+
+weather_the_storm
+AT_ONCE=1 run_tests
+echo "$(json_value length) runs in $SECONDS s: $(json_value 'map(select(.complete)) | length') complete," \
+    "the rest marked. Temporary files of killed writers, for prune: $(find "$dir/server" -name '.*' | wc -l)."
+echo "Faults: $(sort "$dir/faults" | uniq -c | xargs)"
