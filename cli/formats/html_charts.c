@@ -57,9 +57,10 @@ static void print_chart(const struct charts *charts, const struct chart *chart)
 
 void html_print_timeline(const struct run *run, bool all)
 {
+    const struct run_node *chosen = run->fullest ? run->fullest : run->per_node;
     for (size_t i = 0; i < run->per_node_count; i++) {
         const struct run_node *node = &run->per_node[i];
-        if (i >= MAX_CHARTED_NODES && !all && node != run->fullest)
+        if (run->per_node_count > MAX_CHARTED_NODES && !all && node != chosen)
             continue;
         struct charts charts;
         charts_of(&charts, run, node);

@@ -4,7 +4,7 @@
 
 #include "shared/run/run.h"
 
-/* The charts of the first few nodes and the fullest, or of `all`. */
+/* The charts of each node. Of many nodes only the fullest is drawn, unless `all` is set. */
 void html_print_timeline(const struct run *run, bool all);
 
 /* Where a plot lies in its SVG. */

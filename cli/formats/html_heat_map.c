@@ -89,7 +89,7 @@ static void print_map(const struct run *run, const struct row rows[], const char
     struct plot_area area = {.left = 100, .width = 700, .height = count * LABEL_HEIGHT};
     if (area.height > MAX_HEIGHT)
         area.height = count > MAX_HEIGHT ? count : MAX_HEIGHT;
-    printf("<figure class=\"heat\"><figcaption>%s <span>the stronger the colour, the nearer the "
+    printf("<figure class=\"heat\"><figcaption>%s: <span>the stronger the colour, the nearer the "
            "node's limit; grey is none, and blank was not measured</span></figcaption>\n"
            "<svg viewBox=\"0 0 800 %g\" role=\"img\" aria-label=\"%s by node and time\">\n"
            "<g transform=\"translate(%g) scale(%g %g)\">\n",
