@@ -8,7 +8,8 @@ declare -A groups=(
         slurm-client munge iproute2 procps jq'
     [demo]='python3'
     [units]='libcmocka-dev'
-    [programs]='python3 python3-numpy openmpi-bin libopenmpi-dev default-jdk-headless r-base-core snakemake'
+    [programs]='python3 python3-numpy openmpi-bin libopenmpi-dev default-jdk-headless r-base-core snakemake
+        g++ gfortran perl'
     [accounting]='slurmdbd mariadb-server'
     [bench]='hyperfine strace time'
     [storm]='libfuse3-dev'

@@ -157,6 +157,10 @@ static const struct signature {
     /* Whatever a program calls an error is worth quoting, once the job is known to have failed. */
     {RANK_MESSAGE, CAUSE_NONE, MENTION, "Error: *"},
     {RANK_MESSAGE, CAUSE_NONE, MENTION, "ERROR*"},
+    {RANK_MESSAGE, CAUSE_NONE, MENTION, "*[ERROR]*"},
+    {RANK_MESSAGE, CAUSE_NONE, MENTION, "* ERROR *"},
+    {RANK_MESSAGE, CAUSE_NONE, MENTION, "* ERROR: *"},
+    {RANK_MESSAGE, CAUSE_NONE, MENTION, "[E::*] *"},
     {RANK_MESSAGE, CAUSE_NONE, MENTION, "error: *"},
     {RANK_MESSAGE, CAUSE_NONE, MENTION, "*: error: *"},
     {RANK_MESSAGE, CAUSE_NONE, MENTION, "*atal error: *"},

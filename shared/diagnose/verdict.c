@@ -87,17 +87,16 @@ static enum tone explain_ending(struct prose *prose, const struct run *run)
 }
 
 /* The shell begins its messages with the path of slurmd's copy of the script, which is no help. */
-static const char *without_script_path(const char *line)
+static const char *without_script_folder(const char *line)
 {
-    static const char script[] = "/slurm_script: ";
-    const char *found = strstr(line, script);
-    return found ? found + strlen(script) : line;
+    const char *found = strstr(line, "/slurm_script: ");
+    return found ? found + 1 : line;
 }
 
 /* A long word is usually a path, of which the end tells most. */
 static void quote(struct prose *prose, const char *line)
 {
-    struct inert_text whole = human_text(without_script_path(line), CHARSET_ASCII, 500);
+    struct inert_text whole = human_text(without_script_folder(line), CHARSET_ASCII, 500);
     struct prose shortened = {""};
     char *rest = NULL;
     for (char *word = strtok_r(whole.text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {

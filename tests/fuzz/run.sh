@@ -14,6 +14,7 @@ for fuzzer; do
         find tests/data -name '*.txt' -exec cp {} "$corpus" \;
         sed -n '/^JobId/,/TresPer/p' tests/data/site/job-68050.txt | sed -n 1,32p | tee "$corpus/plain" | tr -s ' \n' ' ' >"$corpus/line"
         ;;
+    log) cp tests/data/logs/*-then-done.log tests/data/logs/honest-* "$corpus" ;;
     words)
         for word in 937.50G 1-02:03:04 now-2days 2025-06-01T10:00:00 'gpu[01-04,7],a' 'gres/gpu:a100=2,mem=4G' \
             12.10_2.5-6.txt 1-1-2-3.out deadline=5s 1,2,,4; do

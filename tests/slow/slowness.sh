@@ -67,20 +67,45 @@ a_pool_and_then_one_process_have_a_serial_phase() {
     expect_match "$(note serial-phase)" '^From [3-7]s into the run.*would save'
 }
 
+a_mapped_index_thrashes_unless_it_has_room() {
+    need_cgroups
+    [[ $(stat -f -c %T "$home") != tmpfs ]] || skip 'needs a disk under /tmp'
+    dd if=/dev/urandom of="$home/index.bin" bs=1M count=200 conv=fsync status=none
+    finish -J roomy --mem=400M "$python lookups"
+    show
+    expect_no_story
+    finish -J cramped --mem=50M "$python lookups"
+    show
+    (($(json_value .refault_bytes) > 150 * MIB)) || skip 'this disk reads too little ahead'
+    expect_contains "$(note thrashing)" 'its mapped files do not fit in 50 MiB'
+}
+
+a_main_program_that_dies_unheard_is_no_success() {
+    finish -J unheard --mem=2G 'python3 -c "import time; time.sleep(4); 1 / 0" 2>/dev/null; echo done'
+    show
+    [[ $(json_value '.programs[] | select(.name == "python3") | .exit_code') != null ]] ||
+        skip 'this kernel does not tell how programs end'
+    expect_contains "$(json_value .verdict)" 'but python3 failed (exit code 1)'
+    expect_lacks "$(<"$log")" '--mem='
+}
+
 healthy_parallel_work_has_a_short_quiet_receipt() {
     finish -J healthy -c2 --mem=200M -t 5 "$1"
     show
     expect_json .cause null
     expect_no_story
+    holds "$(json_value .cpu_efficiency)" 'got >= 0.5' || skip 'needs two idle cores'
     expect_between "$(sed -n '/^-- sreceipt -/,$p' "$log" | wc -l)" 10 24 'its lines'
 }
 
-# The first four mostly sleep. The others need the machine's cores to themselves.
-for name in a_deadlock_is_a_hang slow_work_is_no_hang a_leak_is_followed_to_its_kill steady_memory_is_no_leak; do
+# The first five mostly sleep. The others need the machine's cores to themselves.
+for name in a_deadlock_is_a_hang slow_work_is_no_hang a_leak_is_followed_to_its_kill steady_memory_is_no_leak \
+    a_main_program_that_dies_unheard_is_no_success; do
     start_case "${name//_/ }" "$name"
 done
 await_cases
 run_case 'workers bound to one cpu share it' workers_bound_to_one_cpu_share_it
 run_case 'a pool and then one process have a serial phase' a_pool_and_then_one_process_have_a_serial_phase
+run_case 'a mapped index thrashes unless it has room' a_mapped_index_thrashes_unless_it_has_room
 run_case 'a healthy pool has a short quiet receipt' healthy_parallel_work_has_a_short_quiet_receipt "$python pool"
 run_case 'so has make -j' healthy_parallel_work_has_a_short_quiet_receipt 'make -j2 objects'

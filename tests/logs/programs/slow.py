@@ -1,7 +1,9 @@
 """Works in the way that its first argument names, and touches the second when it has shown it."""
+import mmap
 import multiprocessing
 import os
 import pathlib
+import random
 import sys
 import threading
 import time
@@ -63,6 +65,15 @@ def pinned():
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with multiprocessing.Pool(4) as workers:
         workers.map(compute, [6] * 4)
+
+
+def lookups():
+    with open("index.bin", "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        index = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    for _ in range(1500):
+        index[random.randrange(len(index))]
+    time.sleep(2)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,27 @@
+/* The end of a job's log, and the Python source that a traceback in it names. */
+#include <stdlib.h>
+
+#include "shared/diagnose/log_scan.h"
+#include "shared/util/base.h"
+#include "tests/fuzz/fuzz.h"
+
+static const char *input;
+static size_t input_size;
+
+static char *read_source(const char *path)
+{
+    (void)path;
+    return strndup(input, input_size);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    input = (const char *)data;
+    input_size = size;
+    struct log_context context = {.job_id = 42, .failed = size % 2, .read_source = read_source};
+    struct log_finding finding = log_scan(input, size, &context);
+    if (finding.offset + finding.length > size ||
+        (finding.length && memchr(input + finding.offset, '\n', finding.length)))
+        abort();
+    return 0;
+}
