@@ -74,14 +74,14 @@ static void run_checks(struct examination *examination)
     static const char mend_plugin[] = "see whether the plugin's filesystem hangs";
     int patience_s = delivery_seconds();
     const struct check checks[] = {
-        {"plugin", check_plugin, 60, mend_plugin, false},
-        {"store", check_store, patience_s + 5, mend_mount, true},
-        {"slurmd", check_slurmd, patience_s + 30, mend_mount, true},
-        {"store", check_arrivals, patience_s + 30, mend_mount, true},
-        {"spool", check_spool, patience_s + 10,
-         "put the spool on a local disk, with spool=", false},
-        {"node", check_sources, 30, mend_plugin, false},
-        {"gpu", check_gpus, 60, "mend the driver, or set gpus=off", false},
+        {"plugin", check_plugin, mend_plugin, 60, false},
+        {"store", check_store, mend_mount, patience_s + 5, true},
+        {"slurmd", check_slurmd, mend_mount, patience_s + 30, true},
+        {"store", check_arrivals, mend_mount, patience_s + 30, true},
+        {"spool", check_spool, "put the spool on a local disk, with spool=", patience_s + 10,
+         false},
+        {"node", check_sources, mend_plugin, 30, false},
+        {"gpu", check_gpus, "mend the driver, or set gpus=off", 60, false},
     };
     bool store_hangs = false;
     for (size_t i = 0; i < COUNT_OF(checks); i++) {

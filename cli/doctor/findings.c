@@ -57,9 +57,11 @@ static bool receive(int findings, int seconds,
 {
     struct pollfd ready = {.fd = findings, .events = POLLIN};
     struct finding held = {0}, next;
-    bool is_heard = true;
-    while ((is_heard = poll(&ready, 1, seconds * MS_PER_SECOND) > 0) &&
-           read(findings, &next, sizeof next) == sizeof next) {
+    bool is_heard;
+    for (;;) {
+        is_heard = poll(&ready, 1, seconds * MS_PER_SECOND) > 0;
+        if (!is_heard || read(findings, &next, sizeof next) != sizeof next)
+            break;
         if (!*next.id) {
             memcpy(held.fix, next.fix, sizeof held.fix);
             continue;

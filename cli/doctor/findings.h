@@ -23,8 +23,8 @@ struct finding {
 struct check {
     const char *name;
     void (*run)(void);
-    int seconds;           /* after which its silence is a fault */
-    const char *if_silent; /* the fix for that */
+    const char *if_silent; /* the fix, if it says nothing for `seconds` */
+    int seconds;
     bool reads_store;
 };
 

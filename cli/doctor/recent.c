@@ -40,8 +40,8 @@ static void note_newest(void *context, const struct run *run, size_t order)
         search->newest = maybe_max(search->newest, maybe_max(run->measured_at, run->start_at));
 }
 
-maybe_int recent_capture(const struct store *store, const struct uids *users,
-                         enum wanted_capture wanted)
+struct recent_capture recent_capture(const struct store *store, const struct uids *users,
+                                     enum wanted_capture wanted)
 {
     join_staff_if_squashed(store, users);
     struct search search = {.wanted = wanted};
@@ -49,5 +49,5 @@ maybe_int recent_capture(const struct store *store, const struct uids *users,
     for (int64_t span = FIRST_SPAN_S;
          !search.newest.known && span < 2 * LOOK_BACK_DAYS * SEC_PER_DAY; span *= SPAN_GROWTH)
         store_scan(&scan, store, users, &(struct selection){.since = known_int(time(NULL) - span)});
-    return search.newest;
+    return (struct recent_capture){search.newest, !scan.users_closed};
 }

@@ -9,8 +9,13 @@ enum wanted_capture {
     CAPTURE_WITH_ENDING, /* as the controller told it */
 };
 
-/* Its time, if the caller may read one. A root that is squashed gives up root for good to look. */
-maybe_int recent_capture(const struct store *store, const struct uids *users,
-                         enum wanted_capture wanted);
+struct recent_capture {
+    maybe_int at;      /* unknown if none was found */
+    bool has_seen_all; /* no user's folder was closed to the caller */
+};
+
+/* A root that is squashed gives up root for good to look. */
+struct recent_capture recent_capture(const struct store *store, const struct uids *users,
+                                     enum wanted_capture wanted);
 
 #endif

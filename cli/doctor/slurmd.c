@@ -116,8 +116,10 @@ static bool no_end_was_ever_recorded(struct arena *arena)
 {
     const struct store *store = store_open(false);
     struct uids users;
-    return store && store_is_open_to_caller(store) && store_users(&users, arena, store) &&
-           !recent_capture(store, &users, CAPTURE_WITH_ENDING).known;
+    if (!store || !store_users(&users, arena, store))
+        return false;
+    struct recent_capture ended = recent_capture(store, &users, CAPTURE_WITH_ENDING);
+    return ended.has_seen_all && !ended.at.known;
 }
 
 /* A change of the line's settings needs no restart, so an older slurmd is a fault only while the

@@ -113,7 +113,7 @@ static bool check_user_folder(const struct store *store, uid_t uid)
 
 static void check_newest(const struct store *store, const struct uids *users)
 {
-    maybe_int newest = recent_capture(store, users, ANY_CAPTURE);
+    maybe_int newest = recent_capture(store, users, ANY_CAPTURE).at;
     int64_t age = max(0, time(NULL) - newest.value);
     if (newest.known)
         finding_say(age < SEC_PER_DAY ? FINDING_OK : FINDING_NOTE, "newest",

@@ -102,7 +102,7 @@ static struct gpu_place find_without_autodetect(const struct gres_conf *conf,
  * model that the driver does not name is taken to be what the site says. */
 static bool is_of_type(const struct gpu_device *device, const char *type)
 {
-    char model[sizeof device->identity.model];
+    char model[sizeof device->identity.model] = "";
     for (size_t i = 0; i < sizeof model; i++)
         model[i] = device->identity.model[i] == ' ' ? '_' : device->identity.model[i];
     return !*model || strcasestr(model, type);

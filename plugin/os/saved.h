@@ -23,14 +23,14 @@ enum saved_kind {
 /* One member of a struct. A table of them ends with SAVED_END. */
 struct saved_field {
     const char *key;
-    enum saved_kind kind;
     size_t offset;
     size_t size;                      /* of one element */
     const struct saved_field *fields; /* of a struct */
     size_t length;                    /* of an array; 0 for a single value */
     const char *(*name_of)(size_t i); /* an element's key, without "." or "="; NULL for its index */
-    bool is_list;                     /* only the first elements are in use, */
-    size_t count_offset;              /* and this size_t says how many */
+    enum saved_kind kind;
+    bool is_list;        /* only the first elements are in use, */
+    size_t count_offset; /* and this size_t says how many */
 };
 
 /* clang-format off */

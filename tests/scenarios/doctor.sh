@@ -104,6 +104,8 @@ test_a_line_that_was_added_without_a_restart_of_slurmd_is_a_fault() {
     run as root sreceipt doctor
     expect_status 0
     expect_contains "$stdout" 'if that change added the plugin, restart slurmd'
+    run as user2 sreceipt doctor
+    expect_status 0
 }
 
 test_a_squashed_root_with_folders_made_beforehand_is_healthy_until_a_user_has_none() {

@@ -164,17 +164,8 @@ TEST(the_line_says_what_the_site_has_given_rates_for)
 
 TEST(a_rate_that_makes_no_sense_is_refused)
 {
-    static const char *const wrong[] = {"",
-                                        "EUR",
-                                        "-1",
-                                        "1.",
-                                        "0,05",
-                                        "1e3",
-                                        "1 EUR",
-                                        "1000001",
-                                        "1toolongone",
-                                        "\xe2\x82\xac"
-                                        "1"};
+    static const char *const wrong[] = {"",    "EUR",   "-1",      "1.",          "0,05",
+                                        "1e3", "1 EUR", "1000001", "1toolongone", "1\xe2\x82\xac"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {
         struct policy policy = policy_of(wrong[i], wrong[i]);
         assert_unknown(policy.price.amount);

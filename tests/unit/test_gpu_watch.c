@@ -498,6 +498,18 @@ TEST(the_probe_prints_a_row_for_each_device)
     assert_contains(read_text(path_of("output")), "Gpu=index:0,uuid:0000:c0:00.0,model:Stand-in");
 }
 
+TEST(the_probe_for_no_seconds_names_devices_and_opens_none)
+{
+    begin_node("0 50 0 0\n", NULL);
+    list_in_proc(0, 0, 0);
+    char *words[] = {"gpus", "0", TEXT("nvml=%s/nvml.so", folder), TEXT("sysfs=%s/sys", folder)};
+    int kept = divert_output(O_WRONLY), status = gpu_probe_main(COUNT_OF(words), words);
+    restore_output(kept);
+    assert_int_equal(status, 0);
+    assert_contains(read_text(path_of("output")), "Gpu=index:0,");
+    assert_false(was_opened(0));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -519,6 +531,7 @@ int main(void)
         CASE(devices_are_held_from_the_first_real_step_until_the_script_ends),
         CASE(the_sampler_ends_when_there_is_nothing_to_read_or_nobody_listens),
         CASE(the_probe_prints_a_row_for_each_device),
+        CASE(the_probe_for_no_seconds_names_devices_and_opens_none),
     };
     if (!mkdtemp(folder))
         return EXIT_FAILURE;
