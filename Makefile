@@ -55,11 +55,12 @@ LINK_LIBRARY = $(CC) $(CFLAGS) -shared $(PROJECT_LDFLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(BUILD)/libsreceipt.a
-RECORDER_OBJECTS := $(call objects,$(filter-out plugin/spank/% plugin/query/%,$(wildcard plugin/*/*.c)))
+NOT_IN_RECORDER := plugin/spank/% plugin/query/% plugin/submit/% plugin/fit/%
+RECORDER_OBJECTS := $(call objects,$(filter-out $(NOT_IN_RECORDER),$(wildcard plugin/*/*.c)))
 # An archive, so that the .so takes only what it calls.
 NODE_LIBRARY := $(BUILD)/libnode.a
 # In the order of their installation: a recorder understands an older plugin, but not a newer one.
-PLUGIN_FILES := $(BUILD)/sreceipt-query $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt.so
+PLUGIN_FILES := $(BUILD)/sreceipt-fit $(BUILD)/sreceipt-query $(BUILD)/sreceipt-recorder $(BUILD)/sreceipt.so
 
 .PHONY: all cli plugin install install-cli install-plugin install-plugin-programs clean
 all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)
@@ -86,7 +87,8 @@ $(LIBRARY) $(NODE_LIBRARY):
 $(BUILD)/sreceipt: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ -lsmartcols -ljansson
 
-$(BUILD)/sreceipt.so: $(call objects,plugin/spank/*.c) $(NODE_LIBRARY) $(LIBRARY) plugin/spank/exports.map
+$(BUILD)/sreceipt.so: $(call objects,plugin/spank/*.c plugin/submit/*.c) $(NODE_LIBRARY) $(LIBRARY) \
+		plugin/spank/exports.map
 	$(LINK_LIBRARY) -Wl,--version-script=plugin/spank/exports.map -o $@ $(filter-out %.map,$^) -ldl
 
 $(BUILD)/sreceipt-recorder: $(RECORDER_OBJECTS) $(LIBRARY)
@@ -94,6 +96,9 @@ $(BUILD)/sreceipt-recorder: $(RECORDER_OBJECTS) $(LIBRARY)
 
 $(BUILD)/sreceipt-query: $(call objects,plugin/query/*.c) $(LIBRARY)
 	$(LINK) -o $@ $^ $(SLURM_LDFLAGS) -lslurm
+
+$(BUILD)/sreceipt-fit: $(call objects,plugin/fit/*.c) $(LIBRARY)
+	$(LINK) -o $@ $^
 
 install: install-cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),install-plugin)
 

@@ -31,6 +31,12 @@ $(BUILD)/tests/test_hooks: | $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder
 $(BUILD)/tests/test_query: TEST_LDFLAGS = $(LIBRARY) $(SLURM_LDFLAGS) -lslurm
 $(BUILD)/tests/test_query: $(filter-out %/main.o,$(call objects,plugin/query/*.c))
 
+# It stands in for sbatch, and for the lookup of sbatch's symbols and of the plugin's folder.
+$(BUILD)/tests/test_submit: $(call objects,tests/unit/test_submit.c plugin/submit/*.c plugin/fit/question.c) \
+		$(UNIT_SUPPORT) $(INTERNALS) $(LIBRARY) | $(BUILD)/sreceipt-fit
+	@mkdir -p $(@D)
+	$(LINK) -Wl,--wrap=dlsym,--wrap=dladdr -o $@ $^ -lcmocka -ldl -lutil
+
 $(BUILD)/tests/make_store: $(BUILD)/obj/tests/bench/make_store.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/env/message.h"
+#include "shared/history/files.h"
 #include "shared/store/write.h"
 #include "shared/text/human.h"
 #include "shared/util/files.h"
@@ -219,6 +220,8 @@ bool prune_folder(struct pruning *pruning, int folder, const char *path)
     prune_tree(&pruner, &root, STORE_JOBS, prune_captures);
     if (!pruning->dry_run)
         prune_tree(&pruner, &root, STORE_JOBS, prune_markers);
+    if (!pruning->dry_run && !history_prune(&pruner.user, pruning->cutoff))
+        pruner.failed = !print_error("%s/" HISTORY_ROOT ": cannot prune the histories", path);
     if (!pruning->dry_run && pruner.reindex_all && !pruner.failed)
         store_index_complete(&pruner.user);
     leave(&pruner, &root, NULL);

@@ -167,4 +167,5 @@ void check_plugin(void)
     close(fd);
     check_program(plugin.text, "sreceipt-recorder");
     check_program(plugin.text, "sreceipt-query");
+    check_program(plugin.text, "sreceipt-fit");
 }

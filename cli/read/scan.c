@@ -68,6 +68,7 @@ void scan_deliver(struct scan *scan, struct reader *reader, const struct deliver
             scan->failed = true;
             continue;
         }
+        run->is_from_store = delivery->owner.known;
         scan->visited++;
         scan->visit(scan->context, run, delivery->order);
     }

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "cli/env/site.h"
+#include "shared/advice/sizing.h"
 #include "shared/capture/keys.h"
 #include "shared/run/cost.h"
 #include "shared/run/energy.h"
@@ -104,6 +105,12 @@ static struct cell co2(const struct run *run)
     return (struct cell){.real = cost_at_site(run).co2_kg};
 }
 
+static struct cell typed_limit(const struct run *run)
+{
+    maybe_int typed = run->request.typed_time_s;
+    return (struct cell){.whole = typed.value == TIME_UNLIMITED ? UNKNOWN_INT : typed};
+}
+
 static struct cell approximate(const struct run *run)
 {
     return (struct cell){.whole = known_int(run->approximate)};
@@ -178,6 +185,8 @@ static const struct column columns[] = {
     MEMBER("cpus", "cpus", "CPUS", CELL_COUNT, cpus),
     MEMBER("gpus", "gpus", "GPUS", CELL_COUNT, gpus),
     MEMBER("memory", "mem_alloc_bytes", "MEMORY", CELL_BYTES, mem_alloc_bytes),
+    MEMBER(NULL, "typed_mem_bytes", "TYPED MEM", CELL_BYTES, request.typed_mem_bytes),
+    COMPUTED(NULL, "typed_time_limit_s", "TYPED LIMIT", CELL_SECONDS, typed_limit),
 #include "shared/capture/figures.def"
     SCALED("gpuenergy", "gpu_energy_j", "GPU ENERGY", UNIT_MILLIJOULES, gpu_energy_mj),
     COMPUTED("hostenergy", "host_energy_j", "HOST ENERGY", CELL_JOULES, host_energy),

@@ -2,6 +2,7 @@
 
 #include "cli/env/site.h"
 #include "cli/env/terminal.h"
+#include "cli/read/earlier.h"
 
 static bool needs_utf8(const struct run *run)
 {
@@ -22,5 +23,6 @@ struct receipt_style style_for(const struct run *run, bool colour)
         .blocks = terminal_utf8(),
         .colour = colour,
         .now = time(NULL),
+        .earlier = earlier_runs(run),
     };
 }

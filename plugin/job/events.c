@@ -54,6 +54,8 @@ static void note_allocation(struct job_facts *facts, const struct event *event)
     if (step_cores && event->step_cpus.known && !text_is(event->step, "extern"))
         facts->threads_per_core = max(facts->threads_per_core, event->step_cpus.value / step_cores);
     facts->mem_mib = maybe_max(facts->mem_mib, event->job_mem_mib);
+    facts->typed_mem_bytes = maybe_max(facts->typed_mem_bytes, event->typed_mem_bytes);
+    facts->typed_time_s = maybe_max(facts->typed_time_s, event->typed_time_s);
     if (event->array_task_id.known) {
         facts->array_job_id = event->array_job_id;
         facts->array_task_id = event->array_task_id;

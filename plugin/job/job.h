@@ -50,6 +50,8 @@ struct job_facts {
     char cores[512];
     int64_t threads_per_core;
     maybe_int mem_mib;
+    maybe_int typed_mem_bytes; /* these two only where sbatch --fit lowered them */
+    maybe_int typed_time_s;
     bool gpus_from_prolog;
     struct gpu_allocation gpus;
     struct job_log log;

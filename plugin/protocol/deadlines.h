@@ -14,6 +14,8 @@
 
 /* For a slow store, log or controller. */
 #define LINGER_MS (20 * MS_PER_SEC)
+/* For the history that a receipt rests on, after which it is written without. */
+#define HISTORY_MS (3 * MS_PER_SEC)
 /* For the lock of a recorder that has just been killed. */
 #define SUCCESSION_MS (10 * MS_PER_SEC)
 /* For the other nodes' parts, where a slow store has put off the receipt. */

@@ -25,7 +25,8 @@ static const struct member {
     NUMBER(max_rss_kib),  TEXT(report),        TEXT(log_path),        NUMBER(log_device),
     NUMBER(log_inode),    TEXT(groups),        NUMBER(node_index),    TEXT(node_list),
     TEXT(gpu_uuids),      TEXT(command),       NUMBER(reaped_cpu_us), NUMBER(slurm_uid),
-    NUMBER(had_recorder), TEXT(sluid),         NUMBER(log_size),
+    NUMBER(had_recorder), TEXT(sluid),         NUMBER(log_size),      NUMBER(typed_mem_bytes),
+    NUMBER(typed_time_s),
 };
 
 size_t event_encode(char *message, size_t size, const struct event *event)

@@ -60,6 +60,8 @@ struct event {
     const char *step_cores;
     maybe_int step_cpus;
     maybe_int job_mem_mib;
+    maybe_int typed_mem_bytes; /* these two only where sbatch --fit lowered them */
+    maybe_int typed_time_s;
 
     maybe_int task_pid;
     maybe_int wait_status;

@@ -14,8 +14,9 @@ struct sink_request {
     uid_t uid;
     gid_t gid;
     const char *captures;
-    const struct job *job; /* NULL for a capture from the backlog */
-    int64_t deadline;      /* for work that waits for others */
+    const char *earlier_runs; /* from recall_work; may be NULL */
+    const struct job *job;    /* NULL for a capture from the backlog */
+    int64_t deadline;         /* for work that waits for others */
 };
 
 struct user_work {

@@ -2,15 +2,17 @@
 
 #include <stdlib.h>
 
+#include "plugin/protocol/deadlines.h"
 #include "plugin/protocol/log.h"
 #include "plugin/sinks/gather.h"
 #include "plugin/sinks/job_log.h"
 #include "plugin/sinks/publish.h"
+#include "plugin/sinks/recall.h"
 
 static const struct destination_row {
     const struct user_work *work;
     bool (*wants)(const struct job_facts *facts); /* NULL if it wants every run */
-    bool needs_all_nodes;                         /* not only this node's capture */
+    bool needs_whole_run; /* the other nodes' parts and the work's history, from the store */
     enum topic topic;
     const char *failure;
 } destinations[DESTINATION_COUNT] = {
@@ -18,6 +20,21 @@ static const struct destination_row {
     [DESTINATION_LOG] = {&job_log_work, job_log_wants_receipt, true, TOPIC_RECEIPT,
                          "no receipt in the job's log"},
 };
+
+/* False if that is put off because the store is slow. A history that fails to come is left out. */
+static bool recall_history(struct deliveries *deliveries, struct sink_request *request)
+{
+    struct child *recall = &deliveries->recall;
+    if (!recall_is_needed(request))
+        return true;
+    if (!deliveries->recall_started)
+        as_user_start(recall, &recall_work, request);
+    deliveries->recall_started = true;
+    if (!store_pace_wait(&deliveries->pace, recall, min(request->deadline, now_ms() + HISTORY_MS)))
+        return false;
+    request->earlier_runs = recall->succeeded ? recall->output : NULL;
+    return true;
+}
 
 void deliveries_start(struct deliveries *deliveries)
 {
@@ -27,8 +44,10 @@ void deliveries_start(struct deliveries *deliveries)
         struct sink_request request = deliveries->request;
         if (deliveries->started[i] || (row->wants && !row->wants(&request.job->facts)))
             continue;
-        bool gathers = row->needs_all_nodes && gather_is_needed(&request);
+        bool gathers = row->needs_whole_run && gather_is_needed(&request);
         if ((gathers && avoids_store) || (row->work->in_store && deliveries->store_is_busy))
+            continue;
+        if (row->needs_whole_run && !recall_history(deliveries, &request))
             continue;
         char *gathered = gathers ? gather_parts(&request) : NULL;
         if (gathered)
@@ -75,5 +94,6 @@ void deliveries_discard(struct deliveries *deliveries)
 {
     for (size_t i = 0; i < DESTINATION_COUNT; i++)
         child_discard(&deliveries->children[i]);
+    child_discard(&deliveries->recall);
     store_pace_end(&deliveries->pace);
 }

@@ -20,6 +20,8 @@ struct deliveries {
         store_is_busy; /* with the run's start or a checkpoint, which must not land after its end */
     bool is_spooled;   /* so the store is tried again if it fails */
 
+    struct child recall; /* of the history, for those that need it */
+    bool recall_started;
     struct child children[DESTINATION_COUNT];
     bool started[DESTINATION_COUNT];
 };

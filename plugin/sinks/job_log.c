@@ -9,6 +9,7 @@
 
 #include "plugin/sinks/data_file.h"
 #include "plugin/sinks/gather.h"
+#include "plugin/sinks/recall.h"
 #include "shared/diagnose/log_file.h"
 #include "shared/receipt/receipt.h"
 #include "shared/util/files.h"
@@ -100,7 +101,8 @@ static char *render(const struct sink_request *request, const char *lead)
         struct run quoted = *run;
         log_quote_cause_by_path(&quoted, &arena);
         fputs(lead, out);
-        receipt_write_for_log(out, &quoted, &request->node->settings.policy);
+        receipt_write_for_log(out, &quoted, &request->node->settings.policy,
+                              recall_parse(&arena, request->earlier_runs));
         fclose(out);
     }
     arena_free(&arena);

@@ -1,10 +1,12 @@
 #include "plugin/sinks/publish.h"
 
+#include "shared/history/record.h"
+
 static bool publish(const struct sink_request *request, const struct user_folder *folder,
                     struct error *error)
 {
     struct error cause;
-    if (!store_publish(folder, request->captures, strlen(request->captures), &cause))
+    if (!history_publish(folder, request->captures, strlen(request->captures), &cause))
         return error_set(error, "%s: %s", request->node->settings.store, cause.text);
     return true;
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "plugin/submit/protocol.h"
 #include "shared/util/base.h"
 #include "shared/util/units.h"
 
@@ -111,6 +112,10 @@ static void describe_allocation(struct event *event, spank_t spank)
     if (step_is(spank, SLURM_EXTERN_CONT)) {
         event->node_index = item32(spank, S_JOB_NODEID);
         return;
+    }
+    if (batch) {
+        event->typed_mem_bytes = units_parse_count(job_variable(spank, TYPED_MEM_VARIABLE));
+        event->typed_time_s = units_parse_count(job_variable(spank, TYPED_TIME_VARIABLE));
     }
     event->node_list = job_variable(spank, "SLURM_JOB_NODELIST");
     event->node_count = units_parse_count(job_variable(spank, "SLURM_JOB_NUM_NODES"));

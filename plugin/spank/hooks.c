@@ -1,4 +1,5 @@
-/* The SPANK hooks. They only pass events to the recorder, and always return success. */
+/* The SPANK hooks. They only pass events to the recorder, or a submission to plugin/submit, and
+ * always return success. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 
 #include "plugin/spank/deliver.h"
 #include "plugin/spank/describe.h"
+#include "plugin/submit/submit.h"
 #include "shared/config/settings.h"
 
 SPANK_PLUGIN(sreceipt, 1)
@@ -82,6 +84,7 @@ HOOK(init)
     option.usage = usage;
     if (spank_context() != S_CTX_SLURMD && spank_context() != S_CTX_JOB_SCRIPT)
         spank_option_register(spank, &option);
+    submit_register_option(spank);
     return ESPANK_SUCCESS;
 }
 
@@ -92,6 +95,8 @@ HOOK(job_prolog)
 
 HOOK(init_post_opt)
 {
+    if (spank_context() == S_CTX_ALLOCATOR)
+        submit_consider(count, words);
     if (spank_context() != S_CTX_REMOTE)
         return ESPANK_SUCCESS;
     stepd_pid = getpid();

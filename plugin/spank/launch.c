@@ -1,9 +1,7 @@
 #include "plugin/spank/launch.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,6 +12,7 @@
 #include <unistd.h>
 
 #include "plugin/os/descriptors.h"
+#include "plugin/os/sibling.h"
 #include "plugin/protocol/deadlines.h"
 #include "plugin/protocol/rendezvous.h"
 #include "plugin/spool/locks.h"
@@ -33,13 +32,9 @@ static pid_t go_between;
 
 const char *launch_path(void)
 {
-    static char path[PATH_MAX];
-    Dl_info self;
-    const char *slash = dladdr(path, &self) ? strrchr(self.dli_fname, '/') : NULL;
-    if (slash)
-        snprintf(path, sizeof path, "%.*s/sreceipt-recorder", (int)(slash - self.dli_fname),
-                 self.dli_fname);
-    return path;
+    static struct sibling_path path;
+    path = sibling_path("sreceipt-recorder");
+    return path.text;
 }
 
 /* The prolog and epilog have no descriptor 0, so any descriptor may lie where another must go. */

@@ -53,6 +53,8 @@ static const struct saved_field facts_fields[] = {
     SAVED_TEXT(struct job_facts, cores),
     SAVED_INT(struct job_facts, threads_per_core),
     SAVED_MAYBE(struct job_facts, mem_mib),
+    SAVED_MAYBE(struct job_facts, typed_mem_bytes),
+    SAVED_MAYBE(struct job_facts, typed_time_s),
     SAVED_INT(struct job_facts, gpus_from_prolog),
     SAVED_STRUCT(struct job_facts, gpus, gpu_allocation_fields),
     SAVED_STRUCT(struct job_facts, log, log_fields),

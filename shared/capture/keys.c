@@ -34,6 +34,8 @@ static const struct key snapshot_key_list[] = {
     NUMBER("PartitionGiven", terms.partition_given, UNIT_NUMBER, 1),
     NUMBER("AccountGiven", terms.account_given, UNIT_NUMBER, 1),
     NUMBER("QosGiven", terms.qos_given, UNIT_NUMBER, 1),
+    NUMBER("TypedMemBytes", terms.typed_mem_bytes, UNIT_BYTES, UNITS_MAX),
+    NUMBER("TypedTimeS", terms.typed_time_s, UNIT_SECONDS, UNITS_MAX),
     NUMBER("DefaultTimeS", terms.default_time_s, UNIT_SECONDS, UNITS_MAX),
     NUMBER("MaxTimeS", terms.max_time_s, UNIT_SECONDS, UNITS_MAX),
     NUMBER("MaxMemPerNodeBytes", terms.max_mem_per_node_bytes, UNIT_BYTES, UNITS_MAX),

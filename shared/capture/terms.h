@@ -14,6 +14,10 @@ struct terms {
     maybe_int account_given;
     maybe_int qos_given;
 
+    /* What the user wrote, only where sbatch --fit lowered it. */
+    maybe_int typed_mem_bytes;
+    maybe_int typed_time_s; /* UNITS_MAX for UNLIMITED */
+
     /* The partition's, or else the cluster's. */
     maybe_int default_time_s;
     maybe_int max_time_s;

@@ -16,6 +16,8 @@ static const struct settings defaults = {
     .checkpoint_s = 1800,
     .deadline_s = 5,
     .spool_max_bytes = 64 * MIB,
+    .hint = true,
+    .submit_wait_ms = 250,
     .policy = {.min_elapsed_s = 600,
                .cpu_low_percent = 60,
                .gpu_low_percent = 25,
@@ -30,9 +32,9 @@ enum kind {
     KIND_SWITCH,
     KIND_SPAN,
     KIND_SIZE,
-    KIND_PERCENT,
     KIND_PRICE,
     KIND_DECIMAL,
+    KIND_COUNT,
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -59,11 +61,13 @@ static const struct setting {
     {"spool_max", KIND_SIZE, AT(spool_max_bytes), 16 * KIB, 1024 * GIB, "16K to 1T"},
     {"price", KIND_PRICE, AT(policy.price), 0, 1000000, "a price such as 0.05, $0.05 or 0.05EUR"},
     {"co2", KIND_DECIMAL, AT(policy.co2_g_per_kwh), 0, 5000, "grams for each kWh, 0 to 5000"},
+    {"hint", KIND_SWITCH, AT(hint), 0, 0, "on or off"},
+    {"submit_wait_ms", KIND_COUNT, AT(submit_wait_ms), 10, 30000, "10 to 30000"},
     {"min_elapsed", KIND_SPAN, AT(policy.min_elapsed_s), 0, 86400, "0s to 1d"},
-    {"cpu_low", KIND_PERCENT, AT(policy.cpu_low_percent), 0, 100, "0 to 100"},
-    {"gpu_low", KIND_PERCENT, AT(policy.gpu_low_percent), 0, 100, "0 to 100"},
-    {"mem_low", KIND_PERCENT, AT(policy.mem_low_percent), 0, 100, "0 to 100"},
-    {"time_low", KIND_PERCENT, AT(policy.time_low_percent), 0, 100, "0 to 100"},
+    {"cpu_low", KIND_COUNT, AT(policy.cpu_low_percent), 0, 100, "0 to 100"},
+    {"gpu_low", KIND_COUNT, AT(policy.gpu_low_percent), 0, 100, "0 to 100"},
+    {"mem_low", KIND_COUNT, AT(policy.mem_low_percent), 0, 100, "0 to 100"},
+    {"time_low", KIND_COUNT, AT(policy.time_low_percent), 0, 100, "0 to 100"},
 };
 
 bool report_mode_parse(enum report_mode *mode, const char *text)
@@ -151,7 +155,7 @@ static bool assign(struct settings *settings, const struct setting *setting, con
     case KIND_SIZE:
         number = units_parse_size(value, MIB);
         break;
-    case KIND_PERCENT:
+    case KIND_COUNT:
         number = units_parse_count(value);
         break;
     }

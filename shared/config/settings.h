@@ -29,6 +29,8 @@ struct settings {
     int64_t checkpoint_s; /* the longest gap between checkpoints; 0 for none */
     int64_t deadline_s;
     int64_t spool_max_bytes;
+    bool hint;              /* whether sbatch may add a line that nobody asked for */
+    int64_t submit_wait_ms; /* how long sbatch waits for a history */
     struct policy policy;
 };
 

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "shared/history/fit.h"
+#include "shared/run/failure.h"
+
 #define NAME_COLUMNS 32
 
 static struct inert_text name(const char *text, const struct receipt_style *style)
@@ -70,13 +73,33 @@ static void describe_log(struct prose *log, const struct run *run,
     describe_path(log, text_is(run->log_path, "/dev/null") ? NULL : run->log_path, style);
 }
 
+/* What sbatch --fit lowered. */
+static void describe_fit(struct prose *fit, const struct run *run,
+                         const struct receipt_style *style)
+{
+    (void)style;
+    const struct request *request = &run->request;
+    if (request->typed_mem_bytes.known && request->mem_bytes.known)
+        prose_add(fit, "--%s from %s to %s", fit_memory_option(request->mem_form),
+                  units_slurm_size(request->typed_mem_bytes.value / MIB).text,
+                  units_slurm_size(request->mem_bytes.value / MIB).text);
+    if (request->typed_time_s.known && run->time_limit_s.known)
+        prose_add(fit, "%s--time from %s to %s", *fit->text ? ", " : "",
+                  request->typed_time_s.value == TIME_UNLIMITED
+                      ? "UNLIMITED"
+                      : units_slurm_duration(request->typed_time_s.value).text,
+                  units_slurm_duration(run->time_limit_s.value).text);
+    if (*fit->text && run_has_failed(run))
+        prose_add(fit, "; this work now goes as typed until it has succeeded");
+}
+
 /* A fact that is left with no words is not shown. */
 static const struct {
     const char *label;
     void (*describe)(struct prose *prose, const struct run *run, const struct receipt_style *style);
 } rules[] = {
     {"Who", describe_who},       {"Where", describe_where}, {"When", describe_when},
-    {"Script", describe_script}, {"Log", describe_log},
+    {"Script", describe_script}, {"Log", describe_log},     {"Fitted", describe_fit},
 };
 
 _Static_assert(COUNT_OF(rules) <= GAUGES_MAX, "raise GAUGES_MAX");

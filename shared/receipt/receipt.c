@@ -146,9 +146,11 @@ static void write_rule(FILE *out, const char *text)
     fputc('\n', out);
 }
 
-void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy)
+void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy,
+                           struct history_view earlier)
 {
-    struct receipt_style style = {.policy = policy, .charset = CHARSET_ASCII, .now = time(NULL)};
+    struct receipt_style style = {
+        .policy = policy, .charset = CHARSET_ASCII, .now = time(NULL), .earlier = earlier};
     struct prose more = {""};
     prose_add(&more, "more: sreceipt %s", run_label(run).text);
     write_rule(out, "sreceipt");

@@ -12,7 +12,8 @@
 /* The caller of each checks ferror. All fit in prose_columns(). */
 
 /* Plain ASCII between two rules. */
-void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy);
+void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy,
+                           struct history_view earlier);
 
 /* The same in two parts, between which detail can go: the verdict, the facts and the gauges; then
  * the notes and the advice. */

@@ -95,6 +95,8 @@ void run_read_terms(struct run *run, const struct snapshot *snapshot, maybe_int 
     forget_cap_below(&run->terms.max_time_s, run->time_limit_s);
     forget_cap_below(&run->terms.max_mem_per_node_bytes, run_mean_node_limit(run));
     forget_cap_below(&run->terms.node_mem_bytes, run_mean_node_limit(run));
+    run->request.typed_mem_bytes = run->terms.typed_mem_bytes;
+    run->request.typed_time_s = run->terms.typed_time_s;
     read_cpus_per_gpu(run, &snapshot->record);
     read_memory(run, snapshot, min_memory);
     run->request.cpus_follow_memory = cpus_follow_memory(run);

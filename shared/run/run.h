@@ -104,6 +104,7 @@ struct run {
     maybe_int restart;
     maybe_int uid;
     bool batch;
+    bool is_from_store; /* read from its owner's folder there, beside its history */
 
     enum phase phase;
     enum ending ending;

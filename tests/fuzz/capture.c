@@ -12,7 +12,7 @@ static void check_receipt(const struct run *run, const struct policy *policy)
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
-    receipt_write_for_log(out, run, policy);
+    receipt_write_for_log(out, run, policy, (struct history_view){0});
     fclose(out);
     for (size_t i = 0; i < length; i++)
         if (text[i] != '\n' && (text[i] < ' ' || text[i] > '~'))

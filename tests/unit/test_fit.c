@@ -1,0 +1,227 @@
+/* What sbatch --fit makes of a history, and what it says. */
+#include "tests/unit/support.h"
+
+#include "shared/config/settings.h"
+#include "shared/history/fit.h"
+
+#define HOUR INT64_C(3600)
+
+static struct history_entry entries[64];
+static struct work_history history = {.entries = entries};
+
+/* Adds a run of an hour on one CPU, after all the others. It had 64 GiB and a day. */
+static struct history_entry *ran(int64_t used_gib)
+{
+    int64_t id = (int64_t)history.count + 1, start = TEST_NOW + id * 2 * HOUR;
+    maybe_int used = known_int(used_gib * GIB), limit = known_int(64 * GIB);
+    struct history_entry *entry = &entries[history.count++];
+    *entry = (struct history_entry){
+        .sample = {.job_id = known_int(id),
+                   .start_at = known_int(start),
+                   .tasks = known_int(1),
+                   .cpus_per_task = known_int(1),
+                   .succeeded = true,
+                   .measured = true,
+                   .elapsed_s = known_int(HOUR),
+                   .time_limit_s = known_int(SEC_PER_DAY),
+                   .working = {used, used, used},
+                   .resident = {used, used, used},
+                   .limit = {limit, limit, limit}},
+        .end_at = known_int(start + HOUR),
+        .mem_form = known_int(MEM_PER_NODE),
+        .mem_bytes = limit,
+    };
+    return entry;
+}
+
+static struct history_entry *fitted_to(int64_t gib, struct history_entry *entry)
+{
+    maybe_int limit = known_int(gib * GIB);
+    entry->typed_mem_bytes = entry->mem_bytes;
+    entry->mem_bytes = limit;
+    entry->sample.limit = (struct footprint){limit, limit, limit};
+    return entry;
+}
+
+static struct history_entry *failing(struct history_entry *entry)
+{
+    entry->sample.succeeded = false;
+    entry->failed = known_int(1);
+    return entry;
+}
+
+static void start_with(int runs, int64_t used_gib)
+{
+    history.count = 0;
+    for (int i = 0; i < runs; i++)
+        ran(used_gib);
+}
+
+static struct submission asking(int64_t gib)
+{
+    return (struct submission){
+        .memory = {.form = MEM_PER_NODE, .bytes = gib * GIB, .shape = shape_of(1, 1, 0, 0)},
+        .time_limit_s = known_int(SEC_PER_DAY),
+    };
+}
+
+static struct fit fit_of(struct submission submission)
+{
+    struct fit fit;
+    assert_true(fit_decide(&fit, &submission, &history));
+    return fit;
+}
+
+static const char *said(struct submission submission, enum fit_mode mode)
+{
+    struct settings settings;
+    settings_parse(&settings, 0, NULL, NULL);
+    struct fit fit = fit_of(submission);
+    return TEXT("%s", fit_line(&fit, mode, "train", &settings.policy).text);
+}
+
+TEST(a_large_saving_is_offered_and_then_made)
+{
+    start_with(12, 9);
+    struct fit fit = fit_of(asking(64));
+    assert_int_equal(fit.memory.outcome, FIT_LOWERS);
+    assert_in_range(fit.memory.value, 10 * GIB, 13 * GIB);
+    const char *size = TEXT("%s", units_slurm_size(fit.memory.value / MIB).text);
+    assert_string_equal(
+        said(asking(64), FIT_OFF),
+        TEXT("your last 12 runs of train used at most 9 GiB of 64 GiB; --fit would ask for %s",
+             size));
+    assert_string_equal(
+        said(asking(64), FIT_MEMORY),
+        TEXT("lowered --mem from 64G to %s, from your last 12 runs of train", size));
+    assert_contains(said(asking(64), FIT_ALL), " and --time from 1-00:00:00 to ");
+    assert_contains(said(asking(16), FIT_OFF), "took at most 1h of 1d; --fit=all would ask for");
+}
+
+TEST(too_little_history_changes_nothing)
+{
+    for (int runs = 0; runs < FIT_MIN_SUCCESSES; runs++) {
+        start_with(runs, 1);
+        failing(ran(1));
+        assert_int_equal(fit_of(asking(64)).memory.outcome, FIT_TOO_FEW_RUNS);
+        assert_int_equal(fit_of(asking(64)).time.outcome, FIT_TOO_FEW_RUNS);
+        assert_string_equal(said(asking(64), FIT_OFF), "");
+        assert_contains(said(asking(64), FIT_ALL), "too few");
+    }
+}
+
+TEST(what_was_left_to_a_default_stays_so)
+{
+    start_with(12, 1);
+    struct submission submission = {.memory.shape = shape_of(1, 1, 0, 0)};
+    assert_int_equal(fit_of(submission).memory.outcome, FIT_UNSTATED);
+    assert_int_equal(fit_of(submission).time.outcome, FIT_UNSTATED);
+}
+
+TEST(a_request_that_is_too_low_is_warned_of_and_not_raised)
+{
+    start_with(12, 9);
+    assert_int_equal(fit_of(asking(8)).memory.outcome, FIT_LIKELY_KILL);
+    assert_contains(said(asking(8), FIT_OFF), "used 9 GiB, and this job asks for 8 GiB; --mem=");
+    assert_contains(said(asking(8), FIT_MEMORY), "is safer");
+}
+
+TEST(after_a_kill_nothing_is_lowered_until_the_work_has_succeeded)
+{
+    start_with(12, 9);
+    failing(fitted_to(11, ran(11)))->sample.out_of_memory = true;
+    assert_int_equal(fit_of(asking(64)).memory.outcome, FIT_AFTER_KILL);
+    assert_int_equal(fit_of(asking(64)).time.outcome, FIT_AFTER_KILL);
+    assert_contains(said(asking(11), FIT_OFF), "ran out of memory");
+    ran(14);
+    assert_int_equal(fit_of(asking(64)).memory.outcome, FIT_LOWERS);
+    assert_in_range(fit_of(asking(64)).memory.value, 15 * GIB, 21 * GIB);
+}
+
+TEST(a_size_at_which_a_fitted_run_failed_is_not_tried_again)
+{
+    start_with(12, 9);
+    failing(fitted_to(11, ran(1)));
+    assert_int_equal(fit_of(asking(64)).memory.outcome, FIT_AFTER_KILL);
+    ran(9);
+    assert_int_equal(fit_of(asking(64)).memory.value, 22 * GIB);
+}
+
+TEST(a_failure_that_was_not_fitted_holds_nothing_back)
+{
+    start_with(12, 9);
+    failing(ran(1));
+    assert_int_equal(fit_of(asking(64)).memory.outcome, FIT_LOWERS);
+}
+
+TEST(asking_for_more_than_ever_is_taken_as_a_larger_input)
+{
+    start_with(0, 0);
+    for (int i = 0; i < 12; i++)
+        fitted_to(12, ran(9));
+    assert_in_range(fit_of(asking(64)).memory.value, 10 * GIB, 13 * GIB);
+    assert_in_range(fit_of(asking(128)).memory.value, 20 * GIB, 26 * GIB);
+}
+
+TEST(time_allows_for_fewer_cpus_and_for_the_least_that_the_user_accepts)
+{
+    start_with(40, 9);
+    struct submission submission = asking(64);
+    assert_in_range(fit_of(submission).time.value, HOUR, 10 * HOUR);
+    submission.time_min_s = 20 * HOUR;
+    assert_int_equal(fit_of(submission).time.value, 20 * HOUR);
+    entries[0].sample.cpus_per_task = known_int(32);
+    assert_int_equal(fit_of(asking(64)).time.outcome, FIT_NO_SAVING);
+}
+
+TEST(memory_that_brought_cpus_which_the_work_used_is_kept)
+{
+    start_with(12, 1);
+    entries[0].cpus_follow_memory = known_int(1);
+    entries[0].sample.burst_cpus = known_int(1020);
+    assert_int_equal(fit_of(asking(64)).memory.outcome, FIT_LOWERS);
+    entries[0].sample.burst_cpus = known_int(4000);
+    assert_contains(said(asking(64), FIT_MEMORY), "MaxMemPerCPU");
+}
+
+TEST(any_fit_is_below_the_request_and_above_every_run)
+{
+    int lowered = 0;
+    for (int round = 0; round < 2000; round++) {
+        int64_t highest = 0;
+        start_with(0, 0);
+        for (int64_t left = random_below(20); left > 0; left--) {
+            struct history_entry *entry = ran(1 + random_below(30));
+            highest = max(highest, entry->sample.working.node_bytes.value);
+            if (!random_below(15))
+                failing(fitted_to(31, entry))->sample.out_of_memory = random_below(2);
+        }
+        struct submission submission = asking(1 + random_below(200));
+        submission.memory.form = random_below(2) ? MEM_PER_NODE : MEM_PER_CPU;
+        struct fit_verdict memory = fit_of(submission).memory;
+        if (memory.outcome != FIT_LOWERS)
+            continue;
+        lowered++;
+        assert_in_range(memory.value, highest + 1, submission.memory.bytes - 1);
+        assert_int_equal(memory.value % MIB, 0);
+    }
+    assert_true(lowered > 500);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_large_saving_is_offered_and_then_made),
+        CASE(too_little_history_changes_nothing),
+        CASE(what_was_left_to_a_default_stays_so),
+        CASE(a_request_that_is_too_low_is_warned_of_and_not_raised),
+        CASE(after_a_kill_nothing_is_lowered_until_the_work_has_succeeded),
+        CASE(a_size_at_which_a_fitted_run_failed_is_not_tried_again),
+        CASE(a_failure_that_was_not_fitted_holds_nothing_back),
+        CASE(asking_for_more_than_ever_is_taken_as_a_larger_input),
+        CASE(time_allows_for_fewer_cpus_and_for_the_least_that_the_user_accepts),
+        CASE(memory_that_brought_cpus_which_the_work_used_is_kept),
+        CASE(any_fit_is_below_the_request_and_above_every_run),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,375 @@
+/* Histories: what they keep, and their files in the store. */
+#include "tests/unit/support.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "shared/advice/evidence.h"
+#include "shared/history/cache.h"
+#include "shared/history/record.h"
+#include "shared/run/work.h"
+#include "tests/unit/scratch_store.h"
+
+#define START (TEST_NOW - 10 * SEC_PER_DAY)
+#define KEY UINT64_C(0x1234)
+#define WORK_FOLDER HISTORY_ROOT "/34/0000000000001234"
+
+static struct scratch_store store;
+static const struct user_folder *const folder = &store.folder;
+
+static int make_store(void **state __attribute__((unused)))
+{
+    scratch_store_make(&store);
+    return 0;
+}
+
+static int remove_store(void **state __attribute__((unused)))
+{
+    scratch_store_remove(&store);
+    return 0;
+}
+
+/* A run of a minute that started `id` minutes after START. */
+static struct history_entry success(int64_t id, int64_t mebibytes)
+{
+    static struct history_entry usual;
+    if (!usual.end_at.known) {
+        struct snapshot snapshot = sample_snapshot(SNAPSHOT_END, "n1", START);
+        assert_true(history_entry_of(&usual, only_run(written(&snapshot))));
+    }
+    struct history_entry entry = usual;
+    maybe_int bytes = known_int(mebibytes * MIB);
+    entry.sample.job_id = known_int(id);
+    entry.sample.start_at = known_int(START + 60 * id);
+    entry.sample.elapsed_s = known_int(59);
+    entry.sample.working = entry.sample.resident = (struct footprint){bytes, bytes, bytes};
+    entry.end_at = known_int(START + 60 * id + 59);
+    return entry;
+}
+
+static struct history_entry killed_task(int64_t id, int64_t mebibytes)
+{
+    struct history_entry entry = success(id, mebibytes);
+    entry.sample.succeeded = false;
+    entry.sample.out_of_memory = true;
+    entry.sample.limit = entry.sample.working;
+    entry.sample.array_job_id = known_int(id);
+    entry.sample.array_task_id = known_int(7);
+    return entry;
+}
+
+static bool append(struct history_entry entry)
+{
+    bool appended =
+        history_append(folder, KEY, &(struct work_history){.entries = &entry, .count = 1});
+    history_merge_if_due(folder, KEY);
+    return appended;
+}
+
+struct summary {
+    bool readable;
+    size_t count;
+    struct evidence evidence;
+};
+
+static struct summary summarise(struct work_history *history)
+{
+    struct sample *samples = history_samples(history);
+    struct summary summary = {true, history->count, evidence_of(samples, history->count)};
+    free(samples);
+    history_free(history);
+    return summary;
+}
+
+static struct summary stored(uint64_t key)
+{
+    struct work_history history = {0};
+    bool readable = history_read(&history, folder->fd, geteuid(), key);
+    return readable ? summarise(&history) : (struct summary){0};
+}
+
+static size_t count_files(const char *pattern)
+{
+    glob_t found = {0};
+    glob(TEXT("%s/%u/%s", store.path, geteuid(), pattern), 0, NULL, &found);
+    size_t count = found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+static void plant(const char *name, const char *text)
+{
+    struct store_path path;
+    snprintf(path.text, sizeof path.text, WORK_FOLDER "/%s", name);
+    assert_true(store_write_file(folder, &path, text, strlen(text), false));
+}
+
+TEST(small_runs_never_push_out_a_high_peak_or_an_open_kill)
+{
+    struct work_history history = {0};
+    for (int64_t id = 1; id <= 700; id++) {
+        struct history_entry entry =
+            id == 5 ? killed_task(id, 50) : success(id, id == 9 ? 900 : 99);
+        assert_true(history_add_entry(&history, &entry) && history_trim(&history));
+    }
+    struct summary summary = summarise(&history);
+    assert_int_equal(summary.count, HISTORY_RECENT_RUNS + 2);
+    assert_known(summary.evidence.memory.working.node_bytes, 900 * MIB);
+    assert_int_equal(summary.evidence.memory.kill, KILL_OPEN);
+}
+
+TEST(the_second_highest_peak_is_still_there_when_the_highest_has_aged)
+{
+    struct work_history history = {0};
+    const int64_t day = SEC_PER_DAY / 60;
+    struct history_entry peaks[] = {success(1, 900), success(3 * day, 700)};
+    assert_true(history_add_entry(&history, &peaks[0]) && history_add_entry(&history, &peaks[1]));
+    for (int64_t id = 5 * day; id < 5 * day + 300; id++) {
+        struct history_entry entry = success(id, 10);
+        assert_true(history_add_entry(&history, &entry));
+    }
+    assert_true(history_trim(&history));
+    history_keep_between(&history, START + SEC_PER_DAY, INT64_MAX);
+    assert_known(summarise(&history).evidence.memory.working.node_bytes, 700 * MIB);
+}
+
+TEST(a_history_is_bounded_even_if_every_run_is_a_kill_or_held_a_record)
+{
+    struct work_history history = {0};
+    for (int64_t id = 1; id <= 5000; id++) {
+        struct history_entry entry = killed_task(id * 20, 10000 - id);
+        assert_true(history_add_entry(&history, &entry));
+    }
+    assert_true(history_trim(&history));
+    assert_in_range(summarise(&history).count, HISTORY_RECENT_RUNS, 300);
+}
+
+TEST(a_receipt_rests_only_on_runs_that_were_in_the_store_when_it_was_written)
+{
+    struct work_history history = {0};
+    for (int64_t id = -50000; id <= 100; id += id < 0 ? 50000 : 1) {
+        struct history_entry entry = success(id, 10);
+        assert_true(history_add_entry(&history, &entry));
+    }
+    struct snapshot snapshot = sample_snapshot(SNAPSHOT_END, "n1", START);
+    size_t count = 0;
+    free(history_samples_before(&history, only_run(written(&snapshot)), &count));
+    history_free(&history);
+    assert_int_equal(count, 59);
+}
+
+TEST(runs_come_back_once_each_from_a_few_files)
+{
+    assert_true(stored(KEY).readable);
+    for (int64_t i = 0; i < 40; i++)
+        assert_true(append(success(1 + i / 2, 100 + i / 2)));
+    assert_int_equal(stored(KEY).count, 20);
+    assert_known(stored(KEY).evidence.memory.working.node_bytes, 119 * MIB);
+    assert_in_range(count_files(WORK_FOLDER "/*"), 1, 4);
+    assert_int_equal(stored(KEY + 256).count, 0);
+}
+
+/* Writers remove each other's mark, so that their merges overlap as they would without one. */
+static _Noreturn void write_as_a_node(int64_t first_id, int64_t count)
+{
+    bool right = true;
+    for (int64_t id = first_id; id < first_id + count; id++) {
+        unlinkat(folder->fd, WORK_FOLDER "/.merging", AT_REMOVEDIR);
+        right &= append(success(id, 10));
+        struct summary seen = stored(KEY);
+        right &= !seen.readable || (seen.evidence.memory.kill == KILL_OPEN &&
+                                    (int64_t)seen.count >= 2 + id - first_id);
+    }
+    _exit(right ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+TEST(many_writers_at_once_lose_no_run_and_no_reader_misses_a_kill)
+{
+    enum {
+        WRITERS = 8,
+        EACH = 20
+    };
+    assert_true(append(killed_task(1, 50)));
+    for (int64_t i = 0; i < WRITERS; i++)
+        if (fork() == 0)
+            write_as_a_node(10 + i * EACH, EACH);
+    for (int status = 0; wait(&status) > 0;)
+        assert_int_equal(status, 0);
+    assert_int_equal(stored(KEY).count, 1 + WRITERS * EACH);
+}
+
+TEST(a_damaged_file_makes_a_history_unreadable_until_it_starts_afresh)
+{
+    static const char *const damage[] = {"", "job=1 start=1 ended_at=2\n", "\x01\xff\nend\n"};
+    for (size_t i = 0; i < COUNT_OF(damage); i++) {
+        assert_true(append(success(1, 10)));
+        plant("new-0.runs", damage[i]);
+        assert_false(stored(KEY).readable);
+        for (int64_t id = 2; id < 8; id++)
+            assert_true(append(success(id, 10)));
+        assert_in_range(stored(KEY).count, 1, 6);
+        assert_true(history_prune(folder, INT64_MAX));
+    }
+}
+
+TEST(a_link_on_the_way_to_a_history_is_not_followed)
+{
+    assert_true(append(success(1, 10)));
+    assert_int_equal(renameat(folder->fd, HISTORY_ROOT, folder->fd, "elsewhere"), 0);
+    assert_int_equal(symlinkat("../elsewhere", folder->fd, HISTORY_ROOT), 0);
+    assert_false(stored(KEY).readable);
+}
+
+TEST(pruning_forgets_old_runs_and_at_last_leaves_nothing)
+{
+    for (int64_t id = 1; id <= 10; id++)
+        assert_true(append(success(id, 10)));
+    plant("other", "kept");
+    assert_true(history_prune(folder, START + 60 * INT64_C(8)));
+    assert_int_equal(stored(KEY).count, 3);
+    assert_int_equal(unlinkat(folder->fd, WORK_FOLDER "/other", 0), 0);
+    assert_true(history_prune(folder, TEST_NOW));
+    assert_int_equal(count_files(HISTORY_ROOT), 0);
+}
+
+static void publish(const struct snapshot *snapshot)
+{
+    struct error error;
+    const char *text = written(snapshot);
+    assert_true(history_publish(folder, text, strlen(text), &error));
+}
+
+static uint64_t key_of(const struct snapshot *snapshot)
+{
+    struct work work;
+    work_of_run(&work, read_capture(written(snapshot))->runs.items);
+    return work.key;
+}
+
+TEST(only_a_finished_run_of_work_that_recurs_is_entered)
+{
+    struct snapshot start = sample_snapshot(SNAPSHOT_CHECKPOINT, "n1", START);
+    struct snapshot end = sample_snapshot(SNAPSHOT_END, "n1", START);
+    struct snapshot wrapped = sample_snapshot(SNAPSHOT_END, "n1", START - 9000);
+    set_key(&wrapped, "JobName", "wrap");
+    set_key(&wrapped, "Command", "(null)");
+    publish(&start);
+    publish(&wrapped);
+    assert_int_equal(count_files(HISTORY_ROOT), 0);
+    publish(&end);
+    assert_int_equal(stored(key_of(&end)).evidence.memory.successes, 1);
+}
+
+TEST(a_run_on_three_nodes_is_whole_whichever_publishes_last)
+{
+    for (int64_t last = 0; last < 3; last++) {
+        struct snapshot nodes[3];
+        for (int64_t i = 0; i < 3; i++) {
+            nodes[i] = sample_snapshot(SNAPSHOT_END, TEXT("n%d", (int)i + 1), START + 9000 * last);
+            nodes[i].usage.mem_peak_bytes = known_int((1 + i + last) * GIB);
+            nodes[i].role = i ? ROLE_PART : ROLE_HEAD;
+            nodes[i].ending = i ? ENDING_NONE : ENDING_CONTROLLER;
+            if (i)
+                nodes[i].start_at = nodes[i].end_at = UNKNOWN_INT;
+        }
+        set_key(&nodes[0], "NodeList", "n[1-3]");
+        set_key(&nodes[0], "AllocTRES", "cpu=24,mem=48G,node=3");
+        publish(&nodes[(last + 1) % 3]);
+        publish(&nodes[(last + 2) % 3]);
+        assert_int_equal(stored(key_of(&nodes[0])).evidence.memory.successes, last);
+        publish(&nodes[last]);
+        struct summary summary = stored(key_of(&nodes[0]));
+        assert_int_equal(summary.count, last + 1);
+        assert_int_equal(summary.evidence.memory.successes, last + 1);
+        assert_known(summary.evidence.memory.working.node_bytes, (3 + last) * GIB);
+    }
+}
+
+/* As a release without histories would: `count` runs, a minute apart, of which the oldest is the
+ * largest and ran on two nodes. Returns their work's key. */
+static uint64_t publish_without_history(int64_t count)
+{
+    struct snapshot run;
+    for (int64_t i = 1; i <= count; i++) {
+        struct error error;
+        run = sample_snapshot(SNAPSHOT_END, "n1", time(NULL) - SEC_PER_DAY - 60 * i);
+        run.job_id = known_int(1000 - i);
+        set_key(&run, "JobId", TEXT("%d", (int)run.job_id.value));
+        run.usage.mem_peak_bytes = known_int(GIB);
+        if (i == count) {
+            set_key(&run, "NodeList", "n[1-2]");
+            set_key(&run, "AllocTRES", "cpu=16,mem=32G,node=2");
+            struct snapshot part = run;
+            part.role = ROLE_PART;
+            part.ending = ENDING_NONE;
+            part.start_at = part.end_at = UNKNOWN_INT;
+            part.usage.node = "n2";
+            part.usage.mem_peak_bytes = known_int(5 * GIB);
+            assert_true(store_publish(folder, written(&part), strlen(written(&part)), &error));
+        }
+        assert_true(store_publish(folder, written(&run), strlen(written(&run)), &error));
+    }
+    return key_of(&run);
+}
+
+static struct summary loaded(uint64_t key, enum coverage wanted)
+{
+    struct work_history history = {0};
+    struct history_query query = {folder->fd, geteuid(), key, time(NULL)};
+    assert_int_equal(history_load(&history, &query), wanted);
+    return summarise(&history);
+}
+
+TEST(captures_without_a_cache_give_the_same_history_as_the_cache_made_from_them)
+{
+    uint64_t key = publish_without_history(5);
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(count_files(HISTORY_ROOT), round);
+        struct summary summary = loaded(key, COVERAGE_WHOLE);
+        assert_int_equal(summary.evidence.memory.successes, 5);
+        assert_known(summary.evidence.memory.working.node_bytes, 5 * GIB);
+        history_fill_quickly(folder);
+    }
+    assert_int_equal(stored(key).count, 5);
+    assert_true(history_prune(folder, INT64_MAX));
+    assert_int_equal(count_files(HISTORY_ROOT), 0);
+}
+
+TEST(a_large_store_is_only_partly_covered_until_it_has_been_read_whole)
+{
+    uint64_t key = publish_without_history(HISTORY_QUICK_FILES + 1);
+    assert_known(loaded(key, COVERAGE_RECENT).evidence.memory.working.node_bytes, GIB);
+    history_fill_quickly(folder);
+    assert_true(history_take_turn(folder->fd, HISTORY_FILL_TURN, HISTORY_FILL_LIMIT_S));
+    history_fill(folder);
+    assert_known(loaded(key, COVERAGE_RECENT).evidence.memory.working.node_bytes, GIB);
+    history_end_turn(folder->fd, HISTORY_FILL_TURN);
+    history_fill(folder);
+    assert_known(loaded(key, COVERAGE_WHOLE).evidence.memory.working.node_bytes, 5 * GIB);
+}
+
+#define IN_STORE(name) cmocka_unit_test_setup_teardown(name, make_store, remove_store)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(small_runs_never_push_out_a_high_peak_or_an_open_kill),
+        CASE(the_second_highest_peak_is_still_there_when_the_highest_has_aged),
+        CASE(a_history_is_bounded_even_if_every_run_is_a_kill_or_held_a_record),
+        CASE(a_receipt_rests_only_on_runs_that_were_in_the_store_when_it_was_written),
+        IN_STORE(runs_come_back_once_each_from_a_few_files),
+        IN_STORE(many_writers_at_once_lose_no_run_and_no_reader_misses_a_kill),
+        IN_STORE(a_damaged_file_makes_a_history_unreadable_until_it_starts_afresh),
+        IN_STORE(a_link_on_the_way_to_a_history_is_not_followed),
+        IN_STORE(pruning_forgets_old_runs_and_at_last_leaves_nothing),
+        IN_STORE(only_a_finished_run_of_work_that_recurs_is_entered),
+        IN_STORE(a_run_on_three_nodes_is_whole_whichever_publishes_last),
+        IN_STORE(captures_without_a_cache_give_the_same_history_as_the_cache_made_from_them),
+        IN_STORE(a_large_store_is_only_partly_covered_until_it_has_been_read_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
