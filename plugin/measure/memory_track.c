@@ -75,6 +75,17 @@ static void note_unsampled_peak(struct memory_track *track, int64_t bytes)
     track->at_peak = (struct memory_kinds){bytes - shared - kernel, shared, kernel};
 }
 
+/* A sample that comes near a peak says more of its kinds than a guess did. */
+static void note_sampled_peak(struct memory_track *track, const struct memory_kinds *kinds)
+{
+    int64_t working = memory_kinds_sum(kinds), peak = max(working, track->working_peak.value);
+    track->working_peak = known_int(peak);
+    if (peak - working > min(MIN_JUMP, peak / 16))
+        return;
+    track->at_peak = *kinds;
+    track->at_peak.heap += peak - working;
+}
+
 int64_t memory_track_add(struct memory_track *track, const struct memory_reading *reading,
                          int64_t io_bytes)
 {
@@ -89,10 +100,7 @@ int64_t memory_track_add(struct memory_track *track, const struct memory_reading
     track->previous = track->latest;
     track->latest = reading->kinds;
     int64_t working = memory_kinds_sum(&reading->kinds);
-    if (working >= track->working_peak.value) {
-        track->working_peak = known_int(working);
-        track->at_peak = reading->kinds;
-    }
+    note_sampled_peak(track, &reading->kinds);
     note_unsampled_peak(track, spike);
     memory_track_raise_mapped(track, reading->mapped);
     track->kernel_peak = maybe_max(track->kernel_peak, reading->kernel_peak);

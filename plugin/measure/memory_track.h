@@ -31,8 +31,8 @@ struct memory_reading memory_track_classify(const struct memory_track *track,
  * interval must be known before the sample is added. */
 bool memory_track_has_jump(const struct memory_track *track, const struct memory_reading *reading);
 
-/* `io_bytes` is all that has been read and written so far. Returns the most working memory that
- * the interval held. */
+/* `io_bytes` is all the I/O so far that can have filled the cache. Returns the most working memory
+ * that the interval held. */
 int64_t memory_track_add(struct memory_track *track, const struct memory_reading *reading,
                          int64_t io_bytes);
 

@@ -193,8 +193,10 @@ static int64_t track_memory(struct meter *meter, struct memory_reading reading)
 {
     struct memory_track *track = &meter->state.memory;
     int64_t before = track->working_peak.value;
-    int64_t level =
-        memory_track_add(track, &reading, total(meter, FIGURE_READ) + total(meter, FIGURE_WRITE));
+    int64_t cached_bytes = meter->state.ended.cached_bytes;
+    for (size_t i = 0; i < meter->step_count; i++)
+        cached_bytes += meter->steps[i].state.cached_bytes;
+    int64_t level = memory_track_add(track, &reading, cached_bytes);
     for (size_t i = 0; i < meter->step_count; i++) {
         const struct memory_track *step = &meter->steps[i].state.memory;
         if (!step->working_peak.known)

@@ -12,6 +12,7 @@ struct step_sums {
     enum source cpu_source;
     enum source mem_source;
 #include "shared/capture/figure_members.def"
+    int64_t cached_bytes;
     size_t row_count;
     struct step_usage rows[METER_MAX_ROWS];
 };

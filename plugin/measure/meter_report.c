@@ -51,6 +51,7 @@ void step_sums_add(struct step_sums *sums, const struct step *step, int64_t now)
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
         if (figure_table[figure].aggregation == AGGREGATE_COUNTER)
             sums->figures[figure] = maybe_add(sums->figures[figure], row.figures[figure]);
+    sums->cached_bytes += step->state.cached_bytes;
     if (step_is_extern(step) && row.cpu_us.value < EXTERN_ROW_CPU_US && !row.oom_kills.value)
         return;
     sums->cpu_source = (enum source)max(sums->cpu_source, step->state.cpu_source);

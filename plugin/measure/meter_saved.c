@@ -107,6 +107,7 @@ static const struct saved_field step_fields[] = {
     SAVED_INT(struct step_state, cpu_source),
     SAVED_INT(struct step_state, mem_source),
     SAVED_STRUCT(struct step_state, memory, memory_fields),
+    SAVED_INT(struct step_state, cached_bytes),
     SAVED_INT(struct step_state, kernel_estimate_bytes),
     SAVED_INT(struct step_state, max_working_bytes),
     SAVED_INT(struct step_state, huge_fault_bytes),
@@ -118,6 +119,7 @@ static const struct saved_field sums_fields[] = {
     SAVED_INT(struct step_sums, cpu_source),
     SAVED_INT(struct step_sums, mem_source),
     SAVED_MAYBES(struct step_sums, figures, figure_name),
+    SAVED_INT(struct step_sums, cached_bytes),
     SAVED_LIST(struct step_sums, rows, row_count, usage_fields),
     SAVED_END,
 };

@@ -223,8 +223,8 @@ static void track_memory(struct step *step, struct memory_reading reading,
     if (state->mem_source == SOURCE_PROC)
         reading = (struct memory_reading){true, .kinds = {sums->heap, sums->shared, sums->kernel}};
     reading = memory_track_classify(&state->memory, reading, sums->kernel);
-    memory_track_add(&state->memory, &reading,
-                     state->usage.read_bytes.value + state->usage.write_bytes.value);
+    state->cached_bytes = max(state->cached_bytes, counters_cached_bytes(&step->processes.total));
+    memory_track_add(&state->memory, &reading, state->cached_bytes);
     if (sums->peak.working_bytes)
         memory_track_raise(&state->memory, sums->peak.working_bytes);
     memory_track_raise_mapped(&state->memory, sums->peak.mapped_bytes);

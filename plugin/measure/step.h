@@ -41,6 +41,7 @@ struct step_state {
     enum source cpu_source;
     enum source mem_source;
     struct memory_track memory;
+    int64_t cached_bytes;          /* the most cache that its I/O can have filled */
     int64_t kernel_estimate_bytes; /* for its processes, at the last scan */
     int64_t max_working_bytes;     /* no one process can have held more */
     int64_t huge_fault_bytes;      /* the node's, at the last scan */

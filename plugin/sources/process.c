@@ -32,7 +32,6 @@ enum {
 #define PROCESS_KERNEL_BYTES (12 * KIB)
 
 #define NO_FIGURE FIGURE_COUNT
-#define SLOT_MINOR_FAULTS 0
 
 /* A figure is the sum of its rows. A row comes from a line of /proc/PID/io, or from two fields of
  * /proc/PID/stat: the process's own and its children's. */
@@ -40,22 +39,24 @@ static const struct counter {
     const char *name;
     enum figure figure;
     bool is_subtracted;
+    bool fills_heap; /* by a page for each count */
+    bool fills_cache;
     const char *io_key;
     int own_field;
     int children_field;
     bool is_cpu_time; /* it is in ticks, and is also a part of FIGURE_CPU */
 } counter_table[] = {
-    [SLOT_MINOR_FAULTS] = {"minor_faults", NO_FIGURE, .own_field = STAT_MINOR_FAULTS,
-                           .children_field = STAT_CHILDREN_MINOR_FAULTS},
+    {"minor_faults", NO_FIGURE, .own_field = STAT_MINOR_FAULTS,
+     .children_field = STAT_CHILDREN_MINOR_FAULTS, .fills_heap = true},
     {"user", FIGURE_CPU_USER, .own_field = STAT_USER, .children_field = STAT_CHILDREN_USER,
      .is_cpu_time = true},
     {"system", FIGURE_CPU_SYSTEM, .own_field = STAT_SYSTEM, .children_field = STAT_CHILDREN_SYSTEM,
      .is_cpu_time = true},
     {"major_faults", FIGURE_MAJOR_FAULTS, .own_field = STAT_MAJOR_FAULTS,
      .children_field = STAT_CHILDREN_MAJOR_FAULTS},
-    {"read", FIGURE_READ, .io_key = "rchar:"},
+    {"read", FIGURE_READ, .io_key = "rchar:", .fills_cache = true},
     {"written", FIGURE_WRITE, .io_key = "wchar:"},
-    {"dirtied", FIGURE_STORED, .io_key = "write_bytes:"},
+    {"dirtied", FIGURE_STORED, .io_key = "write_bytes:", .fills_cache = true},
     {"cancelled", FIGURE_STORED, .io_key = "cancelled_write_bytes:", .is_subtracted = true},
 };
 
@@ -83,7 +84,18 @@ maybe_int counters_figure(const struct counters *counters, enum figure figure)
 
 int64_t counters_faulted_bytes(const struct counters *counters)
 {
-    return pages_to_bytes(counters->of[SLOT_MINOR_FAULTS]);
+    int64_t faults = 0;
+    for (size_t i = 0; i < COUNT_OF(counter_table); i++)
+        faults += counter_table[i].fills_heap ? counters->of[i] : 0;
+    return pages_to_bytes(faults);
+}
+
+int64_t counters_cached_bytes(const struct counters *counters)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < COUNT_OF(counter_table); i++)
+        bytes += counter_table[i].fills_cache ? counters->of[i] : 0;
+    return bytes;
 }
 
 static struct short_text path_of(pid_t pid, const char *suffix)

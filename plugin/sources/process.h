@@ -24,6 +24,8 @@ const char *counter_name(size_t slot);
 maybe_int counters_figure(const struct counters *counters, enum figure figure);
 /* The most heap that their page faults can have filled, huge pages aside. */
 int64_t counters_faulted_bytes(const struct counters *counters);
+/* The most cache that their I/O can have filled. Writing to a pipe or a tmpfs fills none. */
+int64_t counters_cached_bytes(const struct counters *counters);
 
 /* In bytes. */
 struct process_memory {

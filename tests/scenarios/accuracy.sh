@@ -116,13 +116,19 @@ four_processes_for_an_instant() {
     check_memory "$big"
 }
 
+# The kinds need a sample, and the kernel's counts of them can be 2 s old.
 data_in_dev_shm() {
-    finish --mem=1500M 'exec workload hold=50 shm=300 sleep=2'
+    finish --mem=1500M "exec workload hold=50 shm=300 sleep=$((3 + SLOWDOWN))"
     check_memory 350
     expect_mib .mem_heap_bytes 50
     expect_mib .mem_shared_bytes 300
     expect_mib .mem_kernel_bytes 0
     expect_mib .mem_mapped_bytes 0
+}
+
+data_in_dev_shm_for_an_instant() {
+    finish --mem=1500M 'exec workload hold=50 shm=300'
+    check_memory 350
 }
 
 # The job reads no files, so the kernel's own peak is its need. A thread's stack there is 16 KiB.
@@ -220,7 +226,7 @@ each_figure_names_its_source() {
 
 # Where the kernel refuses a user the task clock, what a process did since its last sample is lost.
 needs_exact_cpu=' cpu_work_that_is_cancelled cpu_work_that_times_out cpu_work_that_is_daemonised '
-needs_cgroups=' three_thousand_idle_threads four_processes_for_an_instant data_in_dev_shm a_step_killed_for_memory_in_a_job_that_completes '
+needs_cgroups=' data_in_dev_shm_for_an_instant three_thousand_idle_threads four_processes_for_an_instant data_in_dev_shm a_step_killed_for_memory_in_a_job_that_completes '
 
 show_figures() { json_value '[.complete, .missing_nodes], (.per_node[]? | del(.timeline))' || :; }
 

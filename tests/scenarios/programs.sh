@@ -38,7 +38,7 @@ test_a_kill_names_its_victim_and_the_steps_limit() {
 
 test_a_kill_says_that_the_memory_was_in_dev_shm() {
     need_cgroups
-    finish --mem=400M "workload shm=330 sleep=$((2 * SLOWDOWN)) hold=200; echo done"
+    finish --mem=400M "workload shm=330 sleep=$((3 + SLOWDOWN)) hold=200; echo done"
     expect_contains "$(capture)" "oom_limit:$((400 * MIB)),oom_victim:workload,"
     expect_mib .mem_peak_bytes 400
     expect_mib .mem_shared_bytes 330
@@ -118,6 +118,17 @@ test_cgroups_that_are_mounted_elsewhere_are_found() {
     expect_a_known_job_to_be_measured
     read_last
     expect_json '.per_node[0] | [.cpu_source, .mem_source]' '["cgroup-v1","cgroup-v1"]'
+}
+
+# A test cluster lives in namespaces, where the kernel gives no exit records, so this has no Slurm.
+test_exit_records_name_brief_programs_and_their_endings() {
+    if ! is_root || [[ $(readlink /proc/self/ns/pid) != 'pid:[4026531836]' ]]; then
+        skip 'needs root, outside any PID namespace'
+    fi
+    run "$BUILD/tests/metered" sh -c "$BUILD/tests/workload spawn=30; ls /no-such-file; bash -c 'kill -SEGV \$\$'; exit 0"
+    expect_match "$(grep name:true, <<<"$stdout")" 'processes:30,.*exit:0,signal:0'
+    expect_match "$(grep name:ls, <<<"$stdout")" 'exit:2,signal:0'
+    expect_match "$(grep name:bash, <<<"$stdout")" 'signal:11'
 }
 
 cluster_start

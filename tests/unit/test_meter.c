@@ -161,6 +161,35 @@ TEST(a_high_water_mark_is_heap_only_as_far_as_page_faults_filled_it)
     }
 }
 
+static maybe_int peak_after_writing(struct kernel_counters counters)
+{
+    metered_begin(SOURCE_CGROUP_V1);
+    metered_tick();
+    metered.task.own = counters;
+    metered_set_cgroups((struct kernel_cgroup){.peak_bytes = 300 * MIB});
+    return metered_end(0).mem_peak_bytes;
+}
+
+TEST(a_file_that_came_and_went_between_samples_was_need_only_if_it_was_in_a_tmpfs)
+{
+    struct kernel_counters counters = {.write_bytes = 300 * MIB};
+    assert_known(peak_after_writing(counters), 300 * MIB);
+    counters.storage_write_bytes = counters.cancelled_bytes = 300 * MIB;
+    assert_mib(peak_after_writing(counters), 0);
+}
+
+TEST(a_sample_corrects_the_kinds_of_a_peak_that_was_first_seen_as_a_jump)
+{
+    metered_begin(SOURCE_CGROUP_V1);
+    metered_set_cgroups((struct kernel_cgroup){.shared_bytes = 100 * MIB, .peak_bytes = 301 * MIB});
+    metered_tick();
+    metered_set_cgroups((struct kernel_cgroup){.shared_bytes = 300 * MIB, .peak_bytes = 301 * MIB});
+    metered_tick();
+    struct node_usage usage = metered_end(0);
+    assert_known(usage.mem_peak_bytes, 301 * MIB);
+    assert_known(usage.mem_shared_bytes, 300 * MIB);
+}
+
 TEST(huge_pages_fill_a_heap_with_few_faults)
 {
     metered_begin(SOURCE_NONE);
@@ -368,6 +397,8 @@ int main(void)
         CASE(a_drivers_pages_are_need),
         CASE(before_linux_5_18_what_no_count_explains_for_two_samples_is_kernel_memory),
         CASE(a_high_water_mark_is_heap_only_as_far_as_page_faults_filled_it),
+        CASE(a_file_that_came_and_went_between_samples_was_need_only_if_it_was_in_a_tmpfs),
+        CASE(a_sample_corrects_the_kinds_of_a_peak_that_was_first_seen_as_a_jump),
         CASE(huge_pages_fill_a_heap_with_few_faults),
         CASE(a_kill_names_the_limit_that_was_full),
         CASE(a_kill_in_the_extern_step_counts),
