@@ -101,7 +101,9 @@ struct period trait_hang(const struct run *run)
     /* A job that woke from a like pause before would have woken again. */
     activity.count = first;
     bool paused_before = 2 * points_in(curve_longest_within(&activity, 0, 0)) > points_in(quiet);
-    return paused_before ? (struct period){0} : period;
+    if (paused_before)
+        return (struct period){0};
+    return period;
 }
 
 struct period trait_output_stopped(const struct run *run)
