@@ -2,6 +2,7 @@
 # Real programs that hang, leak or leave their CPUs idle, and their healthy twins.
 # SHOW names a file that collects the logs, with their receipts.
 . tests/cluster/lib.sh
+. tests/cluster/gpus.inc
 
 SETTINGS=min_elapsed=2 cluster_start
 home=$dir/home/user1
@@ -89,6 +90,21 @@ a_main_program_that_dies_unheard_is_no_success() {
     expect_lacks "$(<"$log")" '--mem='
 }
 
+# The GPUs are a test double.
+a_gpu_that_stops_or_only_holds_memory_is_told_from_an_unused_one() {
+    is_root || skip 'needs root, to make device files'
+    SETTINGS=min_elapsed=2 cluster_start
+    nvidia '0 90 9000 0'
+    chown 17001 "$dir/gpu/devices"
+    finish -J stops --gres=gpu:1 "sleep 5; echo 0 00 9000 0 1<>$dir/gpu/devices; sleep 7"
+    show
+    expect_match "$(note gpu-went-idle)" '^The GPU went idle [0-9]+s into the run'
+    finish -J holds --gres=gpu:1 'sleep 6'
+    show
+    expect_contains "$(note gpu-holds-memory)" 'held up to 8.8 GiB of memory, but stood idle'
+    expect_lacks "$(<"$log")" 'remove --gres'
+}
+
 healthy_parallel_work_has_a_short_quiet_receipt() {
     finish -J healthy -c2 --mem=200M -t 5 "$1"
     show
@@ -98,9 +114,10 @@ healthy_parallel_work_has_a_short_quiet_receipt() {
     expect_between "$(sed -n '/^-- sreceipt -/,$p' "$log" | wc -l)" 10 24 'its lines'
 }
 
-# The first five mostly sleep. The others need the machine's cores to themselves.
+# The first six mostly sleep. The others need the machine's cores to themselves.
 for name in a_deadlock_is_a_hang slow_work_is_no_hang a_leak_is_followed_to_its_kill steady_memory_is_no_leak \
-    a_main_program_that_dies_unheard_is_no_success; do
+    a_main_program_that_dies_unheard_is_no_success \
+    a_gpu_that_stops_or_only_holds_memory_is_told_from_an_unused_one; do
     start_case "${name//_/ }" "$name"
 done
 await_cases
