@@ -3,6 +3,8 @@
  *     make_store STORE runs COUNT DAYS [FIRST_ID]   single jobs, evenly over the last DAYS
  *     make_store STORE array ID TASKS
  *     make_store STORE wide ID NODES
+ *
+ * STORE_CLUSTER names their cluster.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -157,7 +159,7 @@ static void publish(const struct job *job, int64_t node)
     struct snapshot snapshot = {
         .kind = SNAPSHOT_START,
         .role = node > 1 ? ROLE_PART : ROLE_HEAD,
-        .cluster = "bench",
+        .cluster = getenv("STORE_CLUSTER") ? getenv("STORE_CLUSTER") : "bench",
         .job_id = known_int(job->id),
         .captured_at = known_int(start),
         .usage = {.node = TEXT("node%" PRId64, node),

@@ -1,11 +1,12 @@
 #!/bin/bash
 # Measures each target beside its baseline, in one run, and prints the table of
-# docs/performance.md. PARTS chooses among: stores node burst array watching forks cluster.
+# docs/performance.md. PARTS chooses among: stores node burst array watching forks cluster submit.
 . tests/cluster/lib.sh
+. tests/bench/submit.inc
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-PARTS=${PARTS:-stores node burst array watching forks cluster}
+PARTS=${PARTS:-stores node burst array watching forks cluster submit}
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
 medians() {

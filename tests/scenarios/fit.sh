@@ -62,17 +62,17 @@ test_fit_lowers_memory_in_the_users_form_and_only_when_asked() {
 
 test_a_terminal_gets_one_line_unless_it_is_turned_off() {
     seed -J hint --mem=2G --wrap 'workload hold=30'
-    local typed='sbatch --test-only -J hint --mem=2G --wrap true'
-    on_terminal "$typed"
+    local line='sbatch --test-only -J hint --mem=2G --wrap true'
+    on_terminal "$line"
     expect_match "$stdout" 'sreceipt: your last 6 runs of hint used at most [0-9.]+ MiB of 2 GiB; --fit would ask for [0-9]+M'
     expect_equal "$(grep -c sreceipt: <<<"$stdout")" 1
-    on_terminal "$typed --fit"
+    on_terminal "$line --fit"
     expect_match "$stdout" 'sreceipt: lowered --mem from 2G to [0-9]+M, from your last 6 runs of hint'
-    on_terminal "$typed --mem=10M"
+    on_terminal "$line --mem=10M"
     expect_match "$stdout" 'this job asks for 10 MiB; --mem=[0-9]+M is safer'
-    on_terminal "$typed --fit -J other"
+    on_terminal "$line --fit -J other"
     expect_contains "$stdout" 'submitted as typed: other has 0 successful runs'
-    on_terminal "$typed --parsable; $typed -Q; SRECEIPT_HINT=off $typed; $typed --mem=400M"
+    on_terminal "$line --parsable; $line -Q; SRECEIPT_HINT=off $line; $line --mem=400M"
     expect_lacks "$stdout" sreceipt:
 }
 
@@ -209,7 +209,8 @@ test_whatever_is_wrong_with_the_store_or_the_program_the_job_goes_as_typed() {
     eventually 60 user1 script -qec "${typed[*]} 2>/dev/tty | :" "$dir/home/user1/said"
     expect_contains "$(<"$dir/home/user1/said")" 'lowered --mem'
 
-    is_root && [[ -w /dev/fuse ]] || skip 'a store that hangs needs root and /dev/fuse'
+    need_root
+    [[ -w /dev/fuse ]] || skip 'a store that hangs needs /dev/fuse'
     cp "$BUILD/tests/stuck_fs" "$dir/bin/"
     defer as root kill "$(as root stuck_fs "$dir/store")"
     held "${typed[@]}"

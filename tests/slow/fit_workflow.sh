@@ -52,9 +52,10 @@ test_the_second_run_holds_under_half_the_memory_and_no_job_is_killed() {
     first=$(gib_hours)
     run_workflow 2
     second=$(gib_hours)
-    echo "GiB-hours: $first, then $second"
+    printf 'GiB-hours: %.4f, then %.4f\n' "$first" "$second" >"$suite_dir/figures"
     expect_json 'map(.typed_mem_bytes / 1048576) | unique' '[2000,3000]'
     expect_between "$(jq -n "$second / $first")" 0.01 0.5
 }
 
 run_tests
+[[ ! -e $suite_dir/figures ]] || cat "$suite_dir/figures"

@@ -1,0 +1,27 @@
+# shellcheck shell=bash disable=SC2154,SC2034 # run.sh shares its variables with this file
+# What --fit adds to sbatch, against an sbatch that loads no plugin. --test-only asks the controller,
+# and leaves no job behind.
+
+added_by_fit() {
+    local typed='sbatch --test-only -J work3 --mem=2G -t 600 --wrap true'
+    medians "env SLURM_CONF=$dir/etc/slurm.conf $typed --fit=all" "env SLURM_CONF=$dir/etc/bare.conf $typed"
+    row "$1 (sbatch alone: $(printf %.3g "${ms[1]}") ms)" "$(jq -n "${ms[0]} - ${ms[1]}")" limit "$2" ms 1
+}
+
+bench_submit() {
+    cluster_start
+    runner=(user1)
+    { grep -v PlugStackConfig "$dir/etc/slurm.conf" && echo PlugStackConfig=/dev/null; } >"$dir/etc/bare.conf"
+    cp "$BUILD"/tests/{make_store,stuck_fs} "$dir/bin/"
+    # A first job makes the user's folder. The runs come without a cache, so sbatch has one made.
+    finish true
+    user1 env STORE_CLUSTER=test make_store "$dir/store" runs "${SUBMIT_RUNS:-100000}" 30
+    user1 sbatch --test-only --fit -J work3 --wrap true 2>/dev/null
+    eventually 600 test -e "$dir/store/17001/v1/work/whole"
+    expect_match "$(user1 script -qec 'sbatch --test-only --fit -J work3 --mem=2G --wrap true' /dev/null)" \
+        'sreceipt: .*runs? of work3'
+    RUNS=20 added_by_fit "Added by --fit, on a store of ${SUBMIT_RUNS:-100,000} runs" 10
+
+    defer as root kill "$(as root stuck_fs "$dir/store")"
+    RUNS=2 added_by_fit 'Added by --fit, on a store that hangs' 300
+}
