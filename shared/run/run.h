@@ -103,8 +103,6 @@ struct run {
     maybe_int het_offset;
     maybe_int restart;
     maybe_int uid;
-    bool batch;
-    bool is_from_store; /* read from its owner's folder there, beside its history */
 
     enum phase phase;
     enum ending ending;
@@ -161,6 +159,9 @@ struct run {
     const struct run_node *fullest; /* nearest to its memory limit; NULL if memory is unknown */
     size_t missing_count;           /* nodes of one of our own captures that did not report */
     bool complete;                  /* it ended, and every node's figures cover all of it */
+
+    bool batch;
+    bool is_from_store; /* read from its owner's folder there, beside its history */
 };
 
 struct runs {
