@@ -98,7 +98,8 @@ static bool search_store(struct search *search, uid_t owner, int64_t since)
 }
 
 /* The history is that of the first job's owner. */
-static bool add_history(struct collection *collection, int64_t since)
+static bool add_history(struct collection *collection, const struct advice_format *format,
+                        int64_t since)
 {
     size_t count = collection->count;
     uint64_t *keys = must(arena_alloc(&collection->arena, count, sizeof *keys));
@@ -109,7 +110,8 @@ static bool add_history(struct collection *collection, int64_t since)
     }
     qsort(keys, count, sizeof *keys, by_key);
     return search_store(
-        &(struct search){.collection = collection, .keys = keys, .key_count = count},
+        &(struct search){
+            .collection = collection, .format = format, .keys = keys, .key_count = count},
         (uid_t)int_or(collection->items[0].run->uid, geteuid()), since);
 }
 
@@ -137,7 +139,7 @@ static void keep_engines_work(struct pools *pools, const struct advice_format *f
         work_of_run(&work, pools->items[i].model);
         if (work.source != format->source)
             continue;
-        if (!newest || run_is_newer(pools->items[i].model, newest))
+        if (!count || run_is_newer(pools->items[i].model, newest))
             newest = pools->items[i].model;
         pools->items[count++] = pools->items[i];
     }
@@ -209,7 +211,7 @@ static enum exit_status advise(const struct invocation *invocation)
                                                .names = chosen[ADVISE_NAME]},
                               geteuid(), since.value);
     else if ((chosen[ADVISE_HISTORY] || chosen[ADVISE_SINCE]) && named_count)
-        whole &= add_history(&collection, since.value);
+        whole &= add_history(&collection, format, since.value);
 
     struct pools pools =
         pools_of(&collection.arena, collection_runs(&collection), collection.count, named_count);

@@ -46,13 +46,14 @@ static struct limits limits_of(const partition_info_t *partition, const node_inf
 {
     uint64_t memory =
         partition->max_mem_per_cpu ? partition->max_mem_per_cpu : slurm_conf.max_mem_per_cpu;
+    bool per_cpu = (memory & MEM_PER_CPU) != 0;
     bool whole_nodes = !partition->max_share || text_is(slurm_conf.select_type, "select/linear");
     struct limits limits = {
         .default_minutes = if_set(partition->default_time == NO_VAL ? partition->max_time
                                                                     : partition->default_time),
         .max_minutes = if_set(partition->max_time),
-        .max_mib_per_node = memory & MEM_PER_CPU ? UNKNOWN_INT : if_set(memory),
-        .max_mib_per_cpu = memory & MEM_PER_CPU ? if_set(memory & ~MEM_PER_CPU) : UNKNOWN_INT,
+        .max_mib_per_node = per_cpu ? UNKNOWN_INT : if_set(memory),
+        .max_mib_per_cpu = per_cpu ? if_set(memory & ~MEM_PER_CPU) : UNKNOWN_INT,
         .max_cpus_per_node = if_set(partition->max_cpus_per_node),
         .exclusive = known_int(whole_nodes),
     };
@@ -91,16 +92,15 @@ static bool ask_controller(FILE *out, const char *node_name)
 /* The file's time is that of the last attempt. Whoever creates it or moves that time may ask. */
 static bool claim_refresh(int spool)
 {
-    int fd = openat(spool, LIMITS_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool claimed = fd >= 0;
-    if (!claimed) {
-        struct stat status;
-        fd = openat(spool, LIMITS_FILE, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-        claimed = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0 &&
-                  llabs(time(NULL) - status.st_mtime) >= REFRESH_S && futimens(fd, NULL) == 0;
-    }
-    if (fd >= 0)
-        close(fd);
+    if (mknodat(spool, LIMITS_FILE, S_IFREG | 0600, 0) == 0)
+        return true;
+    int fd = openat(spool, LIMITS_FILE, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    struct stat status;
+    bool claimed = flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0 &&
+                   llabs(time(NULL) - status.st_mtime) >= REFRESH_S && futimens(fd, NULL) == 0;
+    close(fd);
     return claimed;
 }
 
@@ -140,7 +140,8 @@ bool limits_read(struct limits *limits, int spool, const char *partition)
     char *rest =
         file_read_owned(&file, spool, LIMITS_FILE, geteuid(), MAX_FILE_BYTES) ? file.bytes : NULL;
     while (rest && !found) {
-        const char *words = after_prefix(strsep(&rest, "\n"), partition);
+        const char *line = strsep(&rest, "\n");
+        const char *words = line ? after_prefix(line, partition) : NULL;
         found = words && *words == ' ';
         if (found)
             parse_words(limits, words);

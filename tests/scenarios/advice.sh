@@ -73,6 +73,7 @@ test_nothing_is_learnt_from_a_script_that_went_on_after_a_failure() {
 test_the_request_is_the_starts_when_memory_is_cut_later() {
     need_slurm 26.05
     need_cgroups
+    PROLOG_FLAGS=Contain cluster_start
     local flag
     flag=$(new_flag)
     submit --mem=2G "workload hold=50 touch=$flag.up await=$flag"
