@@ -48,20 +48,23 @@ static struct subject memory_subject(const struct fit *fit, const struct policy 
 static struct subject time_subject(const struct fit *fit, const struct policy *policy)
 {
     const struct fit_verdict *verdict = &fit->time;
-    bool unlimited = verdict->typed == TIME_UNLIMITED;
-    return (struct subject){
+    struct subject subject = {
         .verdict = verdict,
         .option = "time",
         .verb = "took",
         .killed = "ran out of time",
         .flag = "--fit=all",
         .used = human_duration(verdict->used),
-        .typed = unlimited ? (struct short_text){"unlimited time"} : human_duration(verdict->typed),
-        .typed_for_sbatch =
-            unlimited ? (struct short_text){"UNLIMITED"} : units_slurm_duration(verdict->typed),
+        .typed = human_duration(verdict->typed),
+        .typed_for_sbatch = units_slurm_duration(verdict->typed),
         .value_for_sbatch = units_slurm_duration(verdict->value),
         .is_large_saving = saves(verdict, policy->time_low_percent, LARGE_SAVING_S),
     };
+    if (verdict->typed == TIME_UNLIMITED) {
+        subject.typed = (struct short_text){"unlimited time"};
+        subject.typed_for_sbatch = (struct short_text){"UNLIMITED"};
+    }
+    return subject;
 }
 
 static void warn(struct prose *line, const struct subject *subject, const char *work)

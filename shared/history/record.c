@@ -14,16 +14,18 @@ struct published {
     struct arena arena;
     struct buffer buffer;
     struct capture capture;
+    struct runs runs;
 };
 
 /* The last run of the capture that has ended, or NULL. */
 static const struct run *ended_run(struct published *published)
 {
-    struct runs runs = {0};
-    runs_summarise(&runs, &published->arena, &published->capture, time(NULL), NULL);
-    for (size_t i = runs.count; i > 0; i--)
-        if (runs.items[i - 1].ending != ENDING_NONE)
-            return &runs.items[i - 1];
+    struct runs *runs = &published->runs;
+    *runs = (struct runs){0};
+    runs_summarise(runs, &published->arena, &published->capture, time(NULL), NULL);
+    for (size_t i = runs->count; i > 0; i--)
+        if (runs->items[i - 1].ending != ENDING_NONE)
+            return &runs->items[i - 1];
     return NULL;
 }
 
