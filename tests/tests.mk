@@ -19,7 +19,7 @@ INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/
 	test-nvml accuracy coverage soak storm bench fuzz fuzzers lint
 
 programs: cli plugin $(HELPERS)
-units: $(UNITS) cli $(BUILD)/tests/make_store $(BUILD)/tests/stand_in_nvml.so
+units: $(UNITS) cli $(BUILD)/tests/make_store $(BUILD)/tests/fault_at.so $(BUILD)/tests/stand_in_nvml.so
 
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(UNIT_SUPPORT) $(INTERNALS) $(LIBRARY)
 	@mkdir -p $(@D)

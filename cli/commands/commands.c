@@ -11,6 +11,7 @@ const struct command *const commands[] = {
     &compare_command,
     &report_command,
     &doctor_command,
+    &pack_command,
     &prune_command,
     NULL,
 };

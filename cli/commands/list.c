@@ -1,13 +1,10 @@
-#include <stdlib.h>
-
 #include "cli/env/message.h"
 #include "cli/formats/formats.h"
 #include "cli/formats/table.h"
 #include "cli/options/comma_list.h"
 #include "cli/options/near_miss.h"
-#include "cli/read/collection.h"
 #include "cli/select/query.h"
-#include "cli/view/columns.h"
+#include "cli/view/sorted_runs.h"
 #include "shared/text/human.h"
 
 #define DEFAULT_DAYS 7
@@ -66,21 +63,6 @@ static bool choose(struct chosen *chosen, const char *list)
     return true;
 }
 
-static int by_chosen(const void *left, const void *right, void *context)
-{
-    const struct run *a = *(const struct run *const *)left, *b = *(const struct run *const *)right;
-    const struct chosen *keys = context;
-    for (size_t i = 0; i < keys->count; i++) {
-        struct cell of_a = column_cell(keys->columns[i], a),
-                    of_b = column_cell(keys->columns[i], b);
-        int order = cell_compare(&of_a, &of_b);
-        if (order)
-            return keys->descending[i] ? -order : order;
-    }
-    int order = compare_numbers(int_or(a->start_at, INT64_MAX), int_or(b->start_at, INT64_MAX));
-    return order ? order : run_compare_ids(a, b);
-}
-
 static void choose_for_spreadsheets(struct chosen *chosen)
 {
     choose(chosen, FOR_SPREADSHEETS);
@@ -94,30 +76,53 @@ static void choose_for_spreadsheets(struct chosen *chosen)
     }
 }
 
-/* A column that would say the same in every row makes room for the others. */
-static void choose_for_people(struct chosen *chosen, const struct run *const runs[], size_t count)
+/* The runs, and what they differ in. */
+struct listed {
+    struct sorted_runs runs;
+    int64_t first_uid;
+    struct short_text first_cluster; /* empty until a run names one */
+    bool several_users;
+    bool several_clusters;
+    bool any_gpus;
+};
+
+static void add_run(void *context, const struct run *run, size_t order)
 {
-    bool several_users = false, any_gpus = false;
-    for (size_t i = 0; i < count; i++) {
-        several_users |= runs[i]->uid.value != runs[0]->uid.value;
-        any_gpus |= runs[i]->gpu_utilisation.known;
-    }
-    choose(chosen, several_users ? "job,name,user," FOR_PEOPLE : "job,name," FOR_PEOPLE);
-    if (any_gpus)
+    (void)order;
+    struct listed *listed = context;
+    struct short_text *cluster = &listed->first_cluster;
+    if (!listed->runs.count)
+        listed->first_uid = run->uid.value;
+    if (run->cluster && !*cluster->text)
+        snprintf(cluster->text, sizeof cluster->text, "%s", run->cluster);
+    listed->several_users |= run->uid.value != listed->first_uid;
+    listed->several_clusters |=
+        run->cluster && strncmp(run->cluster, cluster->text, sizeof cluster->text - 1) != 0;
+    listed->any_gpus |= run->gpu_utilisation.known;
+    sorted_runs_add(&listed->runs, run);
+}
+
+/* A column that would say the same in every row makes room for the others. */
+static void choose_for_people(struct chosen *chosen, const struct listed *listed)
+{
+    choose(chosen, listed->several_clusters ? "job,cluster,name" : "job,name");
+    choose(chosen, listed->several_users ? "user," FOR_PEOPLE : FOR_PEOPLE);
+    if (listed->any_gpus)
         choose(chosen, "gpu");
 }
 
-static void print_table(const struct run *const runs[], size_t count,
-                        const struct invocation *invocation)
+static void print_table(struct listed *listed, const struct invocation *invocation)
 {
     const struct format *format = invocation->format;
     const char *output = invocation->options[LIST_OUTPUT];
     struct chosen chosen = {0};
     bool usual = !output || *output == '+';
     if (usual && format->is_for_people)
-        choose_for_people(&chosen, runs, count);
+        choose_for_people(&chosen, listed);
     else if (usual)
         choose_for_spreadsheets(&chosen);
+    if (usual && !format->is_for_people && listed->several_clusters)
+        choose(&chosen, "cluster");
     choose(&chosen, output);
     struct heading headings[MAX_COLUMNS];
     for (size_t i = 0; i < chosen.count; i++)
@@ -128,46 +133,48 @@ static void print_table(const struct run *const runs[], size_t count,
                           .text_columns = usual ? NAME_COLUMNS : 0,
                           .no_header = invocation->options[QUERY_NO_HEADER]};
     table_begin(&table);
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = 0; row < listed->runs.count; row++) {
+        const struct run *run = sorted_runs_at(&listed->runs, row);
         struct cell cells[MAX_COLUMNS];
         for (size_t i = 0; i < chosen.count; i++)
-            cells[i] = column_cell(chosen.columns[i], runs[row]);
+            cells[i] = column_cell(chosen.columns[i], run);
         table_add(&table, cells);
     }
     table_end(&table);
 }
 
-static void print_whole_runs(const struct run *const runs[], size_t count,
-                             const struct format *format)
+static void print_whole_runs(struct sorted_runs *runs, const struct format *format)
 {
     struct document document = {0};
-    for (; document.count < count; document.count++)
-        format->list_run(&document, runs[document.count]);
+    for (; document.count < runs->count; document.count++)
+        format->list_run(&document, sorted_runs_at(runs, document.count));
     format->end_document(&document);
 }
 
 static enum exit_status list(const struct invocation *invocation)
 {
     const char *output = invocation->options[LIST_OUTPUT];
-    struct collection collection = {0};
-    struct query query = {.visit = collection_add, .context = &collection};
+    struct listed listed = {0};
+    struct query query = {.visit = add_run, .context = &listed, .scan.brief = true};
     struct chosen keys = {0};
     if (query_parse(&query, invocation, DEFAULT_DAYS) != EXIT_OK ||
         !choose(&keys, invocation->options[LIST_SORT]) || !choose(&(struct chosen){0}, output))
         return EXIT_USAGE;
+    listed.runs = (struct sorted_runs){
+        .keys = keys.columns, .descending = keys.descending, .key_count = keys.count};
     bool whole = query_run(&query);
-    const struct run **runs = collection_runs(&collection);
-    qsort_r(runs, collection.count, sizeof *runs, by_chosen, &keys);
+    sorted_runs_sort(&listed.runs);
     if (invocation->format->list_run && !output)
-        print_whole_runs(runs, collection.count, invocation->format);
+        print_whole_runs(&listed.runs, invocation->format);
     else
-        print_table(runs, collection.count, invocation);
-    if (whole && !collection.count && invocation->format->is_for_people && query.period.since.known)
+        print_table(&listed, invocation);
+    if (whole && !listed.runs.count && invocation->format->is_for_people &&
+        query.period.since.known)
         print_error("no such jobs since %s; --since 90d looks further back",
                     human_moment(query.period.since.value).text);
-    else if (whole && !collection.count && invocation->format->is_for_people)
+    else if (whole && !listed.runs.count && invocation->format->is_for_people)
         print_error("no such jobs");
-    arena_free(&collection.arena);
+    sorted_runs_free(&listed.runs);
     return whole ? EXIT_OK : EXIT_UNREADABLE;
 }
 

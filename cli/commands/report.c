@@ -4,6 +4,7 @@
 #include "cli/env/message.h"
 #include "cli/formats/formats.h"
 #include "cli/formats/table.h"
+#include "cli/read/totals.h"
 #include "cli/select/query.h"
 #include "shared/run/failure.h"
 #include "shared/run/waste.h"
@@ -25,11 +26,12 @@ static const struct command_option options[] = {
 static const struct grouping {
     struct heading heading;
     size_t offset;
+    bool is_in_totals; /* of pruned runs */
 } groupings[] = {
-    {{"user", "USER", CELL_TEXT}, offsetof(struct run, user)},
-    {{"account", "ACCOUNT", CELL_TEXT}, offsetof(struct run, account)},
-    {{"partition", "PARTITION", CELL_TEXT}, offsetof(struct run, partition)},
-    {{"name", "NAME", CELL_TEXT}, offsetof(struct run, name)},
+    {{"user", "USER", CELL_TEXT}, offsetof(struct run, user), true},
+    {{"account", "ACCOUNT", CELL_TEXT}, offsetof(struct run, account), true},
+    {{"partition", "PARTITION", CELL_TEXT}, offsetof(struct run, partition), true},
+    {{"name", "NAME", CELL_TEXT}, offsetof(struct run, name), false},
 };
 
 struct group {
@@ -67,18 +69,29 @@ static struct group *group_for(struct tally *tally, const char *key)
     return tally->groups[tally->count++] = group;
 }
 
+static struct group *group_of(struct tally *tally, const struct run *run)
+{
+    return group_for(tally, *(const char *const *)((const char *)run + tally->grouping->offset));
+}
+
 static void add_run(void *context, const struct run *run, size_t order)
 {
     (void)order;
-    struct tally *tally = context;
     if (run->phase == PHASE_PENDING)
         return;
-    struct group *group =
-        group_for(tally, *(const char *const *)((const char *)run + tally->grouping->offset));
+    struct group *group = group_of(context, run);
     struct waste waste = waste_of(run);
     group->runs++;
     group->failed += run_has_failed(run);
     waste_add(&group->waste, &waste);
+}
+
+static void add_pruned(void *context, const struct run *likeness, const struct monthly_total *total)
+{
+    struct group *group = group_of(context, likeness);
+    group->runs += total->runs;
+    group->failed += total->failed;
+    waste_add(&group->waste, &total->waste);
 }
 
 static int worst_first(const void *left, const void *right)
@@ -155,7 +168,16 @@ static void print_coverage(const struct query *query, const struct tally *tally)
                   human_plural((int64_t)scan->users_read));
     if (scan->users_closed)
         prose_add(&prose, " Those of %zu more are closed to you.", scan->users_closed);
-    if (query->invocation->format != &text_format && scan->users_closed)
+    if (query->pruned_runs_counted)
+        prose_add(&prose, " Of these, %s were pruned, and count by their monthly totals.",
+                  human_count(query->pruned_runs_counted).text);
+    if (query->pruned_runs_left_out)
+        prose_add(&prose,
+                  " Up to %s pruned runs are left out: their totals are of whole months, with no "
+                  "names or states.",
+                  human_count(query->pruned_runs_left_out).text);
+    if (query->invocation->format != &text_format &&
+        (scan->users_closed || query->pruned_runs_left_out))
         print_error("%s", prose.text);
     if (query->invocation->format != &text_format)
         return;
@@ -179,7 +201,12 @@ static enum exit_status report(const struct invocation *invocation)
             tally.grouping = &groupings[i];
     if (!tally.grouping)
         return usage_error(&report_command, "--by takes user, account, partition or name");
-    struct query query = {.by_end = true, .everyone = true, .visit = add_run, .context = &tally};
+    struct query query = {.by_end = true,
+                          .everyone = true,
+                          .visit = add_run,
+                          .visit_total = tally.grouping->is_in_totals ? add_pruned : NULL,
+                          .context = &tally,
+                          .scan.brief = true};
     if (query_parse(&query, invocation, DEFAULT_DAYS) != EXIT_OK)
         return EXIT_USAGE;
     bool whole = query_run(&query);

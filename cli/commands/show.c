@@ -24,7 +24,9 @@ static const struct command_option options[] = {
 static bool is_rerun(const struct run *earlier, const struct run *later)
 {
     return earlier->job_id.known && earlier->job_id.value == later->job_id.value &&
-           earlier->uid.value == later->uid.value && later->restart.value > earlier->restart.value;
+           earlier->uid.value == later->uid.value &&
+           later->restart.value > earlier->restart.value &&
+           run_compare_clusters(earlier, later) == 0;
 }
 
 /* Prints the first job among the runs. Returns how many of them were that job's. */
@@ -70,6 +72,7 @@ static bool show_operand(const struct format *format, struct document *document,
     bool whole = collection_read(&collection, operand, owner);
     quote_causes(&collection, format->print_array && !document->all);
     const struct run **runs = collection_runs(&collection);
+    document->names_clusters = runs_span_clusters(runs, collection.count);
     for (size_t done = 0; done < collection.count;)
         done += print_job(format, document, runs + done, collection.count - done);
     arena_free(&collection.arena);

@@ -18,37 +18,49 @@ struct team {
     atomic_size_t next_thread;
 };
 
-static _Thread_local bool is_working;
+/* All teams draw on these, so that an inner loop gets the threads that its outer loop leaves. */
+static atomic_int spare_threads = PARALLEL_THREADS - 1;
 
-static void *take_turns(void *argument)
+static void *help(void *argument)
 {
     struct team *team = argument;
-    size_t thread = team->next_thread++;
-    bool was_working = is_working;
-    is_working |= team->count > 1;
+    size_t thread = ++team->next_thread;
     for (size_t index; (index = team->next_index++) < team->count;)
         team->work(team->context, index, thread);
-    is_working = was_working;
+    spare_threads++;
     return NULL;
+}
+
+static bool start_helper(pthread_t *thread, struct team *team)
+{
+    static atomic_flag configured = ATOMIC_FLAG_INIT;
+    bool started = false;
+    if (spare_threads-- > 0) {
+        if (!atomic_flag_test_and_set(&configured))
+            mallopt(M_ARENA_MAX, HEAPS);
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, STACK_BYTES);
+        started = pthread_create(thread, &attributes, help, team) == 0;
+        pthread_attr_destroy(&attributes);
+    }
+    if (!started)
+        spare_threads++;
+    return started;
 }
 
 void parallel_for(size_t count, void (*work)(void *context, size_t index, size_t thread),
                   void *context)
 {
     struct team team = {.work = work, .context = context, .count = count};
-    pthread_t threads[PARALLEL_THREADS];
-    size_t wanted = is_working ? 0 : (size_t)min((int64_t)count / 2, PARALLEL_THREADS), started = 0;
-    if (wanted > 1) {
-        pthread_attr_t attributes;
-        pthread_attr_init(&attributes);
-        pthread_attr_setstacksize(&attributes, STACK_BYTES);
-        mallopt(M_ARENA_MAX, HEAPS);
-        while (started + 1 < wanted &&
-               !pthread_create(&threads[started], &attributes, take_turns, &team))
+    pthread_t helpers[PARALLEL_THREADS - 1];
+    size_t started = 0;
+    for (size_t index; (index = team.next_index++) < count;) {
+        while (started < COUNT_OF(helpers) && started < count - index - 1 &&
+               start_helper(&helpers[started], &team))
             started++;
-        pthread_attr_destroy(&attributes);
+        work(context, index, 0);
     }
-    take_turns(&team);
     while (started)
-        pthread_join(threads[--started], NULL);
+        pthread_join(helpers[--started], NULL);
 }

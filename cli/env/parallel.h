@@ -8,7 +8,7 @@
 #define PARALLEL_THREADS 16
 
 /* Calls `work` once for each index below `count`; `thread` is below PARALLEL_THREADS, and no two
- * calls have the same one at once. A call from inside `work` uses no further threads. */
+ * calls have the same one at once. Calls may nest, and share that many threads. */
 void parallel_for(size_t count, void (*work)(void *context, size_t index, size_t thread),
                   void *context);
 

@@ -23,8 +23,9 @@ struct table {
 
 /* The receipts that one command prints. */
 struct document {
-    bool all;     /* every task of an array, and every node, step and figure */
-    size_t count; /* of the receipts before this one */
+    bool all;            /* every task of an array, and every node, step and figure */
+    size_t count;        /* of the receipts before this one */
+    bool names_clusters; /* an id alone does not say which job is meant */
 };
 
 /* A format leaves out, as NULL, what it cannot print. */

@@ -123,6 +123,11 @@ static void begin_section(const struct document *document, const struct run *run
     if (!document->count)
         html_begin(title.text);
     puts("<section>");
+    if (document->names_clusters && run->cluster) {
+        struct prose cluster = {""};
+        prose_add(&cluster, "Cluster %s", human_text(run->cluster, CHARSET_ASCII, 64).text);
+        html_element("p", cluster.text);
+    }
 }
 
 static void print_run(struct document *document, const struct run *run)

@@ -73,6 +73,13 @@ static void offer_details(struct middle *middle, const struct run *run, bool all
     arena_free(&arena);
 }
 
+static void begin_receipt(const struct document *document, const struct run *run)
+{
+    fputs(document->count ? "\n\n" : "", stdout);
+    if (document->names_clusters && run->cluster)
+        printf("Cluster %s\n", human_text(run->cluster, CHARSET_ASCII, 64).text);
+}
+
 /* The sections come in the order of their worth, since a healthy run's receipt is bounded. One line
  * is kept back, to say that there is more. */
 static void print_run(struct document *document, const struct run *run)
@@ -85,7 +92,7 @@ static void print_run(struct document *document, const struct run *run)
     int64_t program_lines =
         middle.spare_lines.known ? min(middle.spare_lines.value, HEALTHY_PROGRAM_LINES) : INT32_MAX;
 
-    fputs(document->count ? "\n\n" : "", stdout);
+    begin_receipt(document, run);
     receipt_write_figures(stdout, run, &style);
     programs_write(text_stream_open(&middle.section), run,
                    document->all ? SIZE_MAX : programs_rows_in(program_lines), &style);
@@ -101,7 +108,7 @@ static void print_run(struct document *document, const struct run *run)
 static void print_array(struct document *document, const struct run *runs[], size_t count)
 {
     struct receipt_style style = style_for(runs[0], terminal_colour());
-    fputs(document->count ? "\n\n" : "", stdout);
+    begin_receipt(document, runs[0]);
     struct array array;
     array_create(&array, runs, count);
     text_print_array(stdout, &array, &style);

@@ -57,6 +57,7 @@ extern const struct command advise_command;
 extern const struct command compare_command;
 extern const struct command report_command;
 extern const struct command doctor_command;
+extern const struct command pack_command;
 extern const struct command prune_command;
 
 /* Says what is wrong and where help is, and returns EXIT_USAGE. `command` may be NULL. */

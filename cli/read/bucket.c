@@ -2,26 +2,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/env/message.h"
-#include "shared/store/layout.h"
+#include "cli/read/numbers.h"
+#include "cli/read/store.h"
 
 #define MAX_TRIES 3
 #define PARTS_PER_TURN 8
 
-/* The entries of one job. */
-struct job_files {
-    const struct folder_entry *first;
-    const struct folder_entry *end;
+struct bucket_reading {
+    const struct origin *origin;
+    const struct bucket *bucket;
+    const struct packs *packs;
+    struct numbers jobs;
+    struct reader readers[PARALLEL_THREADS];
 };
 
 struct part_reading {
-    struct scan *scan;
+    const struct origin *origin;
     struct bucket folder;
-    struct listing listing;
     struct reader readers[PARALLEL_THREADS];
     atomic_bool vanished;
 };
@@ -41,32 +43,27 @@ bool bucket_has_name(const char *name)
            store_name_parse(&parsed, name);
 }
 
-static bool selects_name(const struct selection *selection, const struct store_name *name)
+static bool has_gone(int error)
 {
-    bool in_group = name->member_mark && name->group_id == selection->job_id.value;
-    if (selection->member_mark)
-        return in_group && name->member_mark == selection->member_mark &&
-               name->member == selection->member;
-    if (selection->job_id.known)
-        return in_group || name->job_id == selection->job_id.value;
-    return name->start <= int_or(selection->until, INT64_MAX) &&
-           int_or(name->end, INT64_MAX) >= selection->since.value;
+    return error == ENOENT || error == ESTALE;
 }
 
-/* A reused id brings other runs along. */
-static bool selects_run(const void *context, const struct run *run)
+void bucket_open(struct bucket *bucket, struct arena *arena, const struct origin *origin,
+                 int64_t number)
 {
-    const struct selection *selection = context;
-    bool is_array = run->array_job_id.known;
-    struct store_name name = {
-        .job_id = run->job_id.value,
-        .member_mark = (char)(is_array                ? '_'
-                              : run->het_job_id.known ? '+'
-                                                      : 0),
-        .group_id = is_array ? run->array_job_id.value : run->het_job_id.value,
-        .member = is_array ? run->array_task_id.value : run->het_offset.value,
-    };
-    return !selection->job_id.known || selects_name(selection, &name);
+    struct store_path path = store_bucket_path(number);
+    *bucket = (struct bucket){.number = number,
+                              .path = must(arena_printf(arena, "%s/%s", origin->path, path.text))};
+    bucket->fd = store_open_below(origin->fd, path.text);
+    if ((bucket->fd < 0 || !folder_list(&bucket->listing, arena, bucket->fd, "")) &&
+        !has_gone(errno))
+        origin_report_folder(origin, path.text);
+}
+
+void bucket_close(const struct bucket *bucket)
+{
+    if (bucket->fd >= 0)
+        close(bucket->fd);
 }
 
 static bool read_copy(struct buffer *buffer, int folder, const char *name)
@@ -78,32 +75,35 @@ static bool read_copy(struct buffer *buffer, int folder, const char *name)
     return whole;
 }
 
-/* False if the file has gone, as an unfinished one does when its run ends. */
-static bool read_one(struct scan *scan, struct reader *reader, const struct bucket *folder,
-                     const char *name)
+/* False if the file has gone, as one does when it is packed, or when its run ends. */
+static bool read_one(const struct origin *origin, struct reader *reader,
+                     const struct bucket *folder, const char *name)
 {
+    maybe_int owner = origin->delivery.owner;
+    struct buffer *text = &reader->buffer;
     char path[PATH_MAX + NAME_MAX + 2];
     stpcpy(stpcpy(mempcpy(path, folder->path, strnlen(folder->path, PATH_MAX)), "/"), name);
-    if (folder->owner.known ? file_read_owned(&reader->buffer, folder->fd, name,
-                                              (uid_t)folder->owner.value, STORE_FILE_MAX_BYTES)
-                            : read_copy(&reader->buffer, folder->fd, name))
-        scan_parse(scan, reader, path);
-    else if (errno == ENOENT || errno == ESTALE)
+    if (owner.known
+            ? file_read_owned(text, folder->fd, name, (uid_t)owner.value, STORE_FILE_MAX_BYTES)
+            : read_copy(text, folder->fd, name))
+        scan_parse(origin->scan, reader, text->bytes, text->length, path);
+    else if (has_gone(errno))
         return false;
     else
-        scan_report_errno(scan, path, STORE_FILE_MAX_BYTES);
+        scan_report_errno(origin->scan, path, STORE_FILE_MAX_BYTES);
     return true;
 }
 
 static void read_some_parts(void *context, size_t turn, size_t thread)
 {
     struct part_reading *parts = context;
-    for (size_t i = turn * PARTS_PER_TURN;
-         i < parts->listing.count && i < (turn + 1) * PARTS_PER_TURN; i++) {
+    const struct listing *listing = &parts->folder.listing;
+    for (size_t i = turn * PARTS_PER_TURN; i < listing->count && i < (turn + 1) * PARTS_PER_TURN;
+         i++) {
         struct store_name name;
-        const char *file = parts->listing.entries[i].name;
+        const char *file = listing->entries[i].name;
         if (store_span_parse(&name, file) &&
-            !read_one(parts->scan, &parts->readers[thread], &parts->folder, file))
+            !read_one(parts->origin, &parts->readers[thread], &parts->folder, file))
             parts->vanished = true;
     }
 }
@@ -113,8 +113,9 @@ static void adopt_parts(struct reader *reader, const struct part_reading *parts)
     size_t count = reader->capture.count;
     for (size_t i = 0; i < PARALLEL_THREADS; i++)
         count += parts->readers[i].capture.count;
-    struct capture all = {.snapshots =
-                              must(arena_alloc(&reader->arena, count, sizeof *all.snapshots))};
+    /* With room for the head's two. */
+    struct capture all = {.capacity = count + 2};
+    all.snapshots = must(arena_alloc(&reader->arena, all.capacity, sizeof *all.snapshots));
     for (size_t i = 0; i <= PARALLEL_THREADS; i++) {
         const struct capture *some = i ? &parts->readers[i - 1].capture : &reader->capture;
         for (size_t j = 0; j < some->count; j++)
@@ -126,85 +127,172 @@ static void adopt_parts(struct reader *reader, const struct part_reading *parts)
 static void read_parts(struct part_reading *parts, struct reader *reader,
                        const struct bucket *bucket, const char *name)
 {
-    parts->folder = *bucket;
-    parts->folder.path = must(arena_printf(&reader->arena, "%s/%s", bucket->path, name));
-    parts->folder.fd = folder_open(bucket->fd, name);
-    if (parts->folder.fd >= 0 && folder_list(&parts->listing, &reader->arena, parts->folder.fd, ""))
-        parallel_for((parts->listing.count + PARTS_PER_TURN - 1) / PARTS_PER_TURN, read_some_parts,
+    struct bucket *folder = &parts->folder;
+    folder->path = must(arena_printf(&reader->arena, "%s/%s", bucket->path, name));
+    folder->fd = folder_open(bucket->fd, name);
+    if (folder->fd >= 0 && folder_list(&folder->listing, &reader->arena, folder->fd, ""))
+        parallel_for((folder->listing.count + PARTS_PER_TURN - 1) / PARTS_PER_TURN, read_some_parts,
                      parts);
-    else if (errno != ENOENT)
-        scan_report_errno(parts->scan, parts->folder.path, 0);
-    if (parts->folder.fd >= 0)
-        close(parts->folder.fd);
+    else if (has_gone(errno))
+        parts->vanished = true;
+    else
+        scan_report_errno(parts->origin->scan, folder->path, 0);
+    bucket_close(folder);
     adopt_parts(reader, parts);
 }
 
-/* False if a file went while it was being read, unless this is the `last_try`. */
-static bool try_job(struct scan *scan, struct reader *reader, const struct bucket *bucket,
-                    struct job_files files, const struct selection *selection, bool last_try)
+static int64_t job_of(const struct folder_entry *entry)
 {
-    struct part_reading parts = {.scan = scan};
-    const char *parts_folder = NULL;
-    for (const struct folder_entry *entry = files.first; entry < files.end; entry++) {
-        struct store_name name;
-        if (text_is(strchr(entry->name, '.'), STORE_PARTS_SUFFIX))
-            parts_folder = entry->name;
-        else if (store_span_parse(&name, entry->name) &&
-                 !read_one(scan, reader, bucket, entry->name))
-            parts.vanished = true;
+    const char *name = entry->name;
+    return int_or(units_take_count(&name), -1);
+}
+
+static int by_job(const void *left, const void *right)
+{
+    const struct folder_entry *a = left, *b = right;
+    int order = compare_numbers(job_of(a), job_of(b));
+    return order ? order : strverscmp(a->name, b->name);
+}
+
+static void sort_by_job(const struct listing *listing)
+{
+    if (listing->count > 1)
+        qsort(listing->entries, listing->count, sizeof *listing->entries, by_job);
+}
+
+/* `listing` is sorted by job. */
+static struct listing files_of(const struct listing *listing, int64_t job_id)
+{
+    size_t first = 0, end = listing->count;
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        if (job_of(&listing->entries[middle]) < job_id)
+            first = middle + 1;
+        else
+            end = middle;
     }
-    if (parts_folder)
-        read_parts(&parts, reader, bucket, parts_folder);
+    while (end < listing->count && job_of(&listing->entries[end]) == job_id)
+        end++;
+    return (struct listing){end > first ? listing->entries + first : NULL, end - first};
+}
+
+static void read_packed(const struct origin *origin, struct reader *reader,
+                        const struct packs *packs, int64_t job_id)
+{
+    for (size_t i = 0; i < packs->count; i++) {
+        const struct pack_entry *entry = pack_entry_of(&packs->items[i], job_id);
+        if (entry)
+            pack_parse_job(origin->scan, reader, &packs->items[i], entry);
+    }
+}
+
+/* A snapshot that comes twice, from a pack and loose, changes nothing in its run. False if a file
+ * went while it was being read, unless this is the `last_try`. */
+static bool try_job(const struct origin *origin, struct reader *reader, const struct bucket *bucket,
+                    const struct packs *packs, int64_t job_id, bool last_try)
+{
+    struct part_reading parts = {.origin = origin};
+    struct listing files = files_of(&bucket->listing, job_id);
+    struct store_name name;
+    read_packed(origin, reader, packs, job_id);
+    for (size_t i = 0; i < files.count; i++)
+        if (text_is(strchr(files.entries[i].name, '.'), STORE_PARTS_SUFFIX))
+            read_parts(&parts, reader, bucket, files.entries[i].name);
+    for (size_t i = 0; i < files.count; i++)
+        if (store_span_parse(&name, files.entries[i].name) &&
+            !read_one(origin, reader, bucket, files.entries[i].name))
+            parts.vanished = true;
     bool settled = !parts.vanished || last_try;
     if (settled)
-        scan_deliver(scan, reader,
-                     &(struct delivery){bucket->owner, bucket->order, selects_run, selection});
-    reader->capture = (struct capture){0};
-    if (parts_folder)
-        readers_free(parts.readers);
+        scan_deliver(origin->scan, reader, &origin->delivery);
+    reader_clear(reader);
+    readers_free(parts.readers);
     return settled;
 }
 
-static void read_job(struct scan *scan, struct reader *reader, const struct bucket *bucket,
-                     struct job_files files, const struct selection *selection, int64_t job_id)
+static struct pack_span span_of_bucket(int64_t number)
+{
+    int64_t first = number * STORE_BUCKET_SIZE;
+    return (struct pack_span){first, first + STORE_BUCKET_SIZE - 1, 0, INT64_MAX};
+}
+
+static bool try_job_afresh(const struct bucket_reading *reading, struct reader *reader,
+                           int64_t job_id, bool last_try)
 {
     struct arena arena = {0};
-    for (int tries = 1; !try_job(scan, reader, bucket, files, selection, tries == MAX_TRIES);
-         tries++) {
-        struct listing listing = {0};
-        int folder = folder_open(bucket->fd, ".");
-        if (folder >= 0) {
-            folder_list(&listing, &arena, folder,
-                        must(arena_printf(&arena, "%" PRId64 ".", job_id)));
-            close(folder);
-        }
-        if (!listing.count)
-            break;
-        files = (struct job_files){listing.entries, listing.entries + listing.count};
+    struct bucket bucket = *reading->bucket;
+    struct packs packs;
+    bucket.listing = (struct listing){0};
+    if (bucket.fd >= 0)
+        folder_list_at(&bucket.listing, &arena, bucket.fd, ".");
+    sort_by_job(&bucket.listing);
+    packs_open(&packs, reading->origin, span_of_bucket(bucket.number));
+    bool settled = try_job(reading->origin, reader, &bucket, &packs, job_id, last_try);
+    packs_close(&packs);
+    arena_free(&arena);
+    return settled;
+}
+
+static void read_job(void *context, size_t index, size_t thread)
+{
+    struct bucket_reading *reading = context;
+    struct reader *reader = &reading->readers[thread];
+    int64_t job_id = reading->jobs.items[index];
+    bool settled = try_job(reading->origin, reader, reading->bucket, reading->packs, job_id, false);
+    for (int tries = 2; !settled; tries++)
+        settled = try_job_afresh(reading, reader, job_id, tries == MAX_TRIES);
+}
+
+static void choose_loose(struct numbers *jobs, struct arena *arena, const struct listing *listing,
+                         const struct selection *selection)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        struct store_name name;
+        maybe_int job_id;
+        const char *suffix = suffix_of(listing->entries[i].name, &job_id);
+        if (text_is(suffix, STORE_PARTS_SUFFIX)
+                ? selection_has_parts(selection, job_id.value)
+                : store_name_parse(&name, listing->entries[i].name) &&
+                      selection_has_name(selection, &name))
+            numbers_add(jobs, arena, job_id.value);
     }
+}
+
+static void choose_packed(struct numbers *jobs, struct arena *arena, const struct pack *pack,
+                          int64_t bucket, const struct selection *selection)
+{
+    struct pack_span span = span_of_bucket(bucket);
+    for (size_t i = pack_find(pack, span.first_id);
+         i < pack->count && pack->entries[i].job_id <= span.last_id; i++)
+        if (pack_entry_is_selected(&pack->entries[i], selection))
+            numbers_add(jobs, arena, pack->entries[i].job_id);
+}
+
+void bucket_read(const struct origin *origin, const struct bucket *bucket,
+                 const struct packs *packs)
+{
+    struct arena arena = {0};
+    struct bucket_reading reading = {.origin = origin, .bucket = bucket, .packs = packs};
+    sort_by_job(&bucket->listing);
+    choose_loose(&reading.jobs, &arena, &bucket->listing, origin->delivery.selection);
+    for (size_t i = 0; i < packs->count; i++)
+        choose_packed(&reading.jobs, &arena, &packs->items[i], bucket->number,
+                      origin->delivery.selection);
+    numbers_sort(&reading.jobs);
+    parallel_for(reading.jobs.count, read_job, &reading);
+    readers_free(reading.readers);
     arena_free(&arena);
 }
 
-void bucket_read(struct scan *scan, struct reader *reader, const struct bucket *bucket,
-                 const struct listing *listing, const struct selection *selection)
+void bucket_scan(const struct origin *origin, int64_t number)
 {
-    for (size_t first = 0, end = 0; first < listing->count; first = end) {
-        maybe_int job_id, other;
-        bool selected = false;
-        suffix_of(listing->entries[first].name, &job_id);
-        for (; end < listing->count; end++) {
-            struct store_name name;
-            const char *suffix = suffix_of(listing->entries[end].name, &other);
-            if (other.value != job_id.value)
-                break;
-            if (store_name_parse(&name, listing->entries[end].name))
-                selected |= selects_name(selection, &name);
-            else if (text_is(suffix, STORE_PARTS_SUFFIX) && !selection->member_mark)
-                selected |= int_or(selection->job_id, -1) == job_id.value;
-        }
-        if (selected)
-            read_job(scan, reader, bucket,
-                     (struct job_files){listing->entries + first, listing->entries + end},
-                     selection, job_id.value);
-    }
+    struct arena arena = {0};
+    struct bucket bucket;
+    struct packs packs;
+    bucket_open(&bucket, &arena, origin, number);
+    packs_open(&packs, origin, span_of_bucket(number));
+    bucket_read(origin, &bucket, &packs);
+    packs_close(&packs);
+    bucket_close(&bucket);
+    arena_free(&arena);
 }

@@ -26,8 +26,12 @@ static int by_order(const void *left, const void *right)
 
 static int by_id(const void *left, const void *right)
 {
-    int order = run_compare_ids(((const struct kept_run *)left)->run,
-                                ((const struct kept_run *)right)->run);
+    const struct kept_run *a = left, *b = right;
+    int order = compare_numbers((int64_t)a->order, (int64_t)b->order);
+    if (!order)
+        order = run_compare_clusters(a->run, b->run);
+    if (!order)
+        order = run_compare_ids(a->run, b->run);
     return order ? order : by_order(left, right);
 }
 

@@ -3,20 +3,33 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/env/message.h"
 #include "cli/read/bucket.h"
-#include "shared/capture/escape.h"
-#include "shared/store/layout.h"
+#include "cli/read/file_scan.h"
+#include "cli/read/find_job.h"
+#include "cli/read/large_file.h"
+#include "cli/read/origin_scan.h"
+#include "cli/read/pack_scan.h"
+#include "cli/read/store.h"
 
 #define MAX_DEPTH 16
 
+enum item_kind {
+    ITEM_FILE,
+    ITEM_PACK,
+    ITEM_BUCKET,      /* the files in a folder that are named as in the store */
+    ITEM_USER_FOLDER, /* of a store */
+    /* A file turns out to be one of these, which are read afterwards, one at a time. */
+    ITEM_BARE_LOG,
+    ITEM_LARGE_OR_LOG,
+};
+
 struct item {
+    enum item_kind kind;
     const char *path;
-    struct listing bucket; /* empty for a single file */
-    bool is_bare_log;
+    struct listing bucket;
 };
 
 struct walk {
@@ -27,13 +40,6 @@ struct walk {
     size_t capacity;
     struct reader readers[PARALLEL_THREADS];
 };
-
-bool holds_capture(const struct buffer *text)
-{
-    return memmem(text->bytes, text->length, HEADING, strlen(HEADING)) ||
-           (memmem(text->bytes, text->length, "JobId=", 6) &&
-            memmem(text->bytes, text->length, "JobState=", 9));
-}
 
 static void add_item(struct walk *walk, struct item item)
 {
@@ -53,12 +59,27 @@ static unsigned char type_of(const struct folder_entry *entry, const char *path)
     return S_ISDIR(status.st_mode) && entry->type != DT_LNK ? DT_DIR : DT_UNKNOWN;
 }
 
+static bool is_root_of_user_folder(const char *folder, const struct listing *listing)
+{
+    bool has_captures = false;
+    for (size_t i = 0; i < listing->count; i++)
+        has_captures |= text_is(listing->entries[i].name, basename(STORE_JOBS)) ||
+                        text_is(listing->entries[i].name, basename(STORE_PACKS));
+    return has_captures && text_is(basename(folder), STORE_ROOT);
+}
+
 static void walk_folder(struct walk *walk, const char *folder, int depth)
 {
     struct listing listing;
     if (!folder_list_at(&listing, &walk->arena, AT_FDCWD,
                         must(arena_printf(&walk->arena, "%s/", folder)))) {
         scan_report_errno(walk->scan, folder, 0);
+        return;
+    }
+    if (is_root_of_user_folder(folder, &listing)) {
+        int length = (int)(basename(folder) - folder);
+        const char *above = length ? must(arena_printf(&walk->arena, "%.*s", length, folder)) : ".";
+        add_item(walk, (struct item){.kind = ITEM_USER_FOLDER, .path = above});
         return;
     }
     size_t of_the_store = 0;
@@ -70,46 +91,93 @@ static void walk_folder(struct walk *walk, const char *folder, int depth)
         }
         const char *path = must(arena_printf(&walk->arena, "%s/%s", folder, entry.name));
         unsigned char type = type_of(&entry, path);
-        bool is_index =
-            text_is(entry.name, basename(STORE_DAYS)) && text_is(basename(folder), STORE_ROOT);
+        bool is_pack = store_pack_name_parse(&(struct pack_span){0}, entry.name);
         if (type == DT_REG)
-            add_item(walk, (struct item){.path = path});
-        else if (type == DT_DIR && !is_index && depth < MAX_DEPTH)
+            add_item(walk, (struct item){.kind = is_pack ? ITEM_PACK : ITEM_FILE, .path = path});
+        else if (type == DT_DIR && depth < MAX_DEPTH)
             walk_folder(walk, path, depth + 1);
     }
     listing.count = of_the_store;
     if (listing.count)
-        add_item(walk, (struct item){.path = folder, .bucket = listing});
+        add_item(walk, (struct item){ITEM_BUCKET, folder, listing});
+}
+
+/* Leaves room for a job's id. */
+static size_t order_of(size_t index)
+{
+    return (size_t)((uint64_t)index << 32);
+}
+
+static void read_folder(struct scan *scan, const struct item *item, int fd, size_t order)
+{
+    struct origin origin = {
+        .scan = scan,
+        .fd = item->kind == ITEM_USER_FOLDER ? fd : -1,
+        .path = item->path,
+        .delivery = {.selection = &every_run, .order = order, .in_order_of_ids = true},
+    };
+    if (item->kind == ITEM_USER_FOLDER)
+        origin_scan(&origin);
+    else
+        bucket_read(&origin, &(struct bucket){0, fd, item->path, item->bucket}, &(struct packs){0});
+}
+
+static void read_file(struct scan *scan, struct reader *reader, struct item *item, int fd,
+                      size_t order)
+{
+    const char *extension = strrchr(item->path, '.');
+    const struct buffer *text = &reader->buffer;
+    bool expected = text_is(extension, ".txt");
+    bool whole = fd >= 0 &&
+                 file_read(&reader->buffer, fd, expected ? LARGE_FILE_BYTES : STORE_FILE_MAX_BYTES);
+    if (!whole && expected && errno != EFBIG) {
+        scan_report_errno(scan, item->path, 0);
+    } else if (!expected && !(whole && holds_capture(text))) {
+        item->kind = ITEM_BARE_LOG;
+    } else if (!whole || text->length > LARGE_FILE_BYTES || holds_receipt(text)) {
+        item->kind = ITEM_LARGE_OR_LOG;
+    } else {
+        scan_parse(scan, reader, text->bytes, text->length, item->path);
+        scan_deliver(scan, reader, &(struct delivery){.order = order});
+    }
 }
 
 static void read_item(void *context, size_t index, size_t thread)
 {
     struct walk *walk = context;
     struct item *item = &walk->items[index];
-    struct reader *reader = &walk->readers[thread];
-    const char *extension = strrchr(item->path, '.');
-    bool expected = item->bucket.count || text_is(extension, ".txt");
     int fd = open(item->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    size_t limit = expected ? CAPTURE_MAX_BYTES : STORE_FILE_MAX_BYTES;
-    bool whole = fd >= 0 && (item->bucket.count || file_read(&reader->buffer, fd, limit));
-    if (whole && item->bucket.count) {
-        bucket_read(walk->scan, reader, &(struct bucket){fd, item->path, UNKNOWN_INT, index},
-                    &item->bucket, &(struct selection){0});
-    } else if (whole && (expected || holds_capture(&reader->buffer))) {
-        scan_parse(walk->scan, reader, item->path);
-        scan_deliver(walk->scan, reader, &(struct delivery){.order = index});
-    } else if (expected) {
-        scan_report_errno(walk->scan, item->path, limit);
-    } else {
-        item->is_bare_log = text_is(extension, ".out");
-    }
+    if (item->kind == ITEM_FILE)
+        read_file(walk->scan, &walk->readers[thread], item, fd, order_of(index));
+    else if (fd < 0)
+        scan_report_errno(walk->scan, item->path, 0);
+    else if (item->kind == ITEM_PACK)
+        pack_scan_file(walk->scan, item->path, order_of(index));
+    else
+        read_folder(walk->scan, item, fd, order_of(index));
     if (fd >= 0)
         close(fd);
     scan_progress(index, walk->count);
 }
 
-void folder_scan(struct scan *scan, const char *path,
-                 void (*log)(struct scan *scan, const char *name))
+static void read_afterwards(struct walk *walk, const struct item *item)
+{
+    struct job_id job;
+    if (item->kind == ITEM_BARE_LOG && text_is(strrchr(item->path, '.'), ".out") &&
+        job_id_of_log_name(&job, &walk->arena, item->path) && store_open(false))
+        job_find_or_explain(walk->scan, &job, UNKNOWN_INT);
+    if (item->kind != ITEM_LARGE_OR_LOG)
+        return;
+    int fd = open(item->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        scan_report_errno(walk->scan, item->path, 0);
+        return;
+    }
+    file_scan(walk->scan, fd, item->path, UNKNOWN_INT);
+    close(fd);
+}
+
+void folder_scan(struct scan *scan, const char *path)
 {
     struct walk walk = {.scan = scan};
     size_t length = strlen(path);
@@ -118,9 +186,10 @@ void folder_scan(struct scan *scan, const char *path,
     walk_folder(&walk, must(arena_copy(&walk.arena, path, length)), 0);
     parallel_for(walk.count, read_item, &walk);
     scan_progress(0, 0);
-    for (size_t i = 0; i < walk.count; i++)
-        if (walk.items[i].is_bare_log)
-            log(scan, walk.items[i].path);
+    for (size_t i = 0; i < walk.count; i++) {
+        scan->order = order_of(i);
+        read_afterwards(&walk, &walk.items[i]);
+    }
     readers_free(walk.readers);
     arena_free(&walk.arena);
 }

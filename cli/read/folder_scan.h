@@ -4,13 +4,8 @@
 
 #include "cli/read/scan.h"
 
-/* Reads the folder and those below it. A .txt file must be a capture; any other file is read only
- * if it holds one. `log` is called afterwards for each file named like a job's log that holds none.
- */
-void folder_scan(struct scan *scan, const char *path,
-                 void (*log)(struct scan *scan, const char *name));
-
-/* Whether there is any sign of a capture in the text. */
-bool holds_capture(const struct buffer *text);
+/* Reads the folder and those below it. A .txt file must be a capture. Any other file is read if it
+ * holds one, or is a pack, or is named like the log of a job. */
+void folder_scan(struct scan *scan, const char *path);
 
 #endif

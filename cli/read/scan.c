@@ -7,6 +7,7 @@
 
 #include "cli/env/message.h"
 #include "cli/env/users.h"
+#include "cli/read/totals.h"
 #include "shared/capture/foreign.h"
 
 #define PROGRESS_AFTER_MS 700
@@ -14,67 +15,110 @@
 
 static pthread_mutex_t turn = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 
+void reader_clear(struct reader *reader)
+{
+    reader->capture = (struct capture){0};
+    arena_reset(&reader->arena);
+}
+
+void reader_free(struct reader *reader)
+{
+    arena_free(&reader->arena);
+    free(reader->buffer.bytes);
+}
+
 void readers_free(struct reader readers[PARALLEL_THREADS])
 {
-    for (size_t i = 0; i < PARALLEL_THREADS; i++) {
-        arena_free(&readers[i].arena);
-        free(readers[i].buffer.bytes);
-    }
+    for (size_t i = 0; i < PARALLEL_THREADS; i++)
+        reader_free(&readers[i]);
+}
+
+static const struct warnings *warnings_of(const struct scan *scan)
+{
+    return scan->quiet ? NULL : &warnings_on_stderr;
+}
+
+void scan_report(struct scan *scan, const char *name, const char *cause)
+{
+    scan->failed = true;
+    warning_add(warnings_of(scan), "%s: %s", name, cause);
 }
 
 void scan_report_errno(struct scan *scan, const char *name, size_t limit)
 {
-    scan->failed = true;
+    struct error cause;
     if (errno == EFBIG)
-        print_error("%s: larger than the limit of %zu MiB", name, limit / MIB);
+        error_set(&cause, "larger than the limit of %zu MiB", limit / MIB);
     else if (errno == EPERM || errno == ELOOP)
-        print_error("%s: not a plain file of the folder's owner, so it is not read", name);
+        error_set(&cause, "not a plain file of the folder's owner, so it is not read");
     else
-        print_error("%s: %s", name, strerror(errno));
+        error_set(&cause, "%s", strerror(errno));
+    scan_report(scan, name, cause.text);
 }
 
-void scan_parse(struct scan *scan, struct reader *reader, const char *name)
+void scan_parse(struct scan *scan, struct reader *reader, const char *text, size_t length,
+                const char *name)
 {
-    if (!capture_parse_any(&reader->capture, &reader->arena, reader->buffer.bytes,
-                           reader->buffer.length, name, &warnings_on_stderr))
+    if (!capture_parse_any(&reader->capture, &reader->arena, text, length, name, warnings_of(scan)))
         scan->failed = true;
 }
 
 /* Users can edit their own captures, so in the store it is the folder that says whose they are. */
-static bool establish_owner(struct run *run, maybe_int owner)
+static void name_owner(struct run *run, uid_t owner)
 {
     static uid_t self = (uid_t)-1;
-    if (!owner.known)
-        return true;
-    if (int_or(run->uid, -1) != owner.value)
-        return print_error("job %s in the folder of uid %u claims another owner, and is left out",
-                           run_label(run).text, (uid_t)owner.value);
     self = self == (uid_t)-1 ? geteuid() : self;
-    const char *name = !run->user || owner.value != self ? user_name((uid_t)owner.value) : NULL;
+    const char *name = !run->user || owner != self ? user_name(owner) : NULL;
     run->user = name ? name : run->user;
-    return true;
+}
+
+static void deliver_run(struct scan *scan, struct run *run, const struct delivery *delivery)
+{
+    if (delivery->selection && !selection_has_run(delivery->selection, run))
+        return;
+    if (delivery->totalled_until.known && totals_count(run, delivery->totalled_until.value))
+        return;
+    if (delivery->owner.known && int_or(run->uid, -1) != delivery->owner.value) {
+        scan->failed = true;
+        warning_add(warnings_of(scan),
+                    "job %s in the folder of uid %u claims another owner, and is left out",
+                    run_label(run).text, (uid_t)delivery->owner.value);
+        return;
+    }
+    if (delivery->owner.known)
+        name_owner(run, (uid_t)delivery->owner.value);
+    run->is_from_store = delivery->owner.known;
+    scan->visited++;
+    scan->visit(scan->context, run,
+                delivery->order + (delivery->in_order_of_ids ? (uint32_t)run->job_id.value : 0));
+}
+
+void scan_deliver_runs(struct scan *scan, struct run runs[], size_t count,
+                       const struct delivery *delivery)
+{
+    pthread_mutex_lock(&turn);
+    for (size_t i = 0; i < count; i++)
+        deliver_run(scan, &runs[i], delivery);
+    pthread_mutex_unlock(&turn);
 }
 
 void scan_deliver(struct scan *scan, struct reader *reader, const struct delivery *delivery)
 {
     struct runs runs = {0};
-    if (!runs_summarise(&runs, &reader->arena, &reader->capture, time(NULL), &warnings_on_stderr))
+    if (!runs_summarise(&runs, &reader->arena, &reader->capture, time(NULL), warnings_of(scan)))
         scan->failed = true;
+    scan_deliver_runs(scan, runs.items, runs.count, delivery);
+    reader_clear(reader);
+}
+
+void scan_deliver_total(struct scan *scan, const struct monthly_total *total, uid_t owner)
+{
+    struct run likeness = totals_likeness(total);
+    likeness.uid = known_int(owner);
     pthread_mutex_lock(&turn);
-    for (struct run *run = runs.items; runs.count && run < runs.items + runs.count; run++) {
-        if (delivery->wanted && !delivery->wanted(delivery->context, run))
-            continue;
-        if (!establish_owner(run, delivery->owner)) {
-            scan->failed = true;
-            continue;
-        }
-        run->is_from_store = delivery->owner.known;
-        scan->visited++;
-        scan->visit(scan->context, run, delivery->order);
-    }
+    name_owner(&likeness, owner);
+    scan->visit_total(scan->context, &likeness, total);
     pthread_mutex_unlock(&turn);
-    reader->capture = (struct capture){0};
-    arena_reset(&reader->arena);
 }
 
 void scan_progress(size_t done, size_t total)

@@ -6,19 +6,29 @@
 #include <stdatomic.h>
 
 #include "cli/env/parallel.h"
-#include "shared/run/run.h"
+#include "cli/read/selection.h"
 #include "shared/util/files.h"
+
+struct monthly_total;
 
 struct scan {
     /* Never called by two threads at once. The run lasts only for the call. `order` rises with the
-     * order in which a folder's files are listed. */
+     * order in which jobs were named, or a folder's files are listed. */
     void (*visit)(void *context, const struct run *run, size_t order);
+    /* May be NULL. Gets what prune has left of each user's runs; see totals.h. Of `likeness`, only
+     * what the total's runs had in common is known, and the last end. */
+    void (*visit_total)(void *context, const struct run *likeness,
+                        const struct monthly_total *total);
     void *context;
+    bool brief; /* runs in brief will do, which packs give much faster; see shared/run/brief.h */
+    bool quiet; /* a failure gets no message */
 
     atomic_bool failed;
     size_t visited;
-    size_t users_read; /* folders of the store */
-    size_t users_closed;
+    atomic_size_t users_read; /* folders of the store */
+    atomic_size_t users_closed;
+    size_t order;          /* of the runs of what is being read */
+    bool explained_a_miss; /* the likely reasons for a missing job have been given */
 };
 
 /* One thread's memory. A zeroed one is ready. */
@@ -28,23 +38,34 @@ struct reader {
     struct capture capture;
 };
 
+/* Forgets the capture. */
+void reader_clear(struct reader *reader);
+void reader_free(struct reader *reader);
 void readers_free(struct reader readers[PARALLEL_THREADS]);
 
-/* Says why a file could not be read, from errno. */
+/* Fails the scan, with "NAME: CAUSE". */
+void scan_report(struct scan *scan, const char *name, const char *cause);
+/* The same, with the cause from errno. */
 void scan_report_errno(struct scan *scan, const char *name, size_t limit);
 
-/* Adds the reader's buffer to its capture. */
-void scan_parse(struct scan *scan, struct reader *reader, const char *name);
+/* Adds the text's snapshots to the reader's capture. */
+void scan_parse(struct scan *scan, struct reader *reader, const char *text, size_t length,
+                const char *name);
 
-/* Passes on the runs of the reader's capture that `wanted` (which may be NULL) accepts, and empties
- * it. With an `owner`, a run that claims to be somebody else's is refused. */
+/* A zeroed one passes every run on. */
 struct delivery {
-    maybe_int owner;
+    const struct selection *selection;
+    maybe_int owner;          /* a run that claims to be somebody else's is refused */
+    maybe_int totalled_until; /* runs that were filed before this are in the monthly totals */
     size_t order;
-    bool (*wanted)(const void *context, const struct run *run);
-    const void *context;
+    bool in_order_of_ids; /* each job's id is added to `order` */
 };
+
+/* Passes on the runs of the reader's capture, and clears it. */
 void scan_deliver(struct scan *scan, struct reader *reader, const struct delivery *delivery);
+void scan_deliver_runs(struct scan *scan, struct run runs[], size_t count,
+                       const struct delivery *delivery);
+void scan_deliver_total(struct scan *scan, const struct monthly_total *total, uid_t owner);
 
 /* Shows on a terminal how far a long scan has come. `done` == `total` clears the line. */
 void scan_progress(size_t done, size_t total);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,6 +38,13 @@ bool store_is_open_to_caller(const struct store *store)
                                group_member(status.st_gid)));
 }
 
+void store_explain_closed_to_root(const struct store *store)
+{
+    print_error("root cannot read the users' folders in %s", store->path);
+    print_hint("An NFS server with root_squash takes root for nobody. Ask as the job's owner, or");
+    print_hint("as a member of the store's group.");
+}
+
 bool store_users(struct uids *uids, struct arena *arena, const struct store *store)
 {
     struct listing listing;
@@ -68,10 +76,47 @@ int store_open_user(const struct store *store, uid_t uid)
     return -1;
 }
 
+static int open_step_by_step(int parent, const char *path)
+{
+    struct store_path copy;
+    snprintf(copy.text, sizeof copy.text, "%s", path);
+    int folder = parent;
+    for (char *rest = copy.text; rest && folder >= 0;) {
+        int above = folder;
+        folder = folder_open(above, strsep(&rest, "/"));
+        int saved_errno = errno;
+        if (above != parent)
+            close(above);
+        errno = saved_errno;
+    }
+    return folder;
+}
+
+/* openat2 does it in one call. It came with Linux 5.6, and older container engines refuse it. Its
+ * number and argument are spelt out for the headers of older systems. */
+int store_open_below(int parent, const char *path)
+{
+    enum {
+        OPENAT2 = 437,
+        NO_SYMLINKS = 4
+    };
+    static atomic_bool is_missing;
+    struct {
+        uint64_t flags, mode, resolve;
+    } how = {O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0, NO_SYMLINKS};
+    if (!is_missing) {
+        long folder = syscall(OPENAT2, parent, path, &how, sizeof how);
+        if (folder >= 0 || (errno != ENOSYS && errno != EPERM))
+            return (int)folder;
+        is_missing = true;
+    }
+    return open_step_by_step(parent, path);
+}
+
 /* NFS remembers a missing name for up to a minute, or until its folder is opened and read. */
 int store_open_fresh(int parent, const char *path)
 {
-    int folder = folder_open(parent, path);
+    int folder = store_open_below(parent, path);
     if (folder >= 0 || errno != ENOENT || text_is(path, "."))
         return folder;
     struct store_path above;
@@ -89,5 +134,5 @@ int store_open_fresh(int parent, const char *path)
     arena_free(&arena);
     close(folder);
     errno = ENOENT;
-    return listing.count ? folder_open(parent, path) : -1;
+    return listing.count ? store_open_below(parent, path) : -1;
 }

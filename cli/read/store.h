@@ -16,6 +16,9 @@ const struct store *store_open(bool explain);
 /* Whether the caller is root, the store's owner or in its group. */
 bool store_is_open_to_caller(const struct store *store);
 
+/* Says on stderr why root found users' folders closed, and what to do. */
+void store_explain_closed_to_root(const struct store *store);
+
 struct uids {
     uid_t *items;
     size_t count;
@@ -27,7 +30,10 @@ bool store_users(struct uids *uids, struct arena *arena, const struct store *sto
 /* Returns -1 with errno set; EPERM if the folder is somebody else's or no folder at all. */
 int store_open_user(const struct store *store, uid_t uid);
 
-/* Opens a folder that may just have been made on another host. */
+/* Opens a folder, and follows no link anywhere in `path`. */
+int store_open_below(int parent, const char *path);
+
+/* The same, for a folder that may just have been made on another host. */
 int store_open_fresh(int parent, const char *path);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef SRECEIPT_CLI_READ_STORE_SCAN_H
 #define SRECEIPT_CLI_READ_STORE_SCAN_H
 
-#include "cli/read/bucket.h"
+#include "cli/read/scan.h"
 #include "cli/read/store.h"
 
 /* A user who has no folder has no runs. One whose folder is closed to the caller is counted. */

@@ -9,6 +9,7 @@
 #include "cli/options/near_miss.h"
 #include "cli/read/input.h"
 #include "cli/read/store_scan.h"
+#include "cli/read/totals.h"
 #include "cli/select/dates.h"
 
 /* A job whose step was killed for memory can end in any state. */
@@ -48,7 +49,7 @@ static bool is_in_period(const struct query *query, const struct run *run)
 {
     const struct selection *period = &query->period;
     int64_t start = int_or(run->start_at, run->submit_at.value);
-    int64_t last_seen = int_or(run->end_at, start + run->elapsed_s.value);
+    int64_t last_seen = run_last_seen(run);
     if (query->by_end)
         return last_seen >= period->since.value && last_seen < int_or(period->until, INT64_MAX);
     bool goes_on = run->phase == PHASE_RUNNING && run->cluster;
@@ -71,15 +72,41 @@ static bool is_of_user(const struct query *query, const struct run *run)
     return false;
 }
 
+/* These are the filters that monthly totals can answer. */
+static bool is_in_a_place(const struct query *query, const struct run *run)
+{
+    const char *const *options = query->invocation->options;
+    return any_item(options[QUERY_PARTITION], matches_pattern, run->partition) &&
+           any_item(options[QUERY_ACCOUNT], matches_pattern, run->account) &&
+           any_item(options[QUERY_CLUSTER], matches_pattern, run->cluster) &&
+           is_of_user(query, run);
+}
+
 static void filter(void *context, const struct run *run, size_t order)
 {
     const struct query *query = context;
     const char *const *options = query->invocation->options;
     if (is_in_period(query, run) && is_in_a_state(options[QUERY_STATE], run) &&
-        any_item(options[QUERY_NAME], matches_pattern, run->name) &&
-        any_item(options[QUERY_PARTITION], matches_pattern, run->partition) &&
-        any_item(options[QUERY_ACCOUNT], matches_pattern, run->account) && is_of_user(query, run))
+        any_item(options[QUERY_NAME], matches_pattern, run->name) && is_in_a_place(query, run))
         query->visit(query->context, run, order);
+}
+
+static void filter_total(void *context, const struct run *likeness,
+                         const struct monthly_total *total)
+{
+    struct query *query = context;
+    const char *const *options = query->invocation->options;
+    int64_t since = query->period.since.value, until = int_or(query->period.until, INT64_MAX);
+    if (total->last_end_at < since || total->first_end_at >= until ||
+        !is_in_a_place(query, likeness))
+        return;
+    if (query->visit_total && total->first_end_at >= since && total->last_end_at < until &&
+        !options[QUERY_STATE] && !options[QUERY_NAME]) {
+        query->pruned_runs_counted += total->runs;
+        query->visit_total(query->context, likeness, total);
+    } else {
+        query->pruned_runs_left_out += total->runs;
+    }
 }
 
 static enum exit_status refuse_state(const struct command *command, const char *typed)
@@ -157,8 +184,13 @@ static bool scan_store(struct query *query)
         found = name_users(&users, &arena, named);
     else
         users = (struct uids){&self, 1};
+    query->scan.visit_total = query->by_end ? filter_total : NULL;
     store_scan(&query->scan, store, &users, &query->period);
     arena_free(&arena);
+    if (self == 0 && query->scan.users_closed) {
+        store_explain_closed_to_root(store);
+        return false;
+    }
     if (!all && query->scan.users_closed)
         return print_error("you may not read the jobs of %s: only they and support staff can",
                            named);

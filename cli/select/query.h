@@ -3,7 +3,7 @@
 #define SRECEIPT_CLI_SELECT_QUERY_H
 
 #include "cli/options/command.h"
-#include "cli/read/bucket.h"
+#include "cli/read/scan.h"
 
 /* These come first in both commands' tables. */
 enum {
@@ -13,6 +13,7 @@ enum {
     QUERY_NAME,
     QUERY_PARTITION,
     QUERY_ACCOUNT,
+    QUERY_CLUSTER,
     QUERY_USER,
     QUERY_ME,
     QUERY_NO_HEADER,
@@ -27,6 +28,7 @@ enum {
     {"name", "LIST", "job names, with * and ? as in the shell", 0}, \
     {"partition", "LIST", "only these partitions", 'p'}, \
     {"account", "LIST", "only these accounts", 'A'}, \
+    {"clusters", "LIST", "only these clusters, where a store has several", 'M'}, \
     {"user", "LIST", "these users, or \"all\" that you may read", 'u'}, \
     {"me", NULL, "only your own jobs", 0}, \
     {"noheader", NULL, "leave out the titles of the columns", 'n'}
@@ -38,8 +40,13 @@ struct query {
     bool by_end; /* a run belongs to the period in which it ended, not to all that it overlaps */
     bool everyone;
     void (*visit)(void *context, const struct run *run, size_t order);
+    /* With `by_end`; may be NULL. Gets each monthly total of pruned runs that is wholly chosen. */
+    void (*visit_total)(void *context, const struct run *likeness,
+                        const struct monthly_total *total);
     void *context;
-    struct scan scan;
+    int64_t pruned_runs_counted;
+    int64_t pruned_runs_left_out; /* some of them may have been chosen, but no total says which */
+    struct scan scan;             /* set its `brief` if the visitor needs no timelines */
 };
 
 /* Fills `invocation` and `period`. Where no operand is given the store is read, from

@@ -12,7 +12,8 @@ size_t array_extent(const struct run *const runs[], size_t count)
     bool several = false;
     while (extent < count && runs[extent]->array_task_id.known &&
            runs[extent]->array_job_id.value == runs[0]->array_job_id.value &&
-           runs[extent]->uid.value == runs[0]->uid.value)
+           runs[extent]->uid.value == runs[0]->uid.value &&
+           run_compare_clusters(runs[extent], runs[0]) == 0)
         several |= runs[extent++]->array_task_id.value != runs[0]->array_task_id.value;
     return several ? extent : 0;
 }

@@ -148,6 +148,7 @@ static const struct column columns[] = {
     MEMBER(NULL, "het_job_id", "HET JOB", CELL_NUMBER, het_job_id),
     MEMBER(NULL, "het_offset", "COMPONENT", CELL_NUMBER, het_offset),
     MEMBER("restart", "restart", "RESTART", CELL_NUMBER, restart),
+    MEMBER("sluid", "sluid", "SLUID", CELL_TEXT, sluid),
     MEMBER("cluster", "cluster", "CLUSTER", CELL_TEXT, cluster),
     MEMBER("name", "name", "NAME", CELL_TEXT, name),
     MEMBER("user", "user", "USER", CELL_TEXT, user),
@@ -178,6 +179,7 @@ static const struct column columns[] = {
     MEMBER(NULL, "end_at", "ENDED", CELL_NUMBER, end_at),
     MEMBER(NULL, "measured_at", "MEASURED", CELL_NUMBER, measured_at),
     MEMBER("wait", "wait_s", "WAIT", CELL_SECONDS, wait_s),
+    MEMBER("queue", "queue_s", "QUEUE", CELL_SECONDS, queue_s),
     MEMBER("elapsed", "elapsed_s", "ELAPSED", CELL_SECONDS, elapsed_s),
     MEMBER("limit", "time_limit_s", "LIMIT", CELL_SECONDS, time_limit_s),
 
@@ -216,7 +218,7 @@ static const struct {
     const char *theirs, *ours;
 } aliases[] = {
     {"jobid", "job"},      {"jobidraw", "rawid"},  {"jobname", "name"},     {"exitcode", "exit"},
-    {"planned", "wait"},   {"timelimit", "limit"}, {"nnodes", "nodes"},     {"alloccpus", "cpus"},
+    {"planned", "queue"},  {"timelimit", "limit"}, {"nnodes", "nodes"},     {"alloccpus", "cpus"},
     {"ncpus", "cpus"},     {"reqmem", "memory"},   {"totalcpu", "cputime"}, {"maxrss", "peak"},
     {"timeeff", "time"},   {"cpueff", "cpu"},      {"memeff", "mem"},       {"gpueff", "gpu"},
     {"waste", "cpuwaste"},

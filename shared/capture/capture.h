@@ -74,6 +74,13 @@ struct capture {
     size_t capacity;
 };
 
+/* When the node last measured the run. For a finished one, it is the END in its file's name. */
+static inline maybe_int snapshot_filed_at(const struct snapshot *snapshot)
+{
+    maybe_int start = snapshot->start_at.known ? snapshot->start_at : snapshot->usage.first_seen;
+    return maybe_max(snapshot->usage.measured_at, start);
+}
+
 /* Writes one snapshot; snapshots written in turn make a capture. The caller checks ferror. */
 void capture_write(FILE *out, const struct snapshot *snapshot);
 

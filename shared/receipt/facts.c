@@ -36,6 +36,18 @@ static void describe_where(struct prose *where, const struct run *run,
                   human_text(run->node_list, style->charset, style_fact_columns()).text);
 }
 
+/* Slurm makes a job eligible a moment after it is submitted, which is not worth a word. */
+static void describe_wait(struct prose *when, const struct run *run)
+{
+    int64_t queue_s = int_or(run->queue_s, run->wait_s.value), held_s = run->wait_s.value - queue_s;
+    if (queue_s)
+        prose_add(when, ", after %s in the queue", human_duration(queue_s).text);
+    else
+        prose_add(when, ", with no wait in the queue");
+    if (held_s > 2)
+        prose_add(when, " (and %s not yet eligible)", human_duration(held_s).text);
+}
+
 static void describe_when(struct prose *when, const struct run *run,
                           const struct receipt_style *style)
 {
@@ -43,10 +55,8 @@ static void describe_when(struct prose *when, const struct run *run,
         prose_add(when, "started %s", human_moment(run->start_at.value).text);
     else if (run->submit_at.known)
         prose_add(when, "submitted %s", human_moment(run->submit_at.value).text);
-    if (run->start_at.known && int_or(run->wait_s, 1) == 0)
-        prose_add(when, ", with no wait in the queue");
-    else if (run->start_at.known && run->wait_s.known)
-        prose_add(when, ", after %s in the queue", human_duration(run->wait_s.value).text);
+    if (run->start_at.known && run->wait_s.known)
+        describe_wait(when, run);
     if (*when->text && int_or(run->restart, 0) > 0)
         prose_add(when, "; run %" PRId64 " of this job", run->restart.value + 1);
     if (run->phase != PHASE_ENDED && run->measured_at.known)

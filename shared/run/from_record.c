@@ -134,6 +134,7 @@ static void read_identity(struct run *run, struct reading *reading)
 {
     run->cluster = reading->snapshot->cluster;
     run->job_id = reading->snapshot->job_id;
+    run->sluid = text(reading, "SLUID");
     run->array_job_id = units_parse_count(raw(reading, "ArrayJobId"));
     const char *task = run->array_job_id.known ? text(reading, "ArrayTaskId") : NULL;
     run->array_task_id = units_parse_count(task);
@@ -187,10 +188,30 @@ static maybe_int time_between(maybe_int earlier, maybe_int later)
     return in_order ? known_int(later.value - earlier.value) : UNKNOWN_INT;
 }
 
+/* A capture has no epoch for EligibleTime, and the record's clock may have changed for summer
+ * while the job waited. So that time is counted from whichever end of the wait is nearer. */
+static maybe_int queue_time(const struct run *run, const struct reading *reading)
+{
+    const char *submitted = raw(reading, "SubmitTime"), *eligible = raw(reading, "EligibleTime");
+    if (text_is(eligible, submitted))
+        return run->wait_s;
+    if (reading->snapshot->kind == SNAPSHOT_FOREIGN)
+        return time_between(units_parse_time(eligible), run->start_at);
+    maybe_int on_clock = units_parse_clock_time(eligible);
+    maybe_int before = time_between(units_parse_clock_time(submitted), on_clock);
+    maybe_int after = time_between(on_clock, units_parse_clock_time(raw(reading, "StartTime")));
+    if (before.value < after.value && before.known)
+        return time_between(before, run->wait_s);
+    return after;
+}
+
 static void read_start(struct run *run, const struct reading *reading)
 {
     run->start_at = moment(reading, "StartTime", reading->snapshot->start_at);
     run->wait_s = time_between(run->submit_at, run->start_at);
+    run->queue_s = queue_time(run, reading);
+    if (run->queue_s.value > int_or(run->wait_s, INT64_MAX))
+        run->queue_s = run->wait_s;
 }
 
 static void read_end(struct run *run, struct reading *reading)
@@ -211,6 +232,7 @@ static void read_progress(struct run *run, struct reading *reading)
     run->state = is_unset(state) ? NULL : state;
     run->phase = snapshot->kind == SNAPSHOT_END ? PHASE_ENDED : phase_of_state(run->state);
     run->ending = snapshot->ending;
+    run->filed_at = snapshot_filed_at(snapshot);
     run->logged_cause = snapshot->logged_cause;
     if (text_is(run->state, "UNKNOWN"))
         run->state = NULL;

@@ -26,6 +26,27 @@ int run_compare_ids(const struct run *a, const struct run *b)
     return order ? order : compare_numbers(a->start_at.value, b->start_at.value);
 }
 
+int run_compare_clusters(const struct run *a, const struct run *b)
+{
+    return strcmp(a->cluster ? a->cluster : "", b->cluster ? b->cluster : "");
+}
+
+bool runs_span_clusters(const struct run *const runs[], size_t count)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (first && runs[i]->cluster && !text_is(first, runs[i]->cluster))
+            return true;
+        first = first ? first : runs[i]->cluster;
+    }
+    return false;
+}
+
+int64_t run_last_seen(const struct run *run)
+{
+    return int_or(run->end_at, int_or(run->start_at, run->submit_at.value) + run->elapsed_s.value);
+}
+
 const char *run_state(const struct run *run)
 {
     return run->state ? run->state : "UNKNOWN";

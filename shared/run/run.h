@@ -67,6 +67,7 @@ struct run_node {
  * bytes unescaped. */
 #define RUN_TEXTS                                                                               \
     const char *cluster;                                                                        \
+    const char *sluid;                                                                          \
     const char *array_range; /* the tasks of a pending record, such as "5-19:2%2" */            \
     const char *name;                                                                           \
     const char *user;                                                                           \
@@ -118,7 +119,9 @@ struct run {
     maybe_int start_at;
     maybe_int end_at;
     maybe_int measured_at; /* the oldest of the nodes' latest figures */
-    maybe_int wait_s;      /* in the queue */
+    maybe_int filed_at;    /* when its head last reported, which is its age to pack and prune */
+    maybe_int wait_s;      /* from submitted to started */
+    maybe_int queue_s;     /* from eligible to started: without holds, dependencies and --begin */
     maybe_int elapsed_s;   /* without time suspended */
     maybe_int time_limit_s;
 
@@ -185,6 +188,13 @@ struct short_text run_label(const struct run *run);
 
 /* By id as the user knows it, then by start. */
 int run_compare_ids(const struct run *a, const struct run *b);
+
+/* By name. One that is not known comes first. */
+int run_compare_clusters(const struct run *a, const struct run *b);
+bool runs_span_clusters(const struct run *const runs[], size_t count);
+
+/* Its end, or failing that the last moment at which it is known to have been going. */
+int64_t run_last_seen(const struct run *run);
 
 /* Slurm's word for the state, or UNKNOWN. */
 const char *run_state(const struct run *run);

@@ -7,8 +7,6 @@
 #include "shared/util/base.h"
 #include "shared/util/units.h"
 
-#define BUCKETS_PER_SHELF 1000
-
 PRINTF_LIKE(2, 3) static void extend(struct store_path *path, const char *format, ...)
 {
     size_t length = strlen(path->text);
@@ -21,7 +19,7 @@ PRINTF_LIKE(2, 3) static void extend(struct store_path *path, const char *format
 struct store_path store_bucket_path(int64_t bucket)
 {
     struct store_path path = {STORE_JOBS};
-    extend(&path, "/%" PRId64 "/%" PRId64, bucket / BUCKETS_PER_SHELF, bucket);
+    extend(&path, "/%" PRId64 "/%" PRId64, bucket / STORE_BUCKETS_PER_SHELF, bucket);
     return path;
 }
 
@@ -106,4 +104,54 @@ bool store_name_parse(struct store_name *name, const char *text)
     maybe_int member = units_take_count(&text);
     name->member = member.value;
     return member.known && text == span;
+}
+
+bool store_path_parse(struct store_name *name, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return false;
+    const char *file = slash + 1, *parent = memrchr(path, '/', (size_t)(slash - path));
+    const char *after_id = parent ? parent + 1 : "";
+    maybe_int job_id = units_take_count(&after_id);
+    struct store_path folder;
+    if (job_id.known && after_prefix(after_id, STORE_PARTS_SUFFIX "/")) {
+        *name = (struct store_name){.job_id = job_id.value, .node = file};
+        if (*file == '.' || !store_span_parse(name, file))
+            return false;
+        folder = store_parts_path(name->job_id);
+    } else if (store_name_parse(name, file)) {
+        folder = store_bucket_path(name->job_id / STORE_BUCKET_SIZE);
+    } else {
+        return false;
+    }
+    return after_prefix(path, folder.text) == slash;
+}
+
+struct store_path store_pack_name(const struct pack_span *span, uint64_t unique)
+{
+    struct store_path name = {""};
+    extend(&name, "%" PRId64 "-%" PRId64 ".%" PRId64 "-%" PRId64 ".%016" PRIx64 STORE_PACK_SUFFIX,
+           span->first_id, span->last_id, span->start, span->end, unique);
+    return name;
+}
+
+bool store_pack_name_parse(struct pack_span *span, const char *text)
+{
+    int64_t *const numbers[] = {&span->first_id, &span->last_id, &span->start, &span->end};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        maybe_int number = units_take_count(&text);
+        if (!number.known || *text++ != (i % 2 ? '.' : '-'))
+            return false;
+        *numbers[i] = number.value;
+    }
+    return text_is(strchr(text, '.'), STORE_PACK_SUFFIX);
+}
+
+struct store_path store_index_name(const char *pack_name)
+{
+    struct store_path name = {""};
+    extend(&name, "%.*s" STORE_INDEX_SUFFIX, (int)(strlen(pack_name) - strlen(STORE_PACK_SUFFIX)),
+           pack_name);
+    return name;
 }

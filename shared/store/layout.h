@@ -12,10 +12,16 @@
 /* While this exists, every run is in the index of days. */
 #define STORE_DAYS_COMPLETE STORE_DAYS "/complete"
 
+#define STORE_PACKS STORE_ROOT "/packs"
+#define STORE_TOTALS STORE_ROOT "/totals"
+
+#define STORE_PACK_SUFFIX ".tar"
+#define STORE_INDEX_SUFFIX ".index"
 #define STORE_PARTS_SUFFIX ".nodes"
 #define STORE_MEMBERS_SUFFIX ".members"
 #define STORE_BUCKET_SIZE 100
-/* A file in the store holds one node's snapshots today, and may hold many once they are packed. */
+#define STORE_BUCKETS_PER_SHELF 1000
+/* Of one capture, loose or in a pack. */
 #define STORE_FILE_MAX_BYTES ((size_t)16 << 20)
 
 struct store_path {
@@ -44,5 +50,21 @@ struct store_path store_file_path(const struct store_name *name);
 bool store_name_parse(struct store_name *name, const char *text);
 /* Reads only the start and end, which a part's name has too. */
 bool store_span_parse(struct store_name *name, const char *text);
+/* Reads the whole path of a head or a part, which must stand where its job's id puts it. For a
+ * part, `node` points to the file's own name in `path`. */
+bool store_path_parse(struct store_name *name, const char *path);
+
+/* What a pack holds, as its name says. The ids include those of its jobs' arrays. */
+struct pack_span {
+    int64_t first_id;
+    int64_t last_id;
+    int64_t start;
+    int64_t end;
+};
+
+/* `unique` tells packs of one span apart. */
+struct store_path store_pack_name(const struct pack_span *span, uint64_t unique);
+bool store_pack_name_parse(struct pack_span *span, const char *text);
+struct store_path store_index_name(const char *pack_name);
 
 #endif

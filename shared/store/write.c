@@ -106,7 +106,7 @@ static bool make_parent(const struct user_folder *folder, struct store_path path
 }
 
 /* Creating exclusively follows no link and opens nothing that was planted under the name. */
-static int create(const struct user_folder *folder, const struct store_path *path)
+int store_create(const struct user_folder *folder, const struct store_path *path)
 {
     int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     int fd = openat(folder->fd, path->text, flags, folder->file_mode);
@@ -117,7 +117,7 @@ static int create(const struct user_folder *folder, const struct store_path *pat
 
 static bool mark(const struct user_folder *folder, struct store_path path)
 {
-    int fd = create(folder, &path);
+    int fd = store_create(folder, &path);
     return fd >= 0 ? close(fd) == 0 : errno == EEXIST;
 }
 
@@ -141,7 +141,7 @@ bool store_index_days(const struct user_folder *folder, int64_t job_id, time_t f
     return true;
 }
 
-static bool mark_member(const struct user_folder *folder, const struct store_name *name)
+bool store_index_member(const struct user_folder *folder, const struct store_name *name)
 {
     struct store_path path = store_members_path(name->group_id);
     size_t length = strlen(path.text);
@@ -169,7 +169,7 @@ static struct store_name name_of(const struct snapshot *snapshot)
         .start = int_or(snapshot->start_at, snapshot->usage.first_seen.value),
     };
     if (snapshot->kind == SNAPSHOT_END)
-        name.end = known_int(max(snapshot->usage.measured_at.value, name.start));
+        name.end = known_int(snapshot_filed_at(snapshot).value);
     if (snapshot->role == ROLE_PART)
         name.node = snapshot->usage.node ? snapshot->usage.node : "unnamed";
     name_member(&name, '_', record_get(record, "ArrayJobId"), record_get(record, "ArrayTaskId"));
@@ -184,9 +184,9 @@ bool store_write_file(const struct user_folder *folder, const struct store_path 
     char *base = strrchr(hidden.text, '/') + 1;
     memmove(base + 1, base, strlen(base) + 1);
     *base = '.';
-    int fd = create(folder, &hidden);
+    int fd = store_create(folder, &hidden);
     if (fd < 0 && errno == EEXIST && unlinkat(folder->fd, hidden.text, 0) == 0)
-        fd = create(folder, &hidden);
+        fd = store_create(folder, &hidden);
     if (fd < 0)
         return false;
     bool written = file_write(fd, text, length) && (!sync || fdatasync(fd) == 0);
@@ -224,7 +224,7 @@ static bool publish(const struct user_folder *folder, const struct snapshot *las
         time_t now = last->captured_at.value;
         if (!store_index_days(folder, name.job_id, name.end.known ? name.start : now,
                               int_or(name.end, int_or(last->next_due_at, now))) ||
-            (name.member_mark && !mark_member(folder, &name)))
+            (name.member_mark && !store_index_member(folder, &name)))
             return false;
     }
     if (!store_write_file(folder, &path, text, length, name.end.known))

@@ -25,6 +25,9 @@ mode_t store_file_mode(mode_t of_folder);
  * `store_fd` is store_prepare's result; for -1, `store` is opened here. */
 bool store_enter(struct user_folder *folder, const char *store, int store_fd, struct error *error);
 
+/* Opens a new file for writing, making the folders above it if need be. */
+int store_create(const struct user_folder *folder, const struct store_path *path);
+
 /* Writes a file under a hidden name and renames it, making the folders above it if need be. */
 bool store_write_file(const struct user_folder *folder, const struct store_path *path,
                       const char *text, size_t length, bool sync);
@@ -36,6 +39,8 @@ bool store_publish(const struct user_folder *folder, const char *text, size_t le
 
 /* Enters a job in the index for each day from `first` to `last`. */
 bool store_index_days(const struct user_folder *folder, int64_t job_id, time_t first, time_t last);
+/* Enters a member of an array or heterogeneous job under its group. */
+bool store_index_member(const struct user_folder *folder, const struct store_name *name);
 /* Declares that every run is in the index. */
 bool store_index_complete(const struct user_folder *folder);
 

@@ -21,6 +21,18 @@ static bool reserve(struct buffer *buffer, size_t capacity)
     return true;
 }
 
+bool buffer_append(struct buffer *buffer, const void *bytes, size_t length)
+{
+    size_t wanted = buffer->length + length + 1;
+    if (wanted > buffer->capacity && !reserve(buffer, 2 * wanted))
+        return false;
+    if (length)
+        memcpy(buffer->bytes + buffer->length, bytes, length);
+    buffer->length += length;
+    buffer->bytes[buffer->length] = '\0';
+    return true;
+}
+
 /* A plain file that gives exactly its size is at its end, which saves a call. */
 static bool read_all(struct buffer *buffer, int fd, const struct stat *status, size_t limit)
 {
@@ -58,17 +70,50 @@ static void close_keeping_errno(int fd)
     errno = saved_errno;
 }
 
-bool file_read_owned(struct buffer *buffer, int folder, const char *name, uid_t owner, size_t limit)
+int file_open_owned(int folder, const char *name, uid_t owner, struct stat *status)
 {
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)
-        return false;
-    struct stat status;
+        return -1;
     errno = EPERM;
-    bool done = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == owner &&
-                read_all(buffer, fd, &status, limit);
+    if (fstat(fd, status) == 0 && S_ISREG(status->st_mode) && status->st_uid == owner)
+        return fd;
+    close_keeping_errno(fd);
+    return -1;
+}
+
+bool file_read_owned(struct buffer *buffer, int folder, const char *name, uid_t owner, size_t limit)
+{
+    struct stat status;
+    int fd = file_open_owned(folder, name, owner, &status);
+    if (fd < 0)
+        return false;
+    bool done = read_all(buffer, fd, &status, limit);
     close_keeping_errno(fd);
     return done;
+}
+
+bool file_read_at(int fd, void *bytes, size_t offset, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t got = pread(fd, (char *)bytes + done, length - done, (off_t)(offset + done));
+        if (got == 0)
+            errno = ENODATA;
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += (size_t)max(got, 0);
+    }
+    return true;
+}
+
+bool file_read_range(struct buffer *buffer, int fd, size_t offset, size_t length)
+{
+    buffer->length = 0;
+    if (!reserve(buffer, length + 1) || !file_read_at(fd, buffer->bytes, offset, length))
+        return false;
+    buffer->length = length;
+    buffer->bytes[length] = '\0';
+    return true;
 }
 
 bool file_write(int fd, const char *bytes, size_t length)
@@ -93,6 +138,14 @@ static int by_name(const void *left, const void *right)
                       ((const struct folder_entry *)right)->name);
 }
 
+/* A `prefix` of NULL takes hidden names too. */
+static bool is_listed(const char *name, const char *prefix)
+{
+    if (!prefix)
+        return !text_is(name, ".") && !text_is(name, "..");
+    return *name != '.' && (!*prefix || after_prefix(name, prefix));
+}
+
 /* fdopendir would take over the descriptor, and cost three more calls. */
 bool folder_list(struct listing *listing, struct arena *arena, int folder, const char *prefix)
 {
@@ -104,7 +157,7 @@ bool folder_list(struct listing *listing, struct arena *arena, int folder, const
         for (long at = 0; at < length;) {
             const struct dirent64 *found = (const void *)(block + at);
             at += found->d_reclen;
-            if (*found->d_name == '.' || (*prefix && !after_prefix(found->d_name, prefix)))
+            if (!is_listed(found->d_name, prefix))
                 continue;
             struct folder_entry *entries =
                 arena_grow(arena, listing->entries, listing->count, &capacity, sizeof *entries);
@@ -118,6 +171,11 @@ bool folder_list(struct listing *listing, struct arena *arena, int folder, const
     if (listing->count > 1)
         qsort(listing->entries, listing->count, sizeof *listing->entries, by_name);
     return length == 0;
+}
+
+bool folder_list_all(struct listing *listing, struct arena *arena, int folder)
+{
+    return folder_list(listing, arena, folder, NULL);
 }
 
 bool folder_list_at(struct listing *listing, struct arena *arena, int parent, const char *name)

@@ -2,6 +2,7 @@
 #ifndef SRECEIPT_SHARED_UTIL_FILES_H
 #define SRECEIPT_SHARED_UTIL_FILES_H
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "shared/util/arena.h"
@@ -13,6 +14,8 @@ struct buffer {
     size_t capacity;
 };
 
+bool buffer_append(struct buffer *buffer, const void *bytes, size_t length);
+
 /* Reads to the end. Fails with EFBIG as soon as it is clear that there is more than `limit`. */
 bool file_read(struct buffer *buffer, int fd, size_t limit);
 
@@ -20,6 +23,13 @@ bool file_read(struct buffer *buffer, int fd, size_t limit);
  * a FIFO or follows a link in the last part of the name. */
 bool file_read_owned(struct buffer *buffer, int folder, const char *name, uid_t owner,
                      size_t limit);
+
+/* Opens such a file for reading, and gives its status. */
+int file_open_owned(int folder, const char *name, uid_t owner, struct stat *status);
+
+/* Reads exactly that much. Fails with ENODATA if the file ends first. */
+bool file_read_at(int fd, void *bytes, size_t offset, size_t length);
+bool file_read_range(struct buffer *buffer, int fd, size_t offset, size_t length);
 
 bool file_write(int fd, const char *bytes, size_t length);
 
@@ -38,6 +48,8 @@ int folder_open(int parent, const char *name);
 
 /* Lists the entries that start with `prefix` and are not hidden, with numbers in their order. */
 bool folder_list(struct listing *listing, struct arena *arena, int folder, const char *prefix);
+/* With the hidden ones too, but for "." and "..". */
+bool folder_list_all(struct listing *listing, struct arena *arena, int folder);
 bool folder_list_at(struct listing *listing, struct arena *arena, int parent, const char *name);
 
 #endif

@@ -96,6 +96,13 @@ maybe_int units_parse_time(const char *text)
     return when > 0 ? known_int(when) : UNKNOWN_INT;
 }
 
+maybe_int units_parse_clock_time(const char *text)
+{
+    struct tm fields = {0};
+    const char *end = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &fields) : NULL;
+    return end && !*end ? known_int(timegm(&fields)) : UNKNOWN_INT;
+}
+
 struct short_text units_slurm_duration(int64_t seconds)
 {
     struct short_text result;

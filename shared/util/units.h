@@ -26,6 +26,8 @@ maybe_int units_parse_duration(const char *text);
 maybe_int units_parse_span(const char *text);
 /* "2025-06-01T11:26:17" in the local zone, or the epoch that SLURM_TIME_FORMAT=%s gives. */
 maybe_int units_parse_time(const char *text);
+/* The first of those forms, read as if in UTC: for the time between two readings of one clock. */
+maybe_int units_parse_clock_time(const char *text);
 
 /* `format` is strftime's. */
 struct short_text units_local_time(time_t when, const char *format, const char *otherwise);

@@ -1,14 +1,6 @@
 #!/bin/bash
 # `list`, `report` and `prune`, on folders and on generated stores.
-. tests/cli/common.inc
-
-ids() { sreceipt list --csv -o job "$@" | sed 1d | xargs; }
-
-new_store() {
-    export SRECEIPT_STORE=$scratch/store
-    mkdir "$SRECEIPT_STORE"
-    make_store "$SRECEIPT_STORE" "$@"
-}
+. tests/cli/stores.inc
 
 test_list_filters_and_sorts_a_folder_of_site_captures() {
     expect_equal "$(ids "$SITE")" '68050 152938 303293 404341 408306'
@@ -97,6 +89,104 @@ test_an_empty_answer_is_still_json_and_says_where_to_look() {
     expect_match "$status $stdout$stderr" '^0 sreceipt: no such jobs since .*--since'
     SRECEIPT_STORE='' run sreceipt 1
     expect_match "$status $stderr" '^1 sreceipt: no store'
+}
+
+test_an_index_that_cannot_be_read_costs_no_run_and_a_bucket_is_named() {
+    new_store runs 300 5
+    local all
+    all=$(sreceipt list --csv)
+    chmod 0 "$mine/days/$(date -d yesterday +%Y/%m%d)"
+    expect_equal "$(bound_by_modes sreceipt list --csv)" "$all"
+    chmod 0 "$mine/jobs/0/11"
+    run bound_by_modes sreceipt list --csv
+    expect_match "$status $(wc -l <<<"$stdout") $stderr" '^1 201 .*jobs/0/11: Permission denied$'
+    chmod 0 "$mine/jobs/0"
+    run bound_by_modes sreceipt list --csv
+    expect_match "$status $stderr" '^1 .*jobs/0: Permission denied$'
+}
+
+test_no_link_in_a_users_folder_is_followed() {
+    new_store runs 1 0
+    local part kernel words
+    for part in "$mine" "$mine/jobs" "$mine/jobs/0" "$mine/jobs/0/10"; do
+        mv "$part" "$scratch/elsewhere"
+        ln -s "$scratch/elsewhere" "$part"
+        for kernel in NEW=1 NO_OPENAT2=1; do
+            for words in 'show 1000' list; do
+                # shellcheck disable=SC2086 # it is several words
+                run with_fault $kernel sreceipt $words
+                expect_match "$status $stdout|$stderr" '^1 \|.*a link or a file stands where a folder should'
+            done
+        done
+        rm "$part"
+        mv "$scratch/elsewhere" "$part"
+    done
+    expect_equal "$(with_fault NO_OPENAT2=1 sreceipt list --csv -o job | xargs)" 'job 1000'
+}
+
+test_root_says_when_the_folders_are_closed_to_it() {
+    ((UID == 0)) || skip 'needs root'
+    new_store runs 1 0
+    chown -R 17001 "$SRECEIPT_STORE/0"
+    mv "$SRECEIPT_STORE/0" "$SRECEIPT_STORE/17001"
+    chmod 700 "$SRECEIPT_STORE/17001"
+    local command
+    for command in 1000 list report; do
+        run bound_by_modes sreceipt "$command"
+        expect_match "$status $stderr" "^1 sreceipt: root cannot read the users' folders.*root_squash"
+    done
+}
+
+test_two_clusters_in_one_store_are_kept_apart_and_named() {
+    new_store array 50 3
+    local file
+    for file in "$mine"/jobs/0/0/*.txt; do
+        sed 's/^Cluster=bench/Cluster=other/' "$file" >"${file%.txt}0.txt"
+    done
+    expect_equal "$(sreceipt 50 | grep -A2 ^Cluster | grep -oE '^Cluster .*|3 of 3' | xargs)" \
+        'Cluster bench 3 of 3 Cluster other 3 of 3'
+    expect_match "$(sreceipt list 50_1 | xargs)" '^JOB CLUSTER NAME .* 50_1 bench .* 50_1 other '
+    expect_match "$(sreceipt list --csv 50_1 | xargs)" ',cluster .*,bench .*,other$'
+    expect_equal "$(sreceipt list -M other --csv -o job,cluster 50_1 | xargs)" 'job,cluster 50_1,other'
+    expect_lacks "$(sreceipt list -M other)" CLUSTER
+}
+
+test_prune_takes_abandoned_captures_and_temporary_files_but_not_live_ones() {
+    new_store runs 1 0
+    local bucket=$mine/jobs/0/10 file
+    file=$(echo "$bucket"/1000.*.txt)
+    # unfinished ID START DUE
+    unfinished() {
+        awk '/^JOB DETAILS/ && ++seen == 2 { exit } seen' "$file" | sed -E "\$d; s/(JOB |JobId=)1000/\1$1/
+            s/^(CapturedAt|StartedAt|FirstSeenAt)=.*/\1=$2/; s/^Role=head/&\nNextDueAt=$3/" >"$bucket/$1.$2-.txt"
+    }
+    unfinished 1001 1500000000 1500000600
+    unfinished 1002 1500000000 $((EPOCHSECONDS + 600))
+    touch -d '2 hours ago' "$bucket/.1003.1-2.txt" "$bucket/.notes"
+    touch "$bucket/.1004.1-2.txt"
+    expect_contains "$(sreceipt prune --older-than 180d)" 'Removed 1 capture '
+    expect_match "$(find "$bucket" -type f -printf '%f\n' | sort | xargs)" '^.1004.1-2.txt .notes 1000[^ ]* 1002.1500000000-.txt$'
+}
+
+test_root_gives_up_on_a_folder_that_stands_still_and_goes_on() {
+    ((UID == 0)) || skip 'needs root'
+    new_store runs 3 300
+    install -d -o 17001 "$SRECEIPT_STORE/17001" "$SRECEIPT_STORE/17001"/v1{,/jobs{,/0{,/0}}}
+    install -o 17001 /dev/null "$SRECEIPT_STORE/17001/v1/jobs/0/0/1.1-2.txt"
+    local lock
+    exec {lock}<"$mine"
+    flock "$lock"
+    run sreceipt prune --older-than 1d --timeout 4s
+    expect_match "$status $stderr" '^1 sreceipt: gave up on the folder of uid 0'
+    expect test ! -e "$SRECEIPT_STORE/17001/v1/jobs/0"
+}
+
+test_a_long_list_is_in_order_and_in_line() {
+    new_store runs 700 3
+    expect_equal "$(sreceipt list -o job,name,elapsed | awk '{ print length }' | sort -u | wc -l)" 1 'widths of lines'
+    expect_equal "$(sreceipt list -o job --noheader --sort -job | xargs)" "$(seq 1699 -1 1000 | xargs)"
+    expect_equal "$(ids --sort name,-peak)" \
+        "$(sreceipt list --csv --noheader -o job,name,peak | sort -s -t, -k2,2V -k3,3nr | cut -d, -f1 | xargs)"
 }
 
 start_tests

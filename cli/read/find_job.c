@@ -1,0 +1,157 @@
+#include "cli/read/find_job.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/env/message.h"
+#include "cli/read/numbers.h"
+#include "cli/read/store_scan.h"
+#include "shared/slurm/ranges.h"
+
+/* A SLUID tells when its run was created, and most runs start within a day of that. */
+static void scan_users(struct scan *scan, const struct store *store, const struct uids *users,
+                       const struct selection *job)
+{
+    size_t before = scan->visited;
+    if (job->sluid && job->since.value > time(NULL))
+        return;
+    if (job->sluid && job->since.value + SEC_PER_DAY < time(NULL)) {
+        struct selection first_day = *job;
+        first_day.until = known_int(job->since.value + SEC_PER_DAY);
+        store_scan(scan, store, users, &first_day);
+    }
+    if (scan->visited == before)
+        store_scan(scan, store, users, job);
+}
+
+static void scan_other_users(struct scan *scan, const struct store *store,
+                             const struct selection *job, uid_t self)
+{
+    struct arena arena = {0};
+    struct uids users;
+    size_t others = 0;
+    scan->failed |= !store_users(&users, &arena, store);
+    for (size_t i = 0; i < users.count; i++)
+        if (users.items[i] != self)
+            users.items[others++] = users.items[i];
+    users.count = others;
+    scan_users(scan, store, &users, job);
+    arena_free(&arena);
+}
+
+static bool scan_for_job(struct scan *scan, const struct selection *job, maybe_int owner)
+{
+    const struct store *store = store_open(false);
+    if (!store)
+        return false;
+    size_t before = scan->visited;
+    uid_t first = (uid_t)int_or(owner, geteuid());
+    scan_users(scan, store, &(struct uids){&first, 1}, job);
+    if (scan->visited == before && !owner.known && store_is_open_to_caller(store))
+        scan_other_users(scan, store, job, first);
+    return scan->visited > before;
+}
+
+/* Stands between a scan and its visitor, to learn which members were found. */
+struct roll_call {
+    void (*visit)(void *context, const struct run *run, size_t order);
+    void *context;
+    struct arena arena;
+    struct numbers members;
+};
+
+static void note_member(void *context, const struct run *run, size_t order)
+{
+    struct roll_call *call = context;
+    numbers_add(&call->members, &call->arena, int_or(run->array_task_id, run->het_offset.value));
+    call->visit(call->context, run, order);
+}
+
+static maybe_int first_absent(const struct numbers *found, const char *members)
+{
+    struct range range;
+    for (const char *at = members; range_take(&range, &at); at += *at == ',')
+        for (int64_t member = range.first; member <= range.last; member += range.stride)
+            if (!numbers_have(found, member))
+                return known_int(member);
+    return UNKNOWN_INT;
+}
+
+bool job_find(struct scan *scan, const struct job_id *job, maybe_int owner)
+{
+    const struct selection *selection = &job->selection;
+    if (!selection->member_mark)
+        return scan_for_job(scan, selection, owner);
+    struct roll_call call = {.visit = scan->visit, .context = scan->context};
+    scan->visit = note_member;
+    scan->context = &call;
+    bool found = scan_for_job(scan, selection, owner);
+    scan->visit = call.visit;
+    scan->context = call.context;
+    numbers_sort(&call.members);
+    maybe_int absent = first_absent(&call.members, selection->members);
+    if (found && absent.known)
+        scan->failed =
+            !print_error("not all of %.60s was captured; the first that was not is "
+                         "%" PRId64 "%c%" PRId64,
+                         job->label, selection->job_id.value, selection->member_mark, absent.value);
+    arena_free(&call.arena);
+    return found;
+}
+
+void job_find_or_explain(struct scan *scan, const struct job_id *job, maybe_int owner)
+{
+    size_t closed_before = scan->users_closed;
+    if (job_find(scan, job, owner))
+        return;
+    const struct store *store = store_open(true);
+    bool explained_once = scan->explained_a_miss;
+    scan->failed = scan->explained_a_miss = true;
+    if (!store)
+        return;
+    if (geteuid() == 0 && scan->users_closed > closed_before) {
+        store_explain_closed_to_root(store);
+        return;
+    }
+    print_error("no capture of job %.60s in %s", job->label, store->path);
+    if (explained_once)
+        return;
+    print_hint("It may still be pending: squeue -j %.60s", job->label);
+    print_hint("It may never have started, or its capture was pruned: sacct -j %.60s", job->label);
+    print_hint("It may be someone else's: only they and support staff can read it.");
+    print_hint("To see your own jobs: sreceipt list --since 30d");
+}
+
+struct latest {
+    maybe_int start_at;
+    int64_t job_id;
+};
+
+static void keep_latest(void *context, const struct run *run, size_t order)
+{
+    (void)order;
+    struct latest *latest = context;
+    int64_t job_id = int_or(run->array_job_id, int_or(run->het_job_id, run->job_id.value));
+    int newer = compare_numbers(run->start_at.value, int_or(latest->start_at, -1));
+    if (newer > 0 || (newer == 0 && job_id > latest->job_id))
+        *latest = (struct latest){known_int(run->start_at.value), job_id};
+}
+
+/* A long run that reaches into a period may have started before a short one that does not. */
+bool job_find_last(struct job_id *job, struct arena *arena, maybe_int owner)
+{
+    static const int64_t spans_s[] = {3600, SEC_PER_DAY, 30 * SEC_PER_DAY, INT64_MAX};
+    const struct store *store = store_open(false);
+    uid_t user = (uid_t)int_or(owner, geteuid());
+    struct latest latest = {0};
+    for (size_t i = 0; store && i < COUNT_OF(spans_s); i++) {
+        struct selection period = {.since = known_int(max(0, time(NULL) - spans_s[i]))};
+        struct scan scan = {.visit = keep_latest, .context = &latest, .brief = true};
+        store_scan(&scan, store, &(struct uids){&user, 1}, &period);
+        if (int_or(latest.start_at, -1) >= period.since.value)
+            break;
+    }
+    return latest.start_at.known &&
+           job_id_take(job, arena, must(arena_printf(arena, "%" PRId64, latest.job_id)));
+}

@@ -1,0 +1,19 @@
+/* Looking a job up in the store: among the caller's own, and then among all that staff may read;
+ * or only among those of `owner`. */
+#ifndef SRECEIPT_CLI_READ_FIND_JOB_H
+#define SRECEIPT_CLI_READ_FIND_JOB_H
+
+#include "cli/read/job_id.h"
+#include "cli/read/scan.h"
+
+/* False, and silent, if there is no store or it lacks the job. */
+bool job_find(struct scan *scan, const struct job_id *job, maybe_int owner);
+
+/* The same, but the scan then fails, with the likely reasons on stderr. */
+void job_find_or_explain(struct scan *scan, const struct job_id *job, maybe_int owner);
+
+/* Names the job of the caller's, or of `owner`'s, that started last. For a member of an array or
+ * heterogeneous job, that is the whole of it. False if they have none. */
+bool job_find_last(struct job_id *job, struct arena *arena, maybe_int owner);
+
+#endif

@@ -1,0 +1,31 @@
+/* Which runs a scan of the store is after. Files' names alone say which to open. */
+#ifndef SRECEIPT_CLI_READ_SELECTION_H
+#define SRECEIPT_CLI_READ_SELECTION_H
+
+#include "shared/run/run.h"
+#include "shared/store/layout.h"
+
+/* A zeroed one selects everything. */
+struct selection {
+    maybe_int job_id;    /* also all members of an array or heterogeneous job with that id */
+    char member_mark;    /* '_' or '+': only `members` of it */
+    const char *members; /* as in ranges.h: "4" or "1-3,7" */
+    maybe_int since;     /* runs that overlap the period */
+    maybe_int until;
+    const char *sluid; /* only the run that has it, spelt as Slurm does */
+};
+
+extern const struct selection every_run;
+
+bool selection_has_name(const struct selection *selection, const struct store_name *head);
+
+/* Parts alone, whose head is lost, are read only if their job is asked for by its own id. */
+bool selection_has_parts(const struct selection *selection, int64_t job_id);
+
+/* A job's files are read together, and a reused id brings other runs along. This sorts them out. */
+bool selection_has_run(const struct selection *selection, const struct run *run);
+
+/* Whether any member from `first` to `last` may be selected. */
+bool selection_has_members(const struct selection *selection, int64_t first, int64_t last);
+
+#endif

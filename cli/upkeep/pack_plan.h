@@ -1,0 +1,34 @@
+/* What `sreceipt pack` is to gather: the old loose jobs, and the packs that should go in with them.
+ */
+#ifndef SRECEIPT_CLI_UPKEEP_PACK_PLAN_H
+#define SRECEIPT_CLI_UPKEEP_PACK_PLAN_H
+
+#include "cli/read/packs.h"
+#include "cli/upkeep/tree.h"
+
+/* A job's files in one place. */
+struct planned_job {
+    int64_t month; /* in which the job's last file ended, wherever that is */
+    int64_t job_id;
+    const struct pack *pack; /* NULL for its loose files */
+    size_t entry;
+};
+
+struct pack_plan {
+    struct packs packs;
+    bool *is_absorbed;        /* for each of those: all its jobs are in the plan */
+    struct planned_job *jobs; /* by month, and then by id */
+    size_t count;
+};
+
+void pack_plan_make(struct pack_plan *plan, struct upkeep *upkeep);
+void pack_plan_free(struct pack_plan *plan);
+
+/* Calls `each` for the loose captures of a job, whose files start at that entry of the bucket's
+ * listing. Stops with false when `each` does, or a folder cannot be listed. */
+bool each_loose_file(struct place *bucket, size_t first_entry,
+                     bool (*each)(void *context, struct place *place,
+                                  const struct folder_entry *entry, const struct store_name *name),
+                     void *context);
+
+#endif

@@ -1,0 +1,201 @@
+#include "cli/upkeep/pack_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "cli/env/message.h"
+#include "cli/read/pack_index.h"
+#include "shared/run/brief.h"
+#include "shared/util/checksum.h"
+
+#define WRITE_BYTES ((size_t)1 * MIB)
+
+static struct store_path in_packs(const char *name)
+{
+    struct store_path path;
+    snprintf(path.text, sizeof path.text, STORE_PACKS "/%.255s", name);
+    return path;
+}
+
+struct store_path pack_path(const struct pack *pack)
+{
+    return in_packs(basename(pack->path));
+}
+
+void pack_writer_abandon(struct pack_writer *writer)
+{
+    if (writer->size) {
+        close(writer->fd);
+        unlinkat(writer->upkeep->user.fd, writer->path.text, 0);
+    }
+    free(writer->pending.bytes);
+    *writer = (struct pack_writer){.upkeep = writer->upkeep};
+}
+
+static bool give_up(struct pack_writer *writer)
+{
+    upkeep_fail(writer->upkeep, "write a pack", STORE_PACKS);
+    pack_writer_abandon(writer);
+    return false;
+}
+
+static bool begin(struct pack_writer *writer)
+{
+    if (getrandom(&writer->unique, sizeof writer->unique, 0) < 0)
+        return false;
+    snprintf(writer->path.text, sizeof writer->path.text,
+             STORE_PACKS "/.%016" PRIx64 STORE_PACK_SUFFIX, writer->unique);
+    writer->span = (struct pack_span){INT64_MAX, 0, INT64_MAX, 0};
+    writer->fd = store_create(&writer->upkeep->user, &writer->path);
+    return writer->fd >= 0;
+}
+
+static void append(struct buffer *buffer, const void *bytes, size_t length)
+{
+    if (!buffer_append(buffer, bytes, length))
+        must(NULL);
+}
+
+static bool flush(struct pack_writer *writer)
+{
+    size_t length = writer->pending.length;
+    writer->pending.length = 0;
+    return file_write(writer->fd, writer->pending.bytes, length);
+}
+
+static void widen(struct pack_span *span, const struct store_name *name)
+{
+    int64_t group_id = name->member_mark ? name->group_id : name->job_id;
+    span->first_id = min(span->first_id, min(name->job_id, group_id));
+    span->last_id = max(span->last_id, max(name->job_id, group_id));
+    span->start = min(span->start, name->start);
+    span->end = max(span->end, int_or(name->end, UNITS_MAX));
+}
+
+static const char zeros[2 * TAR_BLOCK];
+
+bool pack_writer_add(struct pack_writer *writer, const struct job_file *file)
+{
+    if (!writer->size && !begin(writer))
+        return give_up(writer);
+    char header[TAR_BLOCK];
+    size_t extent = tar_extent(&file->file);
+    tar_header_write(header, &file->file);
+    append(&writer->pending, header, sizeof header);
+    append(&writer->pending, file->bytes, file->file.size);
+    append(&writer->pending, zeros, extent - sizeof header - file->file.size);
+    writer->size += extent;
+    widen(&writer->span, &file->name);
+    return writer->pending.length < WRITE_BYTES || flush(writer) || give_up(writer);
+}
+
+/* Some filesystems cannot sync a folder, and need not. */
+static bool sync_folder(int parent, const char *path)
+{
+    int folder = store_open_below(parent, path);
+    bool synced = folder >= 0 && (fsync(folder) == 0 || errno == EINVAL);
+    if (folder >= 0)
+        close(folder);
+    return synced;
+}
+
+bool pack_writer_publish(struct pack_writer *writer)
+{
+    int user = writer->upkeep->user.fd;
+    struct store_path path = in_packs(store_pack_name(&writer->span, writer->unique).text);
+    append(&writer->pending, zeros, sizeof zeros);
+    if (!flush(writer) || fsync(writer->fd) < 0 ||
+        renameat(user, writer->path.text, user, path.text) < 0 || !sync_folder(user, STORE_PACKS) ||
+        !sync_folder(user, STORE_ROOT))
+        return give_up(writer);
+    close(writer->fd);
+    free(writer->pending.bytes);
+    *writer = (struct pack_writer){.upkeep = writer->upkeep, .path = path};
+    return true;
+}
+
+/* A brief must say all that its capture says, to any reader at any time. That rules out warnings, a
+ * run that seems to go on, and foreign records, whose times depend on the reader's zone. */
+static bool summarise(struct runs *runs, struct reader *reader, const struct pack *pack,
+                      const struct pack_entry *entry)
+{
+    struct scan scan = {.quiet = true};
+    pack_parse_job(&scan, reader, pack, entry);
+    bool is_fit = !scan.failed && runs_summarise(runs, &reader->arena, &reader->capture, 0, NULL);
+    for (size_t i = 0; i < reader->capture.count; i++)
+        is_fit &= reader->capture.snapshots[i].kind != SNAPSHOT_FOREIGN;
+    for (size_t i = 0; i < runs->count; i++)
+        is_fit &= runs->items[i].phase == PHASE_ENDED;
+    return is_fit;
+}
+
+static void append_briefs(struct buffer *index, const struct runs *runs)
+{
+    brief_checksum sum = 0;
+    size_t start = index->length + sizeof sum;
+    append(index, &sum, sizeof sum);
+    for (size_t i = 0; i < runs->count; i++)
+        if (!brief_write(index, &runs->items[i]))
+            must(NULL);
+    sum = (brief_checksum)checksum(0, index->bytes + start, index->length - start);
+    memcpy(index->bytes + start - sizeof sum, &sum, sizeof sum);
+}
+
+static void compose_index(struct buffer *index, struct upkeep *upkeep, struct pack *pack)
+{
+    struct pack_index_header header = {
+        PACK_INDEX_MAGIC, brief_layout(), pack->size, 0, pack->count, 0};
+    size_t table_bytes = pack->count * sizeof *pack->entries;
+    struct reader reader = {0};
+    append(index, &header, sizeof header);
+    append(index, pack->entries, table_bytes);
+    for (size_t first = 0, end = 0; first < pack->count; first = end) {
+        struct runs runs = {0};
+        size_t start = index->length;
+        if (summarise(&runs, &reader, pack, &pack->entries[first]))
+            append_briefs(index, &runs);
+        end = pack_next_job(pack, first);
+        for (size_t i = first; i < end; i++) {
+            pack->entries[i].brief_offset = (uint32_t)(start - sizeof header - table_bytes);
+            pack->entries[i].brief_length = (uint32_t)(index->length - start);
+        }
+        reader_clear(&reader);
+        upkeep_pulse(upkeep);
+    }
+    reader_free(&reader);
+    header.index_size = index->length;
+    header.table_checksum = checksum(0, pack->entries, table_bytes);
+    memcpy(mempcpy(index->bytes, &header, sizeof header), pack->entries, table_bytes);
+}
+
+void pack_write_index(struct upkeep *upkeep, const char *path)
+{
+    struct store_path index_path = in_packs(store_index_name(basename(path)).text);
+    struct buffer index = {0};
+    struct pack pack;
+    int folder = store_open_below(upkeep->user.fd, STORE_PACKS);
+    unlinkat(upkeep->user.fd, index_path.text, 0);
+    if (folder >= 0 && pack_open(&pack, folder, path, known_int(geteuid()))) {
+        if (pack.count && !pack.is_damaged)
+            compose_index(&index, upkeep, &pack);
+        pack_close(&pack);
+    }
+    if (index.length &&
+        !store_write_file(&upkeep->user, &index_path, index.bytes, index.length, false))
+        upkeep_fail(upkeep, "write it", index_path.text);
+    if (folder >= 0)
+        close(folder);
+    free(index.bytes);
+}
+
+bool pack_remove(struct upkeep *upkeep, const struct pack *pack)
+{
+    if (unlinkat(upkeep->user.fd, pack_path(pack).text, 0) < 0 && errno != ENOENT)
+        return upkeep_fail(upkeep, "remove it", pack_path(pack).text);
+    unlinkat(upkeep->user.fd, in_packs(store_index_name(basename(pack->path)).text).text, 0);
+    return true;
+}

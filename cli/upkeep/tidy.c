@@ -1,0 +1,145 @@
+#include "cli/upkeep/tidy.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/env/message.h"
+
+#define YOUNG_MARKER_S 60
+/* A writer whose temporary file is taken away fails, and tries again from its spool. */
+#define YOUNG_TEMPORARY_FILE_S 3600
+
+static bool marker_may_go(const struct place *place, const char *name,
+                          const struct numbers *emptied, int64_t bucket)
+{
+    struct stat status;
+    return fstatat(place->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !status.st_size &&
+           (status.st_mtime < time(NULL) - YOUNG_MARKER_S || numbers_have(emptied, bucket));
+}
+
+static bool has_member(const struct upkeep *upkeep, int64_t bucket, int64_t group_id)
+{
+    struct arena arena = {0};
+    struct listing listing;
+    bool found = !origin_list(&upkeep->origin, &listing, &arena, store_bucket_path(bucket).text);
+    for (size_t i = 0; !found && i < listing.count; i++) {
+        struct store_name name;
+        found = store_name_parse(&name, listing.entries[i].name) && name.member_mark &&
+                name.group_id == group_id;
+    }
+    arena_free(&arena);
+    return found;
+}
+
+static void tidy_group(struct place *members, const struct numbers *emptied, int64_t group_id)
+{
+    for (size_t i = 0; i < members->listing.count; i++) {
+        const char *name = members->listing.entries[i].name, *dash = strchr(name, '-');
+        maybe_int bucket = units_parse_count(dash ? dash + 1 : NULL);
+        upkeep_pulse(members->upkeep);
+        if (bucket.known && marker_may_go(members, name, emptied, bucket.value) &&
+            !has_member(members->upkeep, bucket.value, group_id))
+            place_remove(members, name);
+    }
+}
+
+static void tidy_bucket(void *emptied, struct place *bucket)
+{
+    for (size_t i = 0; i < bucket->listing.count; i++) {
+        const char *name = bucket->listing.entries[i].name;
+        maybe_int group_id = id_before(name, STORE_MEMBERS_SUFFIX);
+        struct place members;
+        if (group_id.known && place_enter_below(&members, bucket, name)) {
+            tidy_group(&members, emptied, group_id.value);
+            place_leave_and_remove(&members);
+        }
+    }
+}
+
+void tidy_members(struct upkeep *upkeep, const struct numbers *emptied)
+{
+    tree_walk(upkeep, STORE_JOBS, tidy_bucket, (void *)emptied);
+}
+
+static bool is_before_cutoff(const struct place *day)
+{
+    struct store_path cutoff = store_day_path(day->upkeep->cutoff);
+    return strlen(day->path) == strlen(cutoff.text) && strcmp(day->path, cutoff.text) < 0;
+}
+
+static bool bucket_is_gone(const struct upkeep *upkeep, int64_t bucket)
+{
+    return faccessat(upkeep->user.fd, store_bucket_path(bucket).text, F_OK, 0) < 0 &&
+           errno == ENOENT;
+}
+
+static void tidy_day(void *emptied, struct place *day)
+{
+    for (size_t i = 0; is_before_cutoff(day) && i < day->listing.count; i++) {
+        const char *name = day->listing.entries[i].name;
+        maybe_int bucket = units_parse_count(name);
+        upkeep_pulse(day->upkeep);
+        if (bucket.known && marker_may_go(day, name, emptied, bucket.value) &&
+            bucket_is_gone(day->upkeep, bucket.value))
+            place_remove(day, name);
+    }
+}
+
+void tidy_days(struct upkeep *upkeep, const struct numbers *emptied)
+{
+    tree_walk(upkeep, STORE_DAYS, tidy_day, (void *)emptied);
+}
+
+static void forget_day(void *context, struct place *day)
+{
+    (void)context;
+    for (size_t i = 0; is_before_cutoff(day) && i < day->listing.count; i++) {
+        upkeep_pulse(day->upkeep);
+        if (units_parse_count(day->listing.entries[i].name).known)
+            place_remove(day, day->listing.entries[i].name);
+    }
+}
+
+void tidy_forget_days(struct upkeep *upkeep)
+{
+    tree_walk(upkeep, STORE_DAYS, forget_day, NULL);
+}
+
+void tidy_temporary_files(struct place *place)
+{
+    int64_t young_from = max(place->upkeep->cutoff, time(NULL) - YOUNG_TEMPORARY_FILE_S);
+    for (size_t i = 0; i < place->listing.count; i++) {
+        const char *name = place->listing.entries[i].name;
+        struct stat status;
+        if (*name == '.' && store_span_parse(&(struct store_name){0}, name + 1) &&
+            fstatat(place->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(status.st_mode) && status.st_mtime < young_from)
+            place_remove(place, name);
+    }
+}
+
+static bool is_orphan_index(struct place *packs, const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    if (!text_is(suffix, STORE_INDEX_SUFFIX))
+        return false;
+    const char *pack =
+        must(arena_printf(&packs->arena, "%.*s" STORE_PACK_SUFFIX, (int)(suffix - name), name));
+    return faccessat(packs->fd, pack, F_OK, 0) < 0 && errno == ENOENT;
+}
+
+/* Only pack and prune write here, and this one has its turn. */
+void tidy_packs(struct upkeep *upkeep)
+{
+    struct place packs;
+    if (!place_enter(&packs, upkeep, STORE_PACKS))
+        return;
+    for (size_t i = 0; i < packs.listing.count; i++) {
+        const char *name = packs.listing.entries[i].name;
+        if ((*name == '.' && text_is(strrchr(name, '.'), STORE_PACK_SUFFIX)) ||
+            is_orphan_index(&packs, name))
+            place_remove(&packs, name);
+    }
+    place_leave_and_remove(&packs);
+}

@@ -1,0 +1,205 @@
+#include "cli/upkeep/upkeep.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <pwd.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/env/message.h"
+#include "shared/text/human.h"
+#include "shared/util/privilege.h"
+
+#define NO_GROUP 65534
+#define PULSE_MS 100
+
+static void send_count(const struct upkeep *upkeep)
+{
+    if (upkeep->pipe_to_root >= 0)
+        file_write(upkeep->pipe_to_root, (const char *)&upkeep->captures, sizeof upkeep->captures);
+}
+
+void upkeep_pulse(struct upkeep *upkeep)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (now_ms - upkeep->last_pulse_ms < PULSE_MS)
+        return;
+    send_count(upkeep);
+    upkeep->last_pulse_ms = now_ms;
+}
+
+void upkeep_run_aside(struct upkeep *upkeep, void (*work)(struct upkeep *upkeep), int64_t limit_s)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    pid_t parent = getpid(), child = fork();
+    if (child == 0) {
+        if (die_with_parent(parent))
+            work(upkeep);
+        _exit(0);
+    }
+    close(ends[1]);
+    bool ended = child < 0;
+    for (int64_t waited_ms = 0; !ended && waited_ms < limit_s * 1000; waited_ms += PULSE_MS) {
+        ended = poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, PULSE_MS) > 0;
+        upkeep_pulse(upkeep);
+    }
+    if (!ended)
+        kill(child, SIGKILL);
+    else if (child > 0)
+        waitpid(child, NULL, 0);
+    close(ends[0]);
+}
+
+bool upkeep_fail(struct upkeep *upkeep, const char *action, const char *path)
+{
+    upkeep->scan.failed = true;
+    return print_error("%s/%s: cannot %s: %s", upkeep->path, path, action, strerror(errno));
+}
+
+void upkeep_count(struct upkeep *upkeep, const char *path)
+{
+    upkeep->captures++;
+    upkeep_pulse(upkeep);
+    if (!upkeep->dry_run)
+        return;
+    human_put(stdout, upkeep->path, CHARSET_ASCII);
+    putchar('/');
+    human_put(stdout, path, CHARSET_ASCII);
+    putchar('\n');
+}
+
+/* Some filesystems lock a folder only on one host, or not at all. No capture depends on the lock:
+ * it saves work, and keeps two prunes from counting a run twice. */
+static bool take_turn(const struct chore *chore, int root)
+{
+    return chore->dry_run ||
+           flock(root, chore->waits_its_turn ? LOCK_EX : LOCK_EX | LOCK_NB) == 0 ||
+           errno != EWOULDBLOCK;
+}
+
+static void work_in_root(const struct chore *chore, struct upkeep *upkeep)
+{
+    int root = folder_open(upkeep->user.fd, STORE_ROOT);
+    if (root < 0) {
+        if (errno != ENOENT)
+            origin_report_folder(&upkeep->origin, STORE_ROOT);
+        return;
+    }
+    if (take_turn(chore, root))
+        chore->work(upkeep);
+    else
+        print_error("%s is left to the pack or prune that is at work there", upkeep->path);
+    close(root);
+}
+
+static bool work_as_self(struct chore *chore, const struct store *store, uid_t uid,
+                         int pipe_to_root)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    snprintf(path, sizeof path, "%s/%u", store->path, uid);
+    int folder = store_open_user(store, uid);
+    if (folder < 0 || fstat(folder, &status) < 0)
+        return errno == ENOENT ||
+               print_error("%s is left alone: %s", path,
+                           errno == EPERM ? "it is not that user's own folder" : strerror(errno));
+    struct upkeep upkeep = {
+        .cutoff = chore->cutoff,
+        .dry_run = chore->dry_run,
+        .user = {folder, store_file_mode(status.st_mode)},
+        .path = path,
+        .origin = {&upkeep.scan, folder, path, {.selection = &every_run, .owner = known_int(uid)}},
+        .pipe_to_root = pipe_to_root,
+    };
+    umask(027);
+    work_in_root(chore, &upkeep);
+    send_count(&upkeep);
+    chore->captures += upkeep.captures;
+    close(folder);
+    return !upkeep.scan.failed;
+}
+
+static bool become(uid_t uid)
+{
+    const struct passwd *user = getpwuid(uid);
+    return privilege_drop(&(struct identity){uid, user ? user->pw_gid : NO_GROUP, NULL, 0}) ||
+           print_error("cannot become uid %u: %s", uid, strerror(errno));
+}
+
+/* A dry run stands still while a pager does not take its output. */
+static bool output_is_blocked(void)
+{
+    return poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, 0) == 0;
+}
+
+/* False if the child fell silent before it ended. */
+static bool follow_child(struct chore *chore, int from_child)
+{
+    int patience_ms = (int)min(chore->patience_s, INT_MAX / 1000) * 1000;
+    int64_t captures = 0;
+    bool ended = false;
+    while (!ended) {
+        int ready = poll(&(struct pollfd){from_child, POLLIN, 0}, 1, patience_ms);
+        if (ready == 0 && !(chore->dry_run && output_is_blocked()))
+            break;
+        ended = ready > 0 && read(from_child, &captures, sizeof captures) <= 0;
+    }
+    chore->captures += captures;
+    return ended;
+}
+
+/* The user can stop the child, and a dead server can hold it beyond SIGKILL's reach. */
+static bool await_child(struct chore *chore, pid_t child, int from_child, uid_t uid)
+{
+    int status = 0;
+    if (!follow_child(chore, from_child)) {
+        kill(child, SIGKILL);
+        return print_error("gave up on the folder of uid %u, where nothing happened for %s", uid,
+                           human_duration(chore->patience_s).text);
+    }
+    if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
+        print_error("the work in the folder of uid %u was ended: %s", uid,
+                    strsignal(WTERMSIG(status)));
+    return status == 0;
+}
+
+static bool work_as_owner(struct chore *chore, const struct store *store, uid_t uid)
+{
+    int ends[2];
+    fflush(stdout);
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return print_error("cannot work for uid %u: %s", uid, strerror(errno));
+    pid_t child = fork();
+    if (child == 0) {
+        close(ends[0]);
+        bool done = become(uid) && work_as_self(chore, store, uid, ends[1]);
+        _exit(fflush(stdout) != 0 || !done);
+    }
+    close(ends[1]);
+    bool done = child > 0 ? await_child(chore, child, ends[0], uid)
+                          : print_error("cannot work for uid %u: %s", uid, strerror(errno));
+    close(ends[0]);
+    return done;
+}
+
+bool chore_run(struct chore *chore, const struct store *store)
+{
+    if (geteuid() != 0)
+        return work_as_self(chore, store, geteuid(), -1);
+    struct arena arena = {0};
+    struct uids users;
+    bool done = store_users(&users, &arena, store);
+    for (size_t i = 0; i < users.count; i++)
+        done &= work_as_owner(chore, store, users.items[i]);
+    arena_free(&arena);
+    return done;
+}

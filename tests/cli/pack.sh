@@ -1,0 +1,237 @@
+#!/bin/bash
+# `pack`, and what reads and prunes packs.
+. tests/cli/stores.inc
+
+FROZEN=tests/data/format-1/store/17001
+captures() { (cd "$mine" && find jobs -name '*.txt' -exec cksum {} + | sort -k3); }
+loose_count() { find "$mine/jobs" -mindepth 1 | wc -l; }
+packs() { find "$mine/packs" -name '*.tar' | sort; }
+totals() { sreceipt report --csv --since 2020-01-01 "$@"; }
+
+# Of each kind: single jobs, an array over two buckets, and a job of three nodes.
+varied_store() {
+    new_store runs "${1:-2}" 90
+    make_store "$SRECEIPT_STORE" array 199 2
+    make_store "$SRECEIPT_STORE" wide 900 3
+}
+
+everything() { sreceipt list --json --since 2020-01-01; }
+
+answers() {
+    local words
+    for words in 'list --json --since 2020-01-01' 'list --since 40d --until 20d' 'list --sort -peak,name' \
+        'report --since 100d --by name --csv' '--json 1000 199 199_1 200 900 last' '--all 900' 'advise 1000' \
+        "--json $SRECEIPT_STORE"; do
+        # shellcheck disable=SC2086 # it is several words
+        sreceipt $words
+    done
+}
+
+keep_store() { cp -a "$SRECEIPT_STORE" "$scratch/kept"; }
+restore_store() { rm -r "$SRECEIPT_STORE" && cp -a "$scratch/kept" "$SRECEIPT_STORE"; }
+
+test_every_answer_is_the_same_packed_in_part_or_whole_and_unpacked() {
+    varied_store 120
+    local before files age
+    before=$(answers) files=$(captures)
+    expect_contains "$(sreceipt pack --older-than 1s --dry-run)" 'Would pack 125 captures'
+    expect test ! -e "$mine/packs"
+    for age in 50d 29d 28d 1s; do
+        sreceipt pack --older-than $age
+        expect_equal "$(answers)" "$before"
+    done
+    expect_equal "$(loose_count)" 0
+    expect_between "$(find "$mine" -name work -prune -o -print | wc -l)" 10 22 inodes
+    mkdir "$scratch/by-tar"
+    packs | xargs -n1 tar -C "$scratch/by-tar" -xf
+    expect_equal "$(mine=$scratch/by-tar/v1 captures)" "$files"
+    expect_contains "$(sreceipt pack --unpack)" 'Unpacked 125 captures'
+    expect_equal "$(captures)" "$files"
+    expect test ! -e "$mine/packs"
+    expect_equal "$(answers)" "$before"
+}
+
+test_real_captures_read_the_same_from_a_pack_and_the_frozen_pack_opens_whole() {
+    new_store runs 1 0
+    rm -r "$mine"
+    cp -r "$FROZEN/v1" "$mine"
+    find "$mine" -name '*.txt' -exec sed -i -E "/UserId=/s/\(17001/($UID/" {} +
+    local before
+    before=$(everything && sreceipt --json 1 2 5 7)
+    sreceipt pack --older-than 1s
+    expect_equal "$(loose_count)" 0
+    expect_equal "$(everything && sreceipt --json 1 2 5 7)" "$before"
+    expect_equal "$(sreceipt --json tests/data/packed-1/store)" "$(sreceipt --json "$FROZEN")"
+}
+
+test_an_index_is_only_a_cache() {
+    varied_store
+    sreceipt pack --older-than 1s
+    local before index sound size
+    before=$(everything) index=$(packs | tail -n 1) index=${index%.tar}.index
+    sound=$(cksum <"$index") size=$(stat -c %s "$index")
+    cp "$index" "$scratch/sound"
+    for offset in 0 8 16 32 50 90 $((size / 2)) $((size - 9)); do
+        printf '\377\1' | dd of="$index" bs=1 seek="$offset" conv=notrunc status=none
+        expect_equal "$(everything)" "$before"
+        cp "$scratch/sound" "$index"
+    done
+    truncate -s -100 "$index"
+    expect_equal "$(everything)" "$before"
+    rm "$mine"/packs/*.index
+    expect_equal "$(everything)" "$before"
+    sreceipt pack --older-than 1s
+    expect_equal "$(cksum <"$index")" "$sound"
+}
+
+test_a_pack_that_is_cut_is_named_and_left_alone() {
+    new_store array 100 6
+    sreceipt pack --older-than 1s
+    truncate -s -2000 "$(packs)"
+    run ids
+    expect_match "$status $(wc -w <<<"$stdout") $stderr" '^1 5 .*\.tar: cut short or damaged'
+    local cut
+    cut=$(packs)
+    make_store "$SRECEIPT_STORE" runs 1 0
+    run sreceipt pack --older-than 1s
+    expect_status 1
+    run sreceipt pack --unpack
+    expect_equal "$status $(packs)" "1 $cut"
+}
+
+test_what_is_unfinished_or_no_capture_stays_loose() {
+    new_store runs 3 0
+    local bucket=$mine/jobs/0/10
+    touch "$bucket/1001.5-.txt" "$bucket/notes.txt" "$bucket/7.1-2.txt"
+    ln -s "$SLURM_CONF" "$bucket/1002.1-2.txt"
+    expect_contains "$(sreceipt pack --older-than 1s)" 'Packed 1 capture '
+    expect_equal "$(find "$bucket" ! -name '100[12].*-*.txt' -printf '%f\n' | sort | xargs)" '10 7.1-2.txt notes.txt'
+}
+
+test_a_part_that_comes_after_its_job_was_packed_joins_it() {
+    new_store wide 900 3
+    local before part=$mine/jobs/0/9/900.nodes
+    before=$(everything)
+    mv "$part" "$scratch/late"
+    sreceipt pack --older-than 1s
+    rm -r "$mine"/days/2*
+    mkdir -p "${part%/*}"
+    mv "$scratch/late" "$part"
+    expect_equal "$(sreceipt list --json)" "$before"
+    sreceipt pack --older-than 1s
+    expect_equal "$(everything) $(packs | wc -l) $(loose_count)" "$before 1 0"
+}
+
+# at_each_point FAULT CHECK COMMAND... runs it on a fresh copy of the store, with the fault one call
+# later each time.
+at_each_point() {
+    local point
+    keep_store
+    for ((point = 1; ; point += ${STRIDE:-1})); do
+        restore_store
+        run with_fault "$1=$point" "${@:3}"
+        [[ $stderr == *fault_at* ]] || break
+        "$2"
+    done
+    expect_between "$point" 10 400 'the points'
+}
+
+lost_nothing() {
+    expect_equal "$(everything)" "$before"
+    sreceipt pack --older-than 1s
+    expect_equal "$(everything)" "$before"
+    expect_equal "$(packs | xargs -n1 tar -tf | sort | xargs)" "$files"
+    expect_equal "$(find "$mine"/{jobs,packs} -name '*.txt' -o -name '.*')" ''
+}
+
+pack_with_faults() {
+    new_store wide 900 3
+    local before files
+    files=$(cd "$mine/.." && find v1 -name '*.txt')
+    sreceipt pack --older-than 1s
+    make_store "$SRECEIPT_STORE" wide 901 2
+    files=$(cd "$mine/.." && { find v1 -name '*.txt' && echo "$files"; } | sort | xargs)
+    before=$(everything)
+    at_each_point "$1" lost_nothing sreceipt pack --older-than 1s
+}
+
+test_a_pack_that_is_killed_at_any_point_loses_nothing() { pack_with_faults KILL_AT; }
+test_a_pack_on_a_disk_that_fills_at_any_point_loses_nothing() { pack_with_faults FULL_AT; }
+
+saw_the_same() { expect_equal "$status $stdout" "0 $before"; }
+
+test_a_reader_misses_nothing_whenever_a_pack_comes() {
+    new_store wide 900 2
+    sreceipt pack --older-than 1s
+    make_store "$SRECEIPT_STORE" wide 901 2
+    make_store "$SRECEIPT_STORE" array 199 2
+    local before
+    export RUN='sreceipt pack --older-than 1s >/dev/null'
+    before=$(everything)
+    at_each_point RUN_AT saw_the_same sreceipt list --json --since 1d
+    rm -r "$SRECEIPT_STORE" && mv "$scratch/kept" "$SRECEIPT_STORE"
+    before=$(sreceipt --json 199)
+    at_each_point RUN_AT saw_the_same sreceipt --json 199
+}
+
+test_packs_at_once_and_beside_a_writer_lose_nothing() {
+    new_store runs 200 60
+    local pid pids=()
+    make_store "$SRECEIPT_STORE" runs 100 0 2000 &
+    pids+=($!)
+    for pid in 1 2 3; do
+        sreceipt pack --older-than 1d &
+        pids+=($!)
+    done
+    for pid in "${pids[@]}"; do wait "$pid"; done
+    expect_equal "$(ids --since 80d --sort job)" "$(echo {1000..1199} {2000..2099})"
+}
+
+test_prune_cuts_packs_and_report_still_has_the_totals() {
+    varied_store 120
+    local before young month
+    month=$(date -d "$(date -d '50 days ago' +%Y-%m-01)" +%F)
+    before=$(totals --by account && totals --until "$month" -p part1) young=$(ids --since 40d)
+    sreceipt pack --older-than 45d
+    sreceipt prune --older-than 60d
+    expect_between "$(ids --since 100d | wc -w)" 83 84 'the runs left'
+    sreceipt prune --older-than 40d
+    expect_equal "$(ids --since 100d)" "$young"
+    expect_equal "$(totals --by account && totals --until "$month" -p part1)" "$before"
+    expect_match "$(sreceipt report --since 100d | xargs)" 'Of these, 6[67] were pruned'
+    run totals --by name
+    expect_match "$status $stderr" '^0 .*Up to 6[67] pruned runs are left out'
+}
+
+counts_each_run_once() {
+    expect_equal "$(totals)" "$before"
+    sreceipt prune --older-than 10d
+    expect_equal "$(totals) $(ids --since 100d)" "$before 1003"
+}
+
+test_a_prune_that_is_killed_at_any_point_counts_each_run_once() {
+    new_store runs 4 60
+    sreceipt pack --older-than 20d
+    local before
+    before=$(totals)
+    STRIDE=2 at_each_point KILL_AT counts_each_run_once sreceipt prune --older-than 10d
+}
+
+test_prune_makes_room_even_if_it_cannot_save_the_totals() {
+    new_store runs 4 60
+    sreceipt pack --older-than 40d
+    run with_fault FULL_AT=1 sreceipt prune --older-than 10d
+    expect_match "$status $stdout $stderr" '^1 Removed 3 .*cannot save the totals.*No space'
+}
+
+test_totals_that_are_damaged_are_named_and_set_aside() {
+    new_store runs 4 60
+    sreceipt prune --older-than 40d
+    sed -i 's/Runs=/Runs=-/' "$mine/totals"
+    run totals
+    expect_match "$status $stderr" '^1 .*v1/totals: line 2 makes no sense$'
+    run sreceipt prune --older-than 10d
+    expect_match "$status $stdout $stderr" '^1 Removed 2 .*set aside as v1/totals.damaged$'
+}
+
+AT_ONCE=4 start_tests
