@@ -44,7 +44,7 @@ test_every_run_has_one_finished_capture_and_nothing_is_left() {
     run_json as root sreceipt list --json
     expect_json '[length, all(.complete and .state != null and .cpu_s != null)]' "[$((20 * share + 1)),true]"
     expect_equal "$(json_value '.[] | "\(.job_id) \(.state)"' | sort)" "$(as root squeue -h -t all -o '%A %T' | sort)"
-    expect_equal "$(find "$dir/store" -name '*-.txt' -o -name '.*')" '' 'unfinished files'
+    expect_equal "$(find "$dir/store" -name '*-.txt' -o -name '.*' -type f)" '' 'unfinished files'
     expect_equal "$(spool_files)" ''
     eventually 10 traces_are "$before"
     expect_equal "$(grep -h sreceipt: "$dir"/log/slurmd-*.log | grep -v GPU || :)" '' 'messages'

@@ -145,5 +145,5 @@ test_nothing_is_left_behind_and_no_node_drains() {
 weather_the_storm
 AT_ONCE=1 run_tests
 echo "$(json_value length) runs in $SECONDS s: $(json_value 'map(select(.complete)) | length') complete," \
-    "the rest marked. Temporary files of killed writers, for prune: $(find "$dir/server" -name '.*' | wc -l)."
+    "the rest marked. Temporary files of killed writers, for prune: $(find "$dir/server" -type f -name '.*' | wc -l)."
 echo "Faults: $(sort "$dir/faults" | uniq -c | xargs)"

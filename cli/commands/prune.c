@@ -2,6 +2,7 @@
 
 #include "cli/commands/chore_options.h"
 #include "cli/upkeep/prune_folder.h"
+#include "shared/store/owners.h"
 #include "shared/text/human.h"
 
 static const struct command_option options[] = {CHORE_OPTIONS};
@@ -15,6 +16,8 @@ static enum exit_status prune(const struct invocation *invocation)
     if (!store)
         return EXIT_UNREADABLE;
     bool done = chore_run(&chore, store);
+    if (geteuid() == 0 && !chore.dry_run)
+        owners_prune(store->fd, chore.cutoff);
     printf("%s %s capture%s of %sruns that ended before %s.\n",
            chore.dry_run ? "Would remove" : "Removed", human_count(chore.captures).text,
            human_plural(chore.captures), geteuid() ? "your own " : "",

@@ -8,6 +8,7 @@
 #include "cli/read/numbers.h"
 #include "cli/read/store_scan.h"
 #include "shared/slurm/ranges.h"
+#include "shared/store/owners.h"
 
 /* A SLUID tells when its run was created, and most runs start within a day of that. */
 static void scan_users(struct scan *scan, const struct store *store, const struct uids *users,
@@ -40,6 +41,18 @@ static void scan_other_users(struct scan *scan, const struct store *store,
     arena_free(&arena);
 }
 
+/* The caller's own job hides those of others that had the same id. */
+static void scan_known_owners(struct scan *scan, const struct store *store,
+                              const struct selection *job)
+{
+    uid_t found[OWNERS_MAX_FOUND], self = geteuid();
+    struct uids users = {found, owners_find(store->fd, job->job_id.value, found)};
+    for (size_t i = 0; i < users.count; i++)
+        if (found[i] == self)
+            users = (struct uids){&self, 1};
+    store_scan(scan, store, &users, job);
+}
+
 static bool scan_for_job(struct scan *scan, const struct selection *job, maybe_int owner)
 {
     const struct store *store = store_open(false);
@@ -47,8 +60,12 @@ static bool scan_for_job(struct scan *scan, const struct selection *job, maybe_i
         return false;
     size_t before = scan->visited;
     uid_t first = (uid_t)int_or(owner, geteuid());
-    scan_users(scan, store, &(struct uids){&first, 1}, job);
-    if (scan->visited == before && !owner.known && store_is_open_to_caller(store))
+    bool may_be_anyones = !owner.known && store_is_open_to_caller(store);
+    if (may_be_anyones && job->job_id.known)
+        scan_known_owners(scan, store, job);
+    if (scan->visited == before)
+        scan_users(scan, store, &(struct uids){&first, 1}, job);
+    if (scan->visited == before && may_be_anyones)
         scan_other_users(scan, store, job, first);
     return scan->visited > before;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/env/message.h"
+#include "cli/env/site.h"
 #include "cli/read/store.h"
 #include "shared/capture/escape.h"
 #include "shared/capture/key.h"
@@ -20,7 +21,7 @@
 enum word_type {
     WORD_TEXT,
     WORD_COUNT,
-    WORD_HOURS,
+    WORD_AMOUNT,
 };
 
 #define AT(member) offsetof(struct monthly_total, member)
@@ -39,15 +40,19 @@ static const struct word {
     {"LastEndAt", WORD_COUNT, AT(last_end_at)},
     {"Runs", WORD_COUNT, AT(runs)},
     {"Failed", WORD_COUNT, AT(failed)},
-    {"CpuHours", WORD_HOURS, AT(waste.cpu.allocated)},
-    {"CpuHoursUsed", WORD_HOURS, AT(waste.cpu.used)},
-    {"CpuHoursWasted", WORD_HOURS, AT(waste.cpu.wasted)},
-    {"GpuHours", WORD_HOURS, AT(waste.gpu.allocated)},
-    {"GpuHoursUsed", WORD_HOURS, AT(waste.gpu.used)},
-    {"GpuHoursWasted", WORD_HOURS, AT(waste.gpu.wasted)},
-    {"GibHours", WORD_HOURS, AT(waste.mem.allocated)},
-    {"GibHoursUsed", WORD_HOURS, AT(waste.mem.used)},
-    {"GibHoursWasted", WORD_HOURS, AT(waste.mem.wasted)},
+    {"CpuHours", WORD_AMOUNT, AT(waste.cpu.allocated)},
+    {"CpuHoursUsed", WORD_AMOUNT, AT(waste.cpu.used)},
+    {"CpuHoursWasted", WORD_AMOUNT, AT(waste.cpu.wasted)},
+    {"GpuHours", WORD_AMOUNT, AT(waste.gpu.allocated)},
+    {"GpuHoursUsed", WORD_AMOUNT, AT(waste.gpu.used)},
+    {"GpuHoursWasted", WORD_AMOUNT, AT(waste.gpu.wasted)},
+    {"GibHours", WORD_AMOUNT, AT(waste.mem.allocated)},
+    {"GibHoursUsed", WORD_AMOUNT, AT(waste.mem.used)},
+    {"GibHoursWasted", WORD_AMOUNT, AT(waste.mem.wasted)},
+    {"BillingHours", WORD_AMOUNT, AT(cost.billing_hours)},
+    {"BillingHoursWasted", WORD_AMOUNT, AT(cost.wasted_billing_hours)},
+    {"Money", WORD_AMOUNT, AT(cost.money)},
+    {"MoneyWasted", WORD_AMOUNT, AT(cost.wasted_money)},
 };
 
 bool totals_count(const struct run *run, int64_t cutoff)
@@ -93,11 +98,13 @@ static void add(struct totals *totals, const struct monthly_total *part)
     total->runs += part->runs;
     total->failed += part->failed;
     waste_add(&total->waste, &part->waste);
+    cost_add(&total->cost, &part->cost);
 }
 
 void totals_add_run(struct totals *totals, const struct run *run)
 {
     int64_t end = run_last_seen(run);
+    struct cost cost = cost_of(run, &site()->settings.policy);
     struct short_text month = units_local_time(end, "%Y-%m", "unknown");
     add(totals,
         &(struct monthly_total){
@@ -107,6 +114,10 @@ void totals_add_run(struct totals *totals, const struct run *run)
             .runs = 1,
             .failed = run_has_failed(run),
             .waste = waste_of(run),
+            .cost = {.billing_hours = cost.billing_hours,
+                     .wasted_billing_hours = cost.wasted_billing_hours,
+                     .money = cost.money,
+                     .wasted_money = cost.wasted_money},
         });
 }
 
@@ -133,9 +144,9 @@ static bool assign(const struct word *word, void *place, char *value)
         return *(int64_t *)place >= 0 && *(int64_t *)place <= MAX_EPOCH;
     }
     char *end = NULL;
-    double hours = strtod(value, &end);
-    *(maybe_real *)place = known_real(hours);
-    return end > value && !*end && hours >= 0 && hours <= (double)UNITS_MAX;
+    double amount = strtod(value, &end);
+    *(maybe_real *)place = known_real(amount);
+    return end > value && !*end && amount >= 0 && amount <= (double)UNITS_MAX;
 }
 
 /* Keys of a later release are skipped. */
@@ -196,7 +207,7 @@ static void write_word(FILE *out, const struct word *word, const void *place)
     const char *space = word == words ? "" : " ";
     if (word->type == WORD_COUNT) {
         fprintf(out, "%s%s=%" PRId64, space, word->key, *(const int64_t *)place);
-    } else if (word->type == WORD_HOURS && ((const maybe_real *)place)->known) {
+    } else if (word->type == WORD_AMOUNT && ((const maybe_real *)place)->known) {
         fprintf(out, "%s%s=%.17g", space, word->key, ((const maybe_real *)place)->value);
     } else if (word->type == WORD_TEXT && *(const char *const *)place) {
         fprintf(out, "%s%s=", space, word->key);

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "shared/run/cost.h"
 #include "shared/run/waste.h"
 
 enum total_key {
@@ -24,6 +25,7 @@ struct monthly_total {
     int64_t runs;
     int64_t failed;
     struct waste waste;
+    struct cost cost; /* at the prices of when they were pruned, and without energy */
 };
 
 /* A zeroed one is empty. */

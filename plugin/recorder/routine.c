@@ -127,8 +127,12 @@ static void publish(struct recorder *recorder, enum snapshot_kind kind, enum end
     if (recorder->publish_at != NEVER)
         moment.next_due_at = known_int(moment.now + ms_until(recorder->publish_at) / 1000 + 1);
     char *text = compose(job, &recorder->node, &moment);
-    struct sink_request request = {
-        .node = &recorder->node, .uid = job->facts.uid, .gid = job->facts.gid, .captures = text};
+    struct sink_request request = {.node = &recorder->node,
+                                   .uid = job->facts.uid,
+                                   .gid = job->facts.gid,
+                                   .captures = text,
+                                   .job = job,
+                                   .notes_owner = kind == SNAPSHOT_START && job->facts.is_head};
     as_user_start(&recorder->publisher, &publish_work, &request);
     free(text);
 }

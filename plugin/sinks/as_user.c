@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "plugin/protocol/deadlines.h"
+#include "shared/store/owners.h"
 #include "shared/util/privilege.h"
 #include "shared/util/units.h"
 
@@ -36,6 +37,13 @@ static bool become_user(const struct user_work *work, const struct sink_request 
     return dropped;
 }
 
+static void note_owner(int store, const struct job_facts *facts)
+{
+    owners_note(store, facts->id, facts->uid);
+    if (int_or(facts->array_job_id, facts->id) != facts->id)
+        owners_note(store, facts->array_job_id.value, facts->uid);
+}
+
 static bool do_work(const struct user_work *work, const struct sink_request *request,
                     struct error *error)
 {
@@ -47,6 +55,8 @@ static bool do_work(const struct user_work *work, const struct sink_request *req
     close(request->node->spool);
 
     int store_fd = work->in_store ? store_prepare(store, request->uid) : -1;
+    if (store_fd >= 0 && request->notes_owner)
+        note_owner(store_fd, &request->job->facts);
     if (!become_user(work, request))
         return error_set(error, "cannot become uid %u", request->uid);
     struct user_folder folder = {.fd = -1};

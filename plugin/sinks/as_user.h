@@ -16,6 +16,7 @@ struct sink_request {
     const char *captures;
     const char *earlier_runs; /* from recall_work; may be NULL */
     const struct job *job;    /* NULL for a capture from the backlog */
+    bool notes_owner;         /* with `job`: root first enters it in the store's index of owners */
     int64_t deadline;         /* for work that waits for others */
 };
 

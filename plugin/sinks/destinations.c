@@ -42,6 +42,7 @@ void deliveries_start(struct deliveries *deliveries)
     for (size_t i = 0; i < DESTINATION_COUNT; i++) {
         const struct destination_row *row = &destinations[i];
         struct sink_request request = deliveries->request;
+        request.notes_owner = i == DESTINATION_STORE && request.job->facts.is_head;
         if (deliveries->started[i] || (row->wants && !row->wants(&request.job->facts)))
             continue;
         bool gathers = row->needs_whole_run && gather_is_needed(&request);

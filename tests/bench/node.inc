@@ -18,7 +18,7 @@ burst_ms() {
     as root sh -c 'while squeue -h | grep -q .; do sleep 0.1; done'
     ended=$(date +%s%N)
     eventually 600 burst_has_arrived
-    expect_equal "$(find "$dir/server" -name '.*')" '' 'temporary files'
+    expect_equal "$(find "$dir/server" -type f -name '.*')" '' 'temporary files'
     store_is 0
     expect says "length == $BURST_JOBS and all(.complete)"
     echo $(((ended - began) / 1000000))

@@ -1,12 +1,12 @@
 #!/bin/bash
 # Measures each target beside its baseline, in one run, and prints the table of
-# docs/performance.md. PARTS chooses among: stores node burst array watching forks cluster submit.
+# docs/performance.md. PARTS chooses among: stores year memory slow node burst array watching forks cluster submit.
 . tests/cluster/lib.sh
 . tests/bench/submit.inc
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-PARTS=${PARTS:-stores node burst array watching forks cluster submit}
+PARTS=${PARTS:-stores year memory slow node burst array watching forks cluster submit}
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
 medians() {
@@ -205,6 +205,7 @@ bench_cluster() {
 }
 
 . tests/bench/node.inc
+. tests/bench/scale.inc
 
 printf '| Work | sreceipt | Baseline | Ratio | Target | |\n|---|--:|--:|--:|--:|---|\n'
 for part in $PARTS; do

@@ -137,6 +137,27 @@ test_root_says_when_the_folders_are_closed_to_it() {
     done
 }
 
+test_staff_look_only_where_the_index_of_owners_says_unless_it_is_wrong_or_planted() {
+    ((UID == 0)) || skip 'needs root'
+    new_store runs 1 0
+    local owners=$SRECEIPT_STORE/.owners
+    sed -i 's/UserId=root(0/UserId=(17001/' "$mine"/jobs/0/10/*.txt
+    chown -R 17001 "$SRECEIPT_STORE/0"
+    mv "$SRECEIPT_STORE/0" "$SRECEIPT_STORE/17001"
+    # Whoever looks into this folder complains of it.
+    mkdir -m 755 "$SRECEIPT_STORE/17002" "$owners"
+    looked_everywhere() {
+        run ids 1000
+        [[ $stdout == 1000 && $stderr == *17002* ]]
+    }
+    printf '\n1000=17003;\n1000=17001' >"$owners/0"
+    expect looked_everywhere
+    printf ';' >>"$owners/0"
+    expect_equal "$(ids 1000 2>&1)" 1000
+    chown -R 17002 "$owners"
+    expect looked_everywhere
+}
+
 test_two_clusters_in_one_store_are_kept_apart_and_named() {
     new_store array 50 3
     local file

@@ -32,6 +32,26 @@ test_a_configless_login_node_finds_the_store() {
     expect_contains "$stdout$stderr" "Job $job (wrap): COMPLETED"
 }
 
+test_staff_find_a_job_by_the_index_of_owners_and_root_packs_as_each_owner() {
+    need_root
+    cluster_start
+    local single before
+    finish -N 2 'srun true'
+    single=$job
+    SUBMITTER=user2 finish -a 1-2 true
+    expect_contains "$(<"$dir/store/.owners/0")" "$single=17001;"
+    run as user2 cat "$dir/store/.owners/0"
+    expect_status 1
+    before=$(as helper sreceipt --json "$single,${job}_[1-2]")
+    all_is_packed() { as root sreceipt pack --older-than 1s && [[ -z $(find "$dir"/store/*/v1/jobs -name '*.txt') ]]; }
+    eventually 20 all_is_packed
+    expect_equal "$(stat -c %u:%a "$dir"/store/17001/v1/packs/*.tar)" 17001:640
+    expect_equal "$(as helper sreceipt --json "$single,${job}_[1-2]")" "$before"
+    expect_equal "$(user1 sreceipt --json last | jq -c 'map([.job_id, .complete])')" "[[$single,true]]"
+    rm -r "$dir/store/.owners"
+    expect_equal "$(as helper sreceipt --json "$single,${job}_[1-2]")" "$before"
+}
+
 test_prune_as_root_removes_old_finished_captures_and_nothing_else() {
     need_root
     cluster_start

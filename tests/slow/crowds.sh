@@ -49,7 +49,7 @@ test_a_burst_on_a_slow_store_loses_nothing_and_leaves_no_temporary_file() {
     submit -w n1 -a 1-24 'sleep 0.3'
     await_end
     eventually 180 no_recorders
-    expect_equal "$(find "$dir/server" -name '.*' -o -name '*-.txt')" '' 'temporary and unfinished files'
+    expect_equal "$(find "$dir/server" -type f -name '.*' -o -name '*-.txt')" '' 'temporary and unfinished files'
     expect spool_is_empty
     store_is 0
     expect says 'length == 24 and all(.complete)'
