@@ -16,7 +16,7 @@ SLOW ?= $(basename $(notdir $(wildcard tests/slow/*.sh)))
 INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/dates.o
 
 .PHONY: demo test test-units test-cli test-cluster test-slow test-24.11 test-vm test-packages programs units \
-	test-nvml accuracy coverage soak storm bench fuzz fuzzers lint
+	test-production test-nvml accuracy coverage soak storm bench fuzz fuzzers lint
 
 programs: cli plugin $(HELPERS)
 units: $(UNITS) cli $(BUILD)/tests/make_store $(BUILD)/tests/fault_at.so $(BUILD)/tests/stand_in_nvml.so
@@ -95,6 +95,10 @@ test-24.11:
 test-vm:
 	@tests/need.sh vm
 	@tests/vm/run.sh
+
+test-production:
+	@tests/need.sh vm
+	@tests/vm/production.sh
 
 test-packages:
 	@tests/need.sh cluster packages

@@ -8,6 +8,7 @@
 #include "cli/options/comma_list.h"
 #include "cli/options/command.h"
 #include "cli/read/collection.h"
+#include "cli/read/slurm_scan.h"
 #include "cli/read/store_scan.h"
 #include "cli/select/dates.h"
 #include "shared/text/human.h"
@@ -21,6 +22,7 @@ enum {
     ADVISE_TIGHT,
     ADVISE_NEXTFLOW,
     ADVISE_SNAKEMAKE,
+    ADVISE_SACCT,
 };
 
 static const struct command_option options[] = {
@@ -30,6 +32,7 @@ static const struct command_option options[] = {
     {"tight", NULL, "small margins, for the same input again", 0},
     {"nextflow", NULL, "settings for each Nextflow process", 0},
     {"snakemake", NULL, "settings for each Snakemake rule", 0},
+    SACCT_OPTION,
 };
 
 /* Which of a user's past runs are wanted: those of the kinds in `keys` if there are any, or else
@@ -82,12 +85,14 @@ static void add_if_wanted(void *context, const struct run *run, size_t order)
 
 static bool search_store(struct search *search, uid_t owner, int64_t since)
 {
-    const struct store *store = store_open(true);
-    if (!store)
-        return false;
     struct scan scan = {.visit = add_if_wanted, .context = search};
-    store_scan(&scan, store, &(struct uids){&owner, 1},
-               &(struct selection){.since = known_int(since)});
+    struct selection period = {.since = known_int(since)};
+    if (slurm_scan_replaces_store())
+        slurm_scan_period(&scan, slurm_scan_user(owner).text, NULL, &period);
+    else if (store_open(true))
+        store_scan(&scan, store_open(true), &(struct uids){&owner, 1}, &period);
+    else
+        return false;
     if (!search->collection->count && search->names)
         return print_error("you have no finished run named \"%s\" since %s", search->names,
                            human_moment(since).text);
@@ -200,6 +205,7 @@ static enum exit_status advise(const struct invocation *invocation)
         return usage_error(&advise_command, "%s: \"%s\" is no date; write " DATES_EXAMPLES,
                            invocation->spellings[ADVISE_SINCE].text, chosen[ADVISE_SINCE]);
 
+    slurm_scan_allow(chosen[ADVISE_SACCT]);
     struct collection collection = {0};
     bool whole = true;
     for (size_t i = 0; i < invocation->operand_count; i++)

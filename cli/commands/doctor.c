@@ -1,4 +1,5 @@
 #include "cli/doctor/arrivals.h"
+#include "cli/doctor/coverage.h"
 #include "cli/doctor/findings.h"
 #include "cli/doctor/node.h"
 #include "cli/doctor/patience.h"
@@ -11,6 +12,21 @@
 #include "cli/formats/formats.h"
 #include "cli/formats/json.h"
 #include "cli/options/command.h"
+#include "cli/select/dates.h"
+
+#define COVERAGE_DAYS 7
+/* It reads every capture of the period. sacct has a deadline of its own. */
+#define COVERAGE_SECONDS 3600
+
+enum {
+    DOCTOR_COVERAGE,
+    DOCTOR_SINCE,
+};
+
+static const struct command_option options[] = {
+    {"coverage", NULL, "only compare the store with sacct, node by node", 0},
+    {"since", "WHEN", "how far that goes back; 7 days by default", 'S'},
+};
 
 struct examination {
     const struct check *check;
@@ -95,12 +111,36 @@ static void run_checks(struct examination *examination)
     examination->check = NULL;
 }
 
+static void run_coverage(struct examination *examination, int64_t since)
+{
+    static const struct check check = {.name = "coverage",
+                                       .run = check_coverage,
+                                       .if_silent =
+                                           "run \"sreceipt doctor\", or choose a later --since",
+                                       .seconds = COVERAGE_SECONDS,
+                                       .reads_store = true};
+    coverage_choose_period(since);
+    examination->check = &check;
+    check_run(&check, take_finding, examination);
+}
+
 static enum exit_status doctor(const struct invocation *invocation)
 {
+    const char *const *chosen = invocation->options;
+    maybe_int since = chosen[DOCTOR_SINCE] ? date_parse(chosen[DOCTOR_SINCE], time(NULL))
+                                           : known_int(time(NULL) - COVERAGE_DAYS * SEC_PER_DAY);
+    if (chosen[DOCTOR_SINCE] && !chosen[DOCTOR_COVERAGE])
+        return usage_error(&doctor_command, "--since goes with --coverage");
+    if (!since.known)
+        return usage_error(&doctor_command, "\"%s\" is no date; write " DATES_EXAMPLES,
+                           chosen[DOCTOR_SINCE]);
     struct examination examination = {0};
     if (invocation->format == &json_format)
         examination.findings = must(json_array());
-    run_checks(&examination);
+    if (chosen[DOCTOR_COVERAGE])
+        run_coverage(&examination, since.value);
+    else
+        run_checks(&examination);
     if (examination.findings)
         print_json(&examination);
     else if (examination.faults)
@@ -123,8 +163,11 @@ const struct command doctor_command = {
         "Checks the plugin, the store and this node, and that recent jobs have captures.\n"
         "It changes nothing. Run it as root on a compute node to see all of it. The exit\n"
         "status is 1 if it finds a fault.\n",
+    .options = options,
+    .option_count = COUNT_OF(options),
     .takes_format = is_text_or_json,
     .examples = "  sudo sreceipt doctor\n"
-                "  sudo sreceipt doctor --json      for monitoring\n",
+                "  sudo sreceipt doctor --json      for monitoring\n"
+                "  sudo sreceipt doctor --coverage  which nodes lose captures\n",
     .run = doctor,
 };

@@ -163,6 +163,8 @@ static void print_coverage(const struct query *query, const struct tally *tally)
         prose_add(&prose, " until %s", human_moment(query->period.until.value).text);
     if (query->invocation->operand_count)
         prose_add(&prose, " in what was named.");
+    else if (slurm_scan_replaces_store())
+        prose_add(&prose, " that sacct shows you.");
     else
         prose_add(&prose, " of the %zu user%s whose captures you may read.", scan->users_read,
                   human_plural((int64_t)scan->users_read));

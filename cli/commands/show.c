@@ -5,6 +5,7 @@
 #include "cli/formats/formats.h"
 #include "cli/options/command.h"
 #include "cli/read/collection.h"
+#include "cli/read/slurm_scan.h"
 #include "cli/view/array.h"
 #include "shared/diagnose/log_file.h"
 #include "shared/run/failure.h"
@@ -13,12 +14,14 @@ enum {
     SHOW_ALL,
     SHOW_USER,
     SHOW_ME,
+    SHOW_SACCT,
 };
 
 static const struct command_option options[] = {
     {"all", NULL, "every task, node, step, program and figure", 'a'},
     {"user", "USER", "look for the job among this user's", 'u'},
     {"me", NULL, "look for it only among your own", 0},
+    SACCT_OPTION,
 };
 
 static bool is_rerun(const struct run *earlier, const struct run *later)
@@ -92,6 +95,7 @@ static enum exit_status show(const struct invocation *invocation)
     if (!invocation->operand_count && !units_parse_count(own_job).known)
         return usage_error(&show_command, "name a job, file or folder to show, or \"last\"");
 
+    slurm_scan_allow(chosen[SHOW_SACCT]);
     struct document document = {.all = chosen[SHOW_ALL]};
     bool whole = !own_job || show_operand(format, &document, own_job, owner);
     for (size_t i = 0; i < invocation->operand_count; i++)

@@ -6,6 +6,7 @@
 
 #include "cli/env/message.h"
 #include "cli/read/numbers.h"
+#include "cli/read/slurm_scan.h"
 #include "cli/read/store_scan.h"
 #include "shared/slurm/ranges.h"
 #include "shared/store/owners.h"
@@ -98,6 +99,8 @@ static maybe_int first_absent(const struct numbers *found, const char *members)
 bool job_find(struct scan *scan, const struct job_id *job, maybe_int owner)
 {
     const struct selection *selection = &job->selection;
+    if (slurm_scan_replaces_store())
+        return slurm_scan_job(scan, job, owner);
     if (!selection->member_mark)
         return scan_for_job(scan, selection, owner);
     struct roll_call call = {.visit = scan->visit, .context = scan->context};
@@ -117,10 +120,24 @@ bool job_find(struct scan *scan, const struct job_id *job, maybe_int owner)
     return found;
 }
 
+/* Only for jobs whose capture the caller could have read. */
+static bool fall_back(struct scan *scan, const struct job_id *job, maybe_int owner)
+{
+    const struct store *store = store_open(false);
+    if (store && !store_is_open_to_caller(store)) {
+        if (int_or(owner, geteuid()) != geteuid())
+            return false;
+        owner = known_int(geteuid());
+    }
+    return slurm_scan_fall_back(scan, job, owner);
+}
+
 void job_find_or_explain(struct scan *scan, const struct job_id *job, maybe_int owner)
 {
     size_t closed_before = scan->users_closed;
-    if (job_find(scan, job, owner))
+    if (job_find(scan, job, owner) || slurm_scan_replaces_store())
+        return;
+    if (scan->users_closed == closed_before && fall_back(scan, job, owner))
         return;
     const struct store *store = store_open(true);
     bool explained_once = scan->explained_a_miss;
@@ -137,6 +154,7 @@ void job_find_or_explain(struct scan *scan, const struct job_id *job, maybe_int 
     print_hint("It may still be pending: squeue -j %.60s", job->label);
     print_hint("It may never have started, or its capture was pruned: sacct -j %.60s", job->label);
     print_hint("It may be someone else's: only they and support staff can read it.");
+    print_hint("To see what Slurm's accounting has of it: sreceipt --sacct %.60s", job->label);
     print_hint("To see your own jobs: sreceipt list --since 30d");
 }
 

@@ -9,7 +9,8 @@
 /* False, and silent, if there is no store or it lacks the job. */
 bool job_find(struct scan *scan, const struct job_id *job, maybe_int owner);
 
-/* The same, but the scan then fails, with the likely reasons on stderr. */
+/* The same, but Slurm is then asked (see slurm_scan.h). If that is in vain the scan fails, with the
+ * likely reasons on stderr. */
 void job_find_or_explain(struct scan *scan, const struct job_id *job, maybe_int owner);
 
 /* Names the job of the caller's, or of `owner`'s, that started last. For a member of an array or

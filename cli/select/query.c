@@ -50,6 +50,8 @@ static bool is_in_period(const struct query *query, const struct run *run)
     const struct selection *period = &query->period;
     int64_t start = int_or(run->start_at, run->submit_at.value);
     int64_t last_seen = run_last_seen(run);
+    if (query->by_end && run_never_started(run))
+        return false;
     if (query->by_end)
         return last_seen >= period->since.value && last_seen < int_or(period->until, INT64_MAX);
     bool goes_on = run->phase == PHASE_RUNNING && run->cluster;
@@ -129,6 +131,7 @@ enum exit_status query_parse(struct query *query, const struct invocation *invoc
     maybe_int *dates[] = {
         [QUERY_SINCE] = &query->period.since, [QUERY_UNTIL] = &query->period.until};
     query->invocation = invocation;
+    slurm_scan_allow(options[QUERY_SACCT]);
     for (size_t i = 0; i < COUNT_OF(dates); i++)
         if (options[i] && !(*dates[i] = date_parse(options[i], time(NULL))).known)
             return usage_error(invocation->command, "%s: \"%s\" is no date; write " DATES_EXAMPLES,
@@ -167,6 +170,25 @@ static bool name_users(struct uids *users, struct arena *arena, const char *list
     return all_known;
 }
 
+static bool wants_everyone(const struct query *query)
+{
+    const char *const *options = query->invocation->options;
+    if (options[QUERY_USER])
+        return text_is(options[QUERY_USER], "all");
+    return (geteuid() == 0 || query->everyone) && !options[QUERY_ME];
+}
+
+static void scan_accounts(struct query *query)
+{
+    const char *const *options = query->invocation->options;
+    struct short_text self = slurm_scan_user(geteuid());
+    const char *users = options[QUERY_USER] ? options[QUERY_USER] : self.text;
+    slurm_scan_period(&query->scan, wants_everyone(query) ? NULL : users, options[QUERY_CLUSTER],
+                      &query->period);
+    if (query->scan.visited)
+        print_error("these figures are from sacct, and approximate");
+}
+
 static bool scan_store(struct query *query)
 {
     const struct store *store = store_open(true);
@@ -176,8 +198,7 @@ static bool scan_store(struct query *query)
     struct arena arena = {0};
     uid_t self = geteuid();
     struct uids users = {0};
-    bool all_by_default = (self == 0 || query->everyone) && !query->invocation->options[QUERY_ME];
-    bool all = named ? text_is(named, "all") : all_by_default, found = true;
+    bool all = wants_everyone(query), found = true;
     if (all)
         found = store_users(&users, &arena, store);
     else if (named)
@@ -204,5 +225,10 @@ bool query_run(struct query *query)
     query->scan.context = query;
     for (size_t i = 0; i < invocation->operand_count; i++)
         input_scan(&query->scan, invocation->operands[i], UNKNOWN_INT);
-    return (invocation->operand_count || scan_store(query)) && !query->scan.failed;
+    if (invocation->operand_count)
+        return !query->scan.failed;
+    if (!slurm_scan_replaces_store())
+        return scan_store(query) && !query->scan.failed;
+    scan_accounts(query);
+    return !query->scan.failed;
 }

@@ -4,6 +4,7 @@
 
 #include "cli/options/command.h"
 #include "cli/read/scan.h"
+#include "cli/read/slurm_scan.h"
 
 /* These come first in both commands' tables. */
 enum {
@@ -17,6 +18,7 @@ enum {
     QUERY_USER,
     QUERY_ME,
     QUERY_NO_HEADER,
+    QUERY_SACCT,
     QUERY_OPTION_COUNT,
 };
 
@@ -31,7 +33,8 @@ enum {
     {"clusters", "LIST", "only these clusters, where a store has several", 'M'}, \
     {"user", "LIST", "these users, or \"all\" that you may read", 'u'}, \
     {"me", NULL, "only your own jobs", 0}, \
-    {"noheader", NULL, "leave out the titles of the columns", 'n'}
+    {"noheader", NULL, "leave out the titles of the columns", 'n'}, \
+    SACCT_OPTION
 /* clang-format on */
 
 struct query {

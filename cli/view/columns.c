@@ -116,6 +116,13 @@ static struct cell approximate(const struct run *run)
     return (struct cell){.whole = known_int(run->approximate)};
 }
 
+static struct cell source(const struct run *run)
+{
+    static const char *const words[] = {
+        [FROM_CAPTURE] = "capture", [FROM_SACCT] = "sacct", [FROM_SQUEUE] = "squeue"};
+    return (struct cell){.text = words[run->source]};
+}
+
 static struct cell complete(const struct run *run)
 {
     return (struct cell){.whole = known_int(run_is_fully_measured(run))};
@@ -163,6 +170,7 @@ static const struct column columns[] = {
     /* A table says UNKNOWN where a run's JSON says null. */
     EXTRA_COMPUTED("state", "state", "STATE", CELL_STATE, state),
     MEMBER(NULL, "state", "STATE", CELL_STATE, state),
+    MEMBER("reason", "reason", "REASON", CELL_TEXT, reason),
     COMPUTED(NULL, "phase", "PHASE", CELL_ID, phase),
     COMPUTED(NULL, "ending", "ENDING", CELL_ID, ending),
     EXTRA_COMPUTED("exit", "exit", "EXIT", CELL_ID, exit_status),
@@ -208,6 +216,7 @@ static const struct column columns[] = {
     COMPUTED("cpuwaste", "cpu_hours_wasted", "CPU-H LOST", CELL_HOURS, cpu_waste),
     COMPUTED("gpuwaste", "gpu_hours_wasted", "GPU-H LOST", CELL_HOURS, gpu_waste),
     COMPUTED("memwaste", "gib_hours_wasted", "GIB-H LOST", CELL_HOURS, memory_waste),
+    COMPUTED("source", "source", "SOURCE", CELL_ID, source),
     COMPUTED("approximate", "approximate", "APPROXIMATE", CELL_FLAG, approximate),
     COMPUTED("complete", "complete", "COMPLETE", CELL_FLAG, complete),
     MEMBER(NULL, "missing_nodes", "MISSING", CELL_TEXT, missing_nodes),

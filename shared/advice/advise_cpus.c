@@ -191,7 +191,9 @@ void advise_cpus(struct adviser *adviser)
     suggestion->origin = origin_of(adviser->model, &form);
     suggestion->next = suggestion->now = cpu_option(&form, form.value);
     if (!cpus->successes) {
-        if (adviser->evidence->successes && adviser->model->cpu_us.known)
+        if (adviser->model->source == FROM_SACCT)
+            prose_add(&suggestion->reason, "sacct does not show how many were busy at once");
+        else if (adviser->evidence->successes && adviser->model->cpu_us.known)
             prose_add(&suggestion->reason, "no run shows for long enough how many it can use");
         else
             explain_no_success(&suggestion->reason, adviser->model->cpu_us.known);

@@ -155,10 +155,15 @@ static void explain(struct prose *reason, const struct adviser *adviser,
         prose_add(reason,
                   "a step was killed at its own limit of %s, so raise that on its srun line",
                   human_size(trait_memory_kill(adviser->model).limit_bytes.value).text);
+    else if ((basis == BASIS_UNMEASURED || basis == BASIS_NO_SUCCESS) &&
+             adviser->model->source == FROM_SACCT)
+        prose_add(reason, "sacct can miss a peak, so its figures never lower memory");
     else if (basis == BASIS_UNMEASURED || basis == BASIS_NO_SUCCESS)
         explain_no_success(reason, basis == BASIS_NO_SUCCESS);
     else
         explain_peak(reason, adviser, request);
+    if (basis == BASIS_KILLED && adviser->model->source != FROM_CAPTURE)
+        prose_add(reason, "; if the script has --mem-per-cpu or --mem-per-gpu, remove that");
 }
 
 /* Under MaxMemPerCPU, Slurm adds CPUs until each has no more than that. To ask for fewer would

@@ -85,10 +85,16 @@ static maybe_int jvm_peak(const struct node_usage *node)
     return peak;
 }
 
+/* sacct's figures are of all a job's nodes together. */
+static size_t nodes_known_apart(const struct run *run)
+{
+    return run->source == FROM_SACCT && int_or(run->nodes, 0) != 1 ? 0 : run->per_node_count;
+}
+
 static void read_use(struct sample *sample, const struct run *run)
 {
     /* Without a fullest node, it is not known whose memory the figures are. */
-    for (size_t i = 0; run->fullest && i < run->per_node_count; i++) {
+    for (size_t i = 0; run->fullest && i < nodes_known_apart(run); i++) {
         const struct node_usage *node = &run->per_node[i].usage;
         int64_t tasks = tasks_on(run, node);
         add_node(&sample->working, node->mem_peak_bytes, tasks);
@@ -103,7 +109,7 @@ static void read_use(struct sample *sample, const struct run *run)
 
 static void read_memory_limit(struct sample *sample, const struct run *run)
 {
-    for (size_t i = 0; i < run->per_node_count; i++) {
+    for (size_t i = 0; i < nodes_known_apart(run); i++) {
         const struct node_usage *node = &run->per_node[i].usage;
         if (int_or(node->oom_kills, 0) > 0)
             add_node(&sample->limit, run_node_limit(run, node), tasks_on(run, node));
@@ -199,7 +205,8 @@ struct sample sample_of(const struct run *run)
         .tasks = run->request.tasks,
         .cpus_per_task = known_int(int_or(run->cpus, 0) / max(1, int_or(run->request.tasks, 1))),
         .succeeded = run_succeeded(run) && !thrashed,
-        .measured = run->complete,
+        /* sacct polls, and can miss any peak. */
+        .measured = run->complete && run->source == FROM_CAPTURE,
         .approximate = run->approximate,
         .out_of_memory = met_job_memory_limit(run),
         .thrashed = thrashed,

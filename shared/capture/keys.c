@@ -7,8 +7,8 @@
 static const char *const kinds[] = {"", "start", "checkpoint", "end", NULL};
 static const char *const roles[] = {"head", "part", NULL};
 static const char *const endings[] = {"", "controller", "unanswered", "lost", NULL};
-static const char *const sources[] = {"",     "cgroup-v2", "cgroup-v1", "task-clock",
-                                      "proc", "no-steps",  "site",      NULL};
+static const char *const sources[] = {"",         "cgroup-v2", "cgroup-v1", "task-clock", "proc",
+                                      "no-steps", "site",      "sacct",     NULL};
 
 /* JSON takes what these say from the run, so none has a JSON key here. */
 #define KEY_OWNER struct snapshot

@@ -16,6 +16,7 @@ enum source {
     SOURCE_PROC,       /* process counters; misses what a process did after its last sample */
     SOURCE_NO_STEPS,   /* the node ran nothing, so its figures are zero */
     SOURCE_SITE,       /* the usage block of a capture without a format version; approximate */
+    SOURCE_SACCT,      /* Slurm's accounting, for all of a job's nodes together; approximate */
 };
 
 #define PROGRAM_NAME_SIZE 64

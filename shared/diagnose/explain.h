@@ -8,6 +8,11 @@
 /* The run's length as a duration, or "an unknown time". */
 struct short_text explain_elapsed(const struct run *run);
 
+/* Of a job in the queue. */
+void explain_pending(struct prose *prose, const struct run *run);
+/* Of one that left it without having started. */
+void explain_never_ran(struct prose *prose, const struct run *run);
+
 /* Of a script that ended with a status other than 0. */
 void explain_failure(struct prose *prose, const struct run *run);
 /* Of one that exited with 0 after something under it had failed. */

@@ -93,7 +93,28 @@ static double write_shrunk(struct prose *prose, const struct subject *subject)
     return 0;
 }
 
+static bool is_from_slurm(const struct subject *subject)
+{
+    return subject->run->source != FROM_CAPTURE && subject->run->start_at.known;
+}
+
+static double write_from_slurm(struct prose *prose, const struct subject *subject)
+{
+    const struct run *run = subject->run;
+    if (run->source == FROM_SQUEUE) {
+        prose_add(prose, "This is from Slurm's controller, which does not know what a job uses.");
+        return 0;
+    }
+    prose_add(prose, "This is from sacct, and its figures are approximate. Its memory can miss a "
+                     "peak or count file cache, so no less is advised.");
+    if (run_was_killed_for_memory(run))
+        prose_add(prose,
+                  " If the script has --mem-per-cpu or --mem-per-gpu, --mem must replace it.");
+    return 0;
+}
+
 const struct note_rule gap_rules[] = {
+    {"from-slurm", NOTE_GAP, is_from_slurm, write_from_slurm},
     {"missing-nodes", NOTE_GAP, has_missing_nodes, write_missing_nodes},
     {"figures-stop-early", NOTE_GAP, stops_early, write_stops_early},
     {"measurement-gap", NOTE_GAP, has_gap, write_gap},

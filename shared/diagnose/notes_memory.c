@@ -82,7 +82,7 @@ static double write_near_limit(struct prose *prose, const struct subject *subjec
     if (run->approximate)
         prose_add(prose,
                   "Memory %s its limit, perhaps with file cache, which is harmless. "
-                  "This capture cannot tell the two apart.",
+                  "These figures cannot tell the two apart.",
                   run->mem_efficiency.value >= REACHED_MIN_SHARE ? "reached" : "came close to");
     else
         prose_add(prose, "Memory came to %s of its limit: a slightly larger run would be killed.",
@@ -114,7 +114,8 @@ static bool has_spare(const struct subject *subject)
 static double write_spare(struct prose *prose, const struct subject *subject)
 {
     const struct run *run = subject->run;
-    prose_add(prose, "It used %s%s of its memory", run->approximate ? "about " : "",
+    prose_add(prose, "It used %s%s of its memory",
+              run->approximate && run->mem_efficiency.value >= 0.01 ? "about " : "",
               human_percent(run->mem_efficiency.value).text);
     if (int_or(run->mem_mapped_bytes, 0) > max(64 * MIB, run->mem_peak_bytes.value / 10))
         prose_add(prose, ", and %s for mapped files", human_size(run->mem_mapped_bytes.value).text);

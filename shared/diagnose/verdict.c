@@ -25,10 +25,7 @@ static const struct {
 static enum tone explain_progress(struct prose *prose, const struct run *run)
 {
     if (run->phase == PHASE_PENDING) {
-        prose_add(prose, "Waiting in the queue");
-        if (run->reason)
-            prose_add(prose, " (%s)", human_text(run->reason, CHARSET_ASCII, 120).text);
-        prose_add(prose, ".");
+        explain_pending(prose, run);
     } else if (run->phase == PHASE_SILENT) {
         prose_add(prose,
                   "No word since %s into the run, and no end was captured: its node or the "
@@ -38,8 +35,9 @@ static enum tone explain_progress(struct prose *prose, const struct run *run)
         prose_add(prose, "Captured while it was ending, after %s, so the outcome is not known.",
                   explain_elapsed(run).text);
     } else {
-        prose_add(prose, "%s when last captured, %s into the run.",
-                  run_is(run, "SUSPENDED") ? "Suspended" : "Running", explain_elapsed(run).text);
+        prose_add(
+            prose, "%s%s, %s into the run.", run_is(run, "SUSPENDED") ? "Suspended" : "Running",
+            run->source == FROM_CAPTURE ? " when last captured" : "", explain_elapsed(run).text);
     }
     return run->phase == PHASE_SILENT ? TONE_BAD : TONE_NEUTRAL;
 }
@@ -61,6 +59,10 @@ static enum tone explain_success(struct prose *prose, const struct run *run)
 
 static enum tone explain_ending(struct prose *prose, const struct run *run)
 {
+    if (run_never_started(run)) {
+        explain_never_ran(prose, run);
+        return tone_of_state(run->state);
+    }
     if (run_is(run, "COMPLETED"))
         return explain_success(prose, run);
     if (run_is(run, "FAILED")) {

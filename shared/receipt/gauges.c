@@ -21,7 +21,7 @@ static const char *at_least(const struct run *run)
 
 static const char *unmeasured(const struct run *run)
 {
-    if (run->phase == PHASE_PENDING)
+    if (run_never_started(run))
         return " requested";
     return run->phase == PHASE_RUNNING && run->per_node_count && !run->approximate
                ? "; use not measured yet"
@@ -31,7 +31,7 @@ static const char *unmeasured(const struct run *run)
 static void describe_time(struct gauge *gauge, const struct run *run)
 {
     struct short_text limit = human_duration(run->time_limit_s.value);
-    if (run->phase == PHASE_PENDING || !run->elapsed_s.known) {
+    if (run_never_started(run) || !run->elapsed_s.known) {
         prose_add(&gauge->prose, "%s%s", run->time_limit_s.known ? limit.text : "no limit",
                   unmeasured(run));
     } else if (int_or(run->time_limit_s, 0) > 0) {

@@ -237,6 +237,7 @@ static void read_progress(struct run *run, struct reading *reading)
     if (text_is(run->state, "UNKNOWN"))
         run->state = NULL;
     run->reason = text(reading, "Reason");
+    run->dependency = text(reading, "Dependency");
     run->elapsed_s = duration(reading, "RunTime");
     run->time_limit_s = duration(reading, "TimeLimit");
     run->submit_at = moment(reading, "SubmitTime", snapshot->submit_at);

@@ -66,6 +66,13 @@ bool run_was_killed_for_memory(const struct run *run)
     return killed;
 }
 
+bool run_never_started(const struct run *run)
+{
+    bool has_left = run_is(run, "CANCELLED") || run_is(run, "DEADLINE");
+    return run->phase == PHASE_PENDING ||
+           (has_left && !run->start_at.known && !run->node_list && int_or(run->elapsed_s, 1) == 0);
+}
+
 bool run_is_fully_measured(const struct run *run)
 {
     return run->complete && !run->gpu_short_watch_s.known;

@@ -8,6 +8,12 @@
 #include "shared/slurm/states.h"
 #include "shared/util/units.h"
 
+enum run_source {
+    FROM_CAPTURE,
+    FROM_SACCT,
+    FROM_SQUEUE,
+};
+
 /* How the job asked for memory. */
 enum mem_form {
     MEM_UNSTATED,
@@ -78,6 +84,7 @@ struct run_node {
     const char *state; /* Slurm's word; NULL if silent, or if the ending could not be learnt */ \
     const char *reason;                                                                         \
     const char *missing_nodes; /* as a Slurm host list */                                       \
+    const char *dependency;                                                                     \
     const char *qos;                                                                            \
     const char *comment;                                                                        \
     const char *command; /* the script or program; before Slurm 23.02, with its arguments */    \
@@ -105,6 +112,7 @@ struct run {
     maybe_int restart;
     maybe_int uid;
 
+    enum run_source source;
     enum phase phase;
     enum ending ending;
     struct logged_cause logged_cause;
@@ -140,7 +148,7 @@ struct run {
     /* Over the nodes that reported. Unknown if one of them could not measure it. */
 #include "shared/capture/figure_members.def"
     maybe_int gpu_energy_mj;
-    bool approximate; /* the usage is a site capture's */
+    bool approximate; /* the usage is a site capture's, or sacct's */
 
     /* Ratios from 0, over the nodes, devices and time that were measured. See shares.h. */
     maybe_real time_efficiency;
@@ -201,6 +209,9 @@ const char *run_state(const struct run *run);
 bool run_is(const struct run *run, const char *state);
 
 bool run_was_killed_for_memory(const struct run *run);
+
+/* It is pending, or left the queue without having started. */
+bool run_never_started(const struct run *run);
 
 /* It is complete, and no GPU's figures are of only a part of it. */
 bool run_is_fully_measured(const struct run *run);

@@ -95,7 +95,7 @@ static maybe_int reported_memory(const struct run *run)
 static void compute_memory(struct run *run, struct run_node nodes[])
 {
     /* The site's files do not say whose memory MaxRAM is when a job has several nodes. */
-    if (run->approximate && int_or(run->nodes, 0) != 1)
+    if (run->approximate && int_or(run->nodes, 0) != 1 && nodes->usage.mem_source != SOURCE_SACCT)
         return;
     for (size_t i = 0; i < run->per_node_count; i++) {
         struct run_node *node = &nodes[i];

@@ -4,7 +4,7 @@
 
 SITE=tests/data/site
 PATH=$BUILD/tests:$PATH
-export SLURM_CONF=$suite_dir/slurm.conf LANG=C TZ=UTC
+export SLURM_CONF=$suite_dir/slurm.conf SRECEIPT_FALLBACK=no LANG=C TZ=UTC
 unset SRECEIPT_STORE LC_ALL LC_CTYPE NO_COLOR
 touch "$SLURM_CONF"
 

@@ -59,7 +59,9 @@ queue_is_empty() { [[ -z $(as root squeue -h) ]]; }
 await_start() { eventually 120 queued_as RUNNING; }
 await_end() { eventually "${1:-180}" queued_as ''; }
 
-read_runs() { run_json as "${SUBMITTER:-user1}" sreceipt --json "${1:-$job}"; }
+# What Slurm knows of a job must not pass for its capture.
+captured_runs() { as "${SUBMITTER:-user1}" env SRECEIPT_FALLBACK=no sreceipt --json "$1"; }
+read_runs() { run_json captured_runs "${1:-$job}"; }
 read_last() {
     read_runs "$@"
     json=$(json_value '.[-1]')
@@ -72,7 +74,7 @@ finish() {
 }
 
 # says FILTER is true if it holds of the job's runs.
-says() { as "${SUBMITTER:-user1}" sreceipt --json "$job" 2>/dev/null | jq -e "$1" >/dev/null; }
+says() { captured_runs "$job" 2>/dev/null | jq -e "$1" >/dev/null; }
 
 # A file that a job can make or wait for.
 new_flag() { mktemp -u "$dir/home/${SUBMITTER:-user1}/flag.XXXXXX"; }

@@ -1,0 +1,224 @@
+#include "cli/doctor/coverage.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/doctor/captured.h"
+#include "cli/doctor/findings.h"
+#include "cli/env/message.h"
+#include "cli/sacct/sacct.h"
+#include "shared/slurm/hostlist.h"
+#include "shared/text/human.h"
+
+/* A run that ended more lately may still be on its way to the store. */
+#define SETTLING_S 15
+#define NODES_EXPLAINED 10
+
+struct node_tally {
+    const char *name;
+    size_t runs;
+    size_t lost;
+    int64_t last_lost_at;
+    struct short_text last_lost_job;
+};
+
+struct coverage {
+    const struct store *store;
+    int64_t since;
+    int64_t settled_at;
+    struct captured captured;
+    struct arena arena;
+    struct arena scratch; /* for one run */
+    void *tree;
+    struct node_tally **nodes;
+    size_t node_count;
+    size_t node_capacity;
+    size_t compared;
+    size_t lacking;
+    size_t before_first; /* these started before any capture, and so before the install */
+    size_t closed;       /* these are of users whose folders the caller cannot read */
+};
+
+static int64_t chosen_since;
+
+static int by_name(const void *left, const void *right)
+{
+    return strverscmp(((const struct node_tally *)left)->name,
+                      ((const struct node_tally *)right)->name);
+}
+
+static struct node_tally *tally_of(struct coverage *coverage, const char *name)
+{
+    struct node_tally *const *found =
+        tfind(&(struct node_tally){.name = name}, &coverage->tree, by_name);
+    if (found)
+        return *found;
+    struct node_tally *node = must(arena_alloc(&coverage->arena, 1, sizeof *node));
+    node->name = must(arena_printf(&coverage->arena, "%s", name));
+    must(tsearch(node, &coverage->tree, by_name));
+    coverage->nodes = must(arena_grow(&coverage->arena, coverage->nodes, coverage->node_count,
+                                      &coverage->node_capacity, sizeof node));
+    return coverage->nodes[coverage->node_count++] = node;
+}
+
+static bool is_closed(const struct store *store, const struct run *run)
+{
+    int folder = store_open_user(store, (uid_t)run->uid.value);
+    if (folder >= 0)
+        close(folder);
+    return folder < 0 && errno == EACCES;
+}
+
+/* It is the first node that writes a run's ending. */
+static bool tally_nodes(struct coverage *coverage, const struct run *run,
+                        const struct captured_run *capture)
+{
+    struct hostlist hosts = {0};
+    bool lacks = !capture;
+    arena_reset(&coverage->scratch);
+    if (!hostlist_expand(&hosts, &coverage->scratch, run->node_list))
+        return lacks;
+    for (size_t i = 0; i < hosts.count; i++) {
+        struct node_tally *node = tally_of(coverage, hosts.names[i]);
+        node->runs++;
+        if (capture && captured_has_node(capture, node->name) && !(i == 0 && capture->lacks_end))
+            continue;
+        lacks = true;
+        node->lost++;
+        if (run->end_at.value >= node->last_lost_at) {
+            node->last_lost_at = run->end_at.value;
+            node->last_lost_job = run_label(run);
+        }
+    }
+    return lacks;
+}
+
+/* A node that died could not have reported. */
+static bool should_be_captured(const struct coverage *coverage, const struct run *run)
+{
+    return run->start_at.known && run->node_list && int_or(run->end_at, 0) >= coverage->since &&
+           run->end_at.value <= coverage->settled_at && !run_is(run, "NODE_FAIL") &&
+           !run_is(run, "BOOT_FAIL");
+}
+
+static void compare(void *context, const struct run *run)
+{
+    struct coverage *coverage = context;
+    if (!should_be_captured(coverage, run))
+        return;
+    const struct captured_run *capture = captured_find(&coverage->captured, run);
+    if (!capture && is_closed(coverage->store, run)) {
+        coverage->closed++;
+    } else if (!capture && run->start_at.value < int_or(coverage->captured.first_start_at, 0)) {
+        coverage->before_first++;
+    } else {
+        coverage->compared++;
+        coverage->lacking += tally_nodes(coverage, run, capture);
+    }
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct node_tally *a = *(const struct node_tally *const *)left;
+    const struct node_tally *b = *(const struct node_tally *const *)right;
+    int order = compare_numbers((int64_t)b->lost, (int64_t)a->lost);
+    return order ? order : by_name(a, b);
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void name_the_nodes(struct coverage *coverage)
+{
+    struct hostlist others = {
+        must(arena_alloc(&coverage->arena, coverage->node_count, sizeof *others.names)), 0};
+    if (coverage->node_count)
+        qsort(coverage->nodes, coverage->node_count, sizeof *coverage->nodes, worst_first);
+    for (size_t i = 0; i < coverage->node_count && coverage->nodes[i]->lost; i++) {
+        const struct node_tally *node = coverage->nodes[i];
+        if (i < NODES_EXPLAINED)
+            finding_say(FINDING_NOTE, "node-loses-captures",
+                        "%s lost %zu of its %zu, the last being job %s at %s", node->name,
+                        node->lost, node->runs, node->last_lost_job.text,
+                        human_moment(node->last_lost_at).text);
+        else
+            others.names[others.count++] = node->name;
+    }
+    qsort(others.names, others.count, sizeof *others.names, by_text);
+    if (others.count)
+        finding_say(FINDING_NOTE, "more-nodes-lose-captures", "these lost some too: %s",
+                    (const char *)must((char *)hostlist_fold(&others, &coverage->arena)));
+}
+
+static void say_findings(struct coverage *coverage)
+{
+    struct short_text since = human_moment(coverage->since);
+    if (coverage->before_first)
+        finding_say(FINDING_NOTE, "before-the-install",
+                    "left out, as they started before the first capture at %s: %zu run%s",
+                    human_moment(coverage->captured.first_start_at.value).text,
+                    coverage->before_first, human_plural((int64_t)coverage->before_first));
+    if (coverage->closed) {
+        finding_say(coverage->compared ? FINDING_NOTE : FINDING_FAULT, "folders-closed",
+                    "left out, as you cannot read their owners' folders: %zu run%s",
+                    coverage->closed, human_plural((int64_t)coverage->closed));
+        finding_fix("run this as a member of the store's group");
+    }
+    if (coverage->lacking) {
+        finding_say(FINDING_FAULT, "captures-missing",
+                    "a capture is missing for %zu of the %zu run%s that sacct has since %s",
+                    coverage->lacking, coverage->compared,
+                    human_plural((int64_t)coverage->compared), since.text);
+        finding_fix("run \"sreceipt doctor\" as root on the nodes below, and look for "
+                    "\"sreceipt\" in their slurmd's log");
+        name_the_nodes(coverage);
+    } else if (coverage->compared) {
+        finding_say(FINDING_OK, "covered",
+                    "every node left a capture of the %zu run%s that sacct has since %s",
+                    coverage->compared, human_plural((int64_t)coverage->compared), since.text);
+    } else {
+        finding_say(FINDING_NOTE, "nothing-to-compare", "sacct has no run since %s to compare",
+                    since.text);
+    }
+}
+
+static void keep_node(void *node)
+{
+    (void)node;
+}
+
+void coverage_choose_period(int64_t since)
+{
+    chosen_since = since;
+}
+
+void check_coverage(void)
+{
+    int64_t since = chosen_since;
+    struct coverage coverage = {
+        .store = store_open(true), .since = since, .settled_at = time(NULL) - SETTLING_S};
+    if (!coverage.store) {
+        finding_say(FINDING_FAULT, "no-store", "there is no store to compare sacct with");
+        return;
+    }
+    /* The day before tells an outage at the period's start from the time before the install. */
+    if (!captured_read(&coverage.captured, coverage.store, since - SEC_PER_DAY))
+        finding_say(FINDING_NOTE, "captures-unreadable",
+                    "some captures could not be read, and count as missing");
+    struct run_sink sink = {.visit = compare, .context = &coverage};
+    struct sacct_period period = {.since = known_int(since)};
+    struct error error;
+    if (sacct_read_period(&sink, &period, &error) == ANSWER_WHOLE)
+        say_findings(&coverage);
+    else
+        finding_say(FINDING_FAULT, "no-accounts", "%s", error.text);
+    tdestroy(coverage.tree, keep_node);
+    arena_free(&coverage.captured.arena);
+    arena_free(&coverage.scratch);
+    arena_free(&coverage.arena);
+}

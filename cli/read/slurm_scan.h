@@ -1,0 +1,30 @@
+/* Slurm's own accounting and controller as a scan's source: with --sacct in place of the store, and
+ * otherwise for a job that the store lacks. */
+#ifndef SRECEIPT_CLI_READ_SLURM_SCAN_H
+#define SRECEIPT_CLI_READ_SLURM_SCAN_H
+
+#include "cli/read/job_id.h"
+#include "cli/read/scan.h"
+
+/* clang-format off */
+#define SACCT_OPTION {"sacct", NULL, "read Slurm's accounting, in place of the captures", 0}
+/* clang-format on */
+
+/* Slurm is asked nothing before this call. `sacct_option` is SACCT_OPTION's value. */
+void slurm_scan_allow(const char *sacct_option);
+bool slurm_scan_replaces_store(void);
+
+/* For --sacct. False, with a message, if Slurm has no such job of `owner`'s. */
+bool slurm_scan_job(struct scan *scan, const struct job_id *job, maybe_int owner);
+
+/* For a job that has no capture. It says on stderr that the runs are Slurm's. */
+bool slurm_scan_fall_back(struct scan *scan, const struct job_id *job, maybe_int owner);
+
+/* `users` and `clusters` are lists with commas. NULL stands for all users, and for this cluster. */
+void slurm_scan_period(struct scan *scan, const char *users, const char *clusters,
+                       const struct selection *period);
+
+/* A uid as such a list. */
+struct short_text slurm_scan_user(uid_t uid);
+
+#endif

@@ -1,0 +1,57 @@
+/* What is asked of sacct and squeue about a job, and the scontrol record that it makes. */
+#ifndef SRECEIPT_CLI_SACCT_FIELDS_H
+#define SRECEIPT_CLI_SACCT_FIELDS_H
+
+#include "shared/run/run.h"
+
+enum job_field {
+    FIELD_LABEL, /* 123, 123_4, 123_[5-9] or 123+1 */
+    FIELD_ID,    /* with ".batch" or the like in a step's row */
+    FIELD_CLUSTER,
+    FIELD_UID,
+    FIELD_USER,
+    FIELD_GROUP,
+    FIELD_ACCOUNT,
+    FIELD_PARTITION,
+    FIELD_QOS,
+    FIELD_STATE,
+    FIELD_REASON,
+    FIELD_DEPENDENCY,
+    FIELD_EXIT,
+    FIELD_DERIVED_EXIT,
+    FIELD_RESTARTS,
+    FIELD_SUBMIT,
+    FIELD_ELIGIBLE,
+    FIELD_START,
+    FIELD_END,
+    FIELD_ELAPSED,
+    FIELD_TIME_LIMIT,
+    FIELD_NODE_LIST,
+    FIELD_REQUESTED,
+    FIELD_ALLOCATED,
+    FIELD_STEP_TASKS,
+    FIELD_CPU_TIME,
+    FIELD_USED_IN,
+    FIELD_USED_IN_MAX,
+    FIELD_USED_IN_MIN,
+    FIELD_USED_OUT,
+    FIELD_NAME,
+    FIELD_COMMENT,
+    FIELD_WORK_DIR,
+    FIELD_COUNT,
+};
+
+/* A field that the command does not have is empty. */
+struct job_row {
+    const char *of[FIELD_COUNT];
+};
+
+size_t fields_count(enum run_source source);
+/* Their names with commas between, and `suffix` after each. */
+const char *fields_list(struct arena *arena, enum run_source source, const char *suffix);
+struct job_row fields_row(enum run_source source, char *const printed[]);
+
+/* Fills a zeroed snapshot from a job's row, of which it keeps nothing. False if it names no job. */
+bool fields_snapshot(struct snapshot *snapshot, struct arena *arena, const struct job_row *row);
+
+#endif

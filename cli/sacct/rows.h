@@ -1,0 +1,40 @@
+/* Running sacct or squeue, and splitting what it prints into rows. Slurm escapes nothing, so a
+ * job's name can hold a newline and any fixed delimiter. Each query therefore has a random one,
+ * which was not known when the job was named. */
+#ifndef SRECEIPT_CLI_SACCT_ROWS_H
+#define SRECEIPT_CLI_SACCT_ROWS_H
+
+#include <stddef.h>
+
+#include "shared/util/error.h"
+
+#define ROW_MAX_FIELDS 40
+#define ROW_MAX_BYTES ((size_t)MIB)
+
+struct delimiter {
+    char text[14];
+};
+
+struct delimiter delimiter_new(void);
+
+enum answer {
+    ANSWER_WHOLE,
+    ANSWER_REFUSED, /* the command is not installed, or it failed before its first row */
+    ANSWER_BROKEN,  /* it was too slow, stopped early, or printed something else than rows */
+};
+
+struct row_query {
+    const char *const *arguments; /* they must make it end every field with the delimiter */
+    const char *delimiter;
+    size_t field_count;
+    int64_t deadline_s; /* the longest that the command is waited for, in all */
+    /* The fields last only for the call. False means that they make no sense, and ends the query.
+     */
+    bool (*visit)(void *context, char *const fields[]);
+    void *context;
+};
+
+/* The command prints times as epochs, and reads them as UTC. Sets `error` unless all is whole. */
+enum answer rows_read(const struct row_query *query, struct error *error);
+
+#endif

@@ -1,0 +1,172 @@
+#!/bin/bash
+# What the commands make of sacct's and squeue's answers, with stand-ins that can misbehave.
+# tests/slow/sacct.sh has the real ones.
+. tests/cli/common.inc
+
+unset SRECEIPT_FALLBACK
+START=$(($(date +%s) - 86400))
+
+# stand_in NAME SCRIPT. The script prints a row with `row FIELD=VALUE...`, in the form that was asked.
+stand_in() {
+    mkdir -p "$scratch"/{bin,store}
+    PATH=$scratch/bin:$PATH
+    export SRECEIPT_STORE=$scratch/store
+    [[ -e $scratch/bin/squeue ]] || install /dev/stdin "$scratch/bin/squeue" <<<$'#!/bin/sh\nexit 1'
+    install /dev/stdin "$scratch/bin/$1" <<END
+#!/bin/bash
+echo "\$*" >>$scratch/$1.calls
+START=$START
+$(declare -f row job step)
+arguments=("\$@")
+$2
+END
+}
+
+# shellcheck disable=SC2154 # the stand-in sets $arguments
+row() {
+    local -A value
+    local word delimiter names
+    for word; do value[${word%%=*}]=${word#*=}; done
+    for word in "${arguments[@]}"; do
+        [[ $word != --delimiter=* ]] || delimiter=${word#*=}
+        [[ $word != --[fF]ormat=* ]] || IFS=, read -ra names <<<"${word#*=}"
+    done
+    for word in "${names[@]}"; do
+        [[ $word != *:0* ]] || delimiter=${word#*:0}
+        printf %s%s "${value[${word%%:*}]:-}" "$delimiter"
+    done
+    echo
+}
+
+# An hour on four CPUs with 8 GiB.
+job() {
+    row JobID="$1" JobIDRaw="$1" UID=$UID User=someone State=COMPLETED ExitCode=0:0 DerivedExitCode=0:0 \
+        Submit=$((START - 5)) Start="$START" End=$((START + 3600)) Elapsed=01:00:00 Timelimit=1-00:00:00 \
+        NodeList=n1 AllocTRES=cpu=4,mem=8192M,node=1 JobName=work "${@:2}"
+}
+
+step() {
+    row JobID="$1" JobIDRaw="$1" State=COMPLETED ExitCode=0:0 Start="$START" Elapsed=01:00:00 NTasks=1 "${@:2}"
+}
+
+test_steps_add_up_and_the_largest_is_the_peak() {
+    stand_in sacct 'job 7
+        step 7.batch TotalCPU=10:00.500 TRESUsageInTot=cpu=00:09:00,fs/disk=100,mem=1024K
+        step 7.0 TotalCPU=00:00.004 TRESUsageInTot=cpu=01:49:59,fs/disk=23,mem=2097152K TRESUsageOutTot=fs/disk=5'
+    run_json sreceipt --json 7
+    expect_json '.[0] | [.source, .approximate, .cpu_s, .mem_peak_bytes, .mem_efficiency, .read_bytes, .write_bytes]' \
+        "[\"sacct\",true,7199.5,$((2 * GIB)),0.25,123,5]"
+    expect_contains "$stderr" 'job 7 has no capture'
+}
+
+test_tasks_that_were_last_polled_after_their_peak_still_count() {
+    stand_in sacct 'job 7
+        step 7.0 NTasks=4 TRESUsageInTot=mem=1G TRESUsageInMax=mem=3G TRESUsageInMin=mem=1G'
+    run_json sreceipt --json 7
+    expect_json '.[0].mem_peak_bytes' $((6 * GIB))
+    stand_in sacct 'job 7; step 7.0 NTasks=2 TRESUsageInTot=mem=1G TRESUsageInMax=mem=1G TRESUsageInMin=mem=0'
+    run_json sreceipt --json 7
+    expect_json '.[0].mem_peak_bytes' $((2 * GIB))
+}
+
+test_a_site_that_gathers_nothing_gets_unknowns_and_no_zeros() {
+    stand_in sacct 'job 7; step 7.batch TotalCPU=00:00:00 TRESUsageInTot=cpu=00:00:00,mem=0'
+    run_json sreceipt --json 7
+    expect_json '.[0] | [.cpu_s, .mem_peak_bytes, .cpu_hours_wasted, .time_limit_s]' '[null,null,null,86400]'
+}
+
+test_no_number_of_runs_lowers_memory_or_cpus() {
+    # shellcheck disable=SC2016 # for the stand-in
+    stand_in sacct 'for id in {1..30}; do job $id; step $id.batch TotalCPU=59:00 TRESUsageInTot=mem=1000K; done'
+    run sreceipt advise --sacct --tight --name work
+    expect_status 0
+    expect_contains "$stdout" 'from 30 runs'
+    expect_equal "$(grep '^#SBATCH' <<<"$stdout" | grep -v -e --time=0)" '#SBATCH --mem=8G'
+    run sreceipt 7
+    expect_contains "$stdout" 'It used <1% of its memory'
+    expect_lacks "$stdout" '#SBATCH --mem'
+}
+
+test_a_name_cannot_forge_a_row_even_with_the_last_delimiter() {
+    stand_in sacct "[[ -e $scratch/seen ]] || job 8 >$scratch/seen
+        job 7 JobName=\"a|b\$(<$scratch/seen)\"\$'\\n\\x1f'"
+    run sreceipt list --sacct --since 2d
+    run_json sreceipt list --sacct --since 2d --json
+    expect_json 'map(.job_id)' '[7]'
+    expect_equal "$(json_value '.[0].name')" "a|b$(<"$scratch/seen")"$'\n\x1f'
+}
+
+# expect_broken SCRIPT MESSAGE. The whole job before the fault is still listed.
+expect_broken() {
+    stand_in sacct "job 1; job 2; $1"
+    run sreceipt list --sacct --since 2d --csv -n -o job
+    expect_status 1
+    expect_contains "$stderr" "$2"
+    expect_equal "$stdout" 1
+}
+
+test_an_answer_that_breaks_off_is_an_error() {
+    expect_broken 'job 3 | head -c 50' 'ends in the middle of a row'
+    expect_broken 'echo "sacct: error: Connection reset" >&2; exit 1' 'sacct failed: sacct: error: Connection reset'
+    expect_broken 'kill -KILL $$' 'sacct failed'
+    expect_broken 'job 3 | tr "\n" x' 'row 3 from sacct is not what was asked for'
+    expect_broken 'exec yes' 'over the limit of 1 MiB'
+}
+
+test_a_row_that_names_no_job_is_an_error() {
+    stand_in sacct 'echo Welcome; job 1'
+    run sreceipt list --sacct --since 2d
+    expect_status 1
+    expect_contains "$stderr" 'row 1 from sacct is not what was asked for'
+}
+
+test_values_that_make_no_sense_are_unknown() {
+    stand_in sacct 'job 7 Elapsed=soon AllocTRES=cpu=many,mem=99999999999999999999G,node=0 JobID=7_[
+        step 7. TotalCPU=99999999999999-00:00:00.99999999999999999 TRESUsageInTot=mem=-1 ExitCode=x Start=never'
+    run sreceipt list --sacct --since 2d --json
+    expect_status 1
+    expect_contains "$stderr" 'RunTime=soon makes no sense'
+    json=$stdout
+    expect_json '.[0] | [.elapsed_s, .cpus, .mem_alloc_bytes, .cpu_s, .mem_peak_bytes]' '[null,null,null,null,null]'
+}
+
+test_a_slow_sacct_has_a_deadline_and_is_ended() {
+    local script
+    for script in 'exec sleep 600' 'exec sleep 600 >&-' 'while sleep 0.1; do printf x; done'; do
+        stand_in sacct "echo \$\$ >$scratch/pid; $script"
+        SRECEIPT_TIMEOUT=1s run sreceipt --sacct 7
+        expect_status 1
+        expect_contains "$stderr" 'sacct did not finish within 1 s'
+        [[ ! -s $scratch/pid ]] || expect test ! -e "/proc/$(<"$scratch/pid")"
+    done
+}
+
+test_without_accounting_the_controller_answers() {
+    stand_in sacct 'echo "Slurm accounting storage is disabled" >&2; exit 1'
+    # shellcheck disable=SC2016 # for the stand-in
+    stand_in squeue 'row JobArrayID=7 JobID=7 UserID=$UID State=FAILED exit_code=768 DerivedEC=0 NodeList=n1 \
+        StartTime=$START EndTime=$((START + 61)) TimeUsed=1:01 tres-alloc=cpu=1,mem=1G,node=1'
+    run_json sreceipt --json 7
+    expect_json '.[0] | [.source, .exit_code, .elapsed_s, .cpu_s]' '["squeue",3,61,null]'
+    expect_lacks "$stderr" disabled
+    run sreceipt report --sacct
+    expect_status 1
+    expect_contains "$stderr" 'Slurm accounting storage is disabled'
+}
+
+test_slurm_is_not_asked_about_a_job_that_has_a_capture_or_when_told_not_to() {
+    stand_in sacct 'job 7'
+    run_json sreceipt --json "$SITE/job-303293.txt"
+    SRECEIPT_FALLBACK=no run sreceipt 7
+    expect_status 1
+    expect test ! -e "$scratch/sacct.calls"
+}
+
+test_a_year_is_asked_for_by_the_week_and_each_run_counts_once() {
+    stand_in sacct 'job 7; job 8 State=RUNNING End=Unknown'
+    run sreceipt list --sacct --since 363d --csv -n -o job
+    expect_equal "$(xargs <<<"$stdout")" '7 8'
+    expect_equal "$(wc -l <"$scratch/sacct.calls")" 52
+}
+
+start_tests
