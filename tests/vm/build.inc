@@ -5,7 +5,12 @@
 folder=$(realpath -m "${VM_FOLDER:-${BUILD:-build}/trixie}")
 root=$folder/root
 tests/vm/trixie.sh "$folder"
+# These are the host's. The root has a Slurm and a build folder of its own.
+unset MAKEFLAGS BUILD SLURM_PREFIX
 
+# The copies keep their times, so only what has changed is built again.
+sources=(Makefile cli docs packaging plugin shared tests)
 mkdir -p "$root/src"
-tar -c Makefile cli docs packaging plugin shared tests | tar -x -C "$root/src"
-env -u MAKEFLAGS -u BUILD chroot "$root" make -s -C /src -j"$(nproc)" CFLAGS='-O2 -Werror' programs
+rm -rf "${sources[@]/#/$root/src/}"
+cp -a "${sources[@]}" "$root/src/"
+chroot "$root" make -s -C /src -j"$(nproc)" CFLAGS='-O2 -Werror' programs

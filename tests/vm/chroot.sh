@@ -4,4 +4,5 @@
 set -euo pipefail
 . tests/vm/build.inc
 
-tests/vm/enter.sh "$root" make -s -C /src test-cluster SCENARIOS="${SCENARIOS:-basics shapes gpus receipts faults privacy operation}"
+: "${SCENARIOS:=$(basename -s .sh tests/scenarios/*.sh | grep -vx accuracy | xargs)}"
+tests/vm/enter.sh "$root" make -s -C /src test-cluster SCENARIOS="$SCENARIOS"

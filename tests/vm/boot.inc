@@ -1,0 +1,20 @@
+# shellcheck shell=bash disable=SC2154 # build.inc sets $folder and $root
+# Boots a throwaway copy of $root in QEMU, with no network.
+
+# Emulation works everywhere, as /dev/kvm in a virtual machine often does not. It is slow, so waits
+# are longer, and the jobs hold less memory.
+# shellcheck disable=SC2034 # for the guest's environment
+pace="SLOWDOWN=${SLOWDOWN:-5} AT_ONCE=3 BIG_MIB=300"
+
+# boot KERNEL_ARGUMENT... shows the console, and succeeds if the guest said "All passed."
+boot() {
+    disk=$folder/disk
+    trap 'rm -f "$disk"' EXIT
+    mkfs.ext4 -q -F -O ^has_journal -d "$root" "$disk" 12G >/dev/null
+    timeout "${VM_SECONDS:-1800}" qemu-system-x86_64 -accel tcg,thread=multi -m 4G -smp "$(nproc)" \
+        -nic none -display none -monitor none -serial stdio -no-reboot -kernel "$folder/vmlinuz" \
+        -drive "file=$disk,format=raw,if=none,id=root,cache=unsafe" -device nvme,drive=root,serial=root \
+        -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off tsc=reliable root=/dev/nvme0n1 rootwait rw $*" </dev/null |
+        stdbuf -oL tr -d '\r' | tee "$folder/output"
+    grep -qx 'All passed.' "$folder/output"
+}
