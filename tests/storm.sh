@@ -1,6 +1,6 @@
 #!/bin/bash
-# Runs STORM_JOBS (200) jobs of known use while the controller, slurmd and recorders are restarted,
-# and the store fills, slows and hangs. STORM_SEED (1) chooses the faults and their order.
+# Runs STORM_JOBS (160) jobs of known use while the controller, slurmd and recorders are restarted
+# or frozen, and the store fills, slows and hangs. STORM_SEED (1) chooses the order of the faults.
 . tests/cluster/lib.sh
 . tests/cluster/slow_store.inc
 
@@ -8,16 +8,19 @@ is_root || skip 'needs root, for two nodes'
 SETTINGS=checkpoint=1 SLURM_EXTRA=$'MaxJobCount=20000\nMaxArraySize=10000' cluster_start
 need_cgroups
 mount_slow_store 0
-share=$((${STORM_JOBS:-200} / 10))
+# Jobs come in waves of ten shares, and each wave meets one fault.
+share=$((1 + ${STORM_JOBS:-160} / 1250))
+waves=$((${STORM_JOBS:-160} / (10 * share)))
+total=$((10 * share * waves))
 
 # What a task uses. Starting its programs adds a little to each.
 CPU_S=0.05 HOLD_MIB=20 READ_MIB=8
 TASK="workload hold=$HOLD_MIB cpu=$CPU_S read=$READ_MIB"
 
 # many SHARES NAME OPTION... SCRIPT: the name ends with the number of tasks that run to their end.
-many() { submit -a "1-$(($1 * share))%3" -J "$2" --no-requeue "${@:3:$#-3}" "echo \$SLURM_JOB_ID >>started; ${*: -1}"; }
+many() { submit -a "1-$(($1 * share))" -J "$2" --no-requeue "${@:3:$#-3}" "echo \$SLURM_JOB_ID >>started; ${*: -1}"; }
 
-submit_all() {
+submit_wave() {
     many 3 plain-1 "$TASK"
     SUBMITTER=user2 many 2 failing-1 "$TASK; exit 3"
     many 2 steps-2 "srun $TASK && srun $TASK sleep=0.5"
@@ -54,10 +57,13 @@ restart_slurmd() {
     eventually 60 has_restarted "$1"
 }
 
-kill_recorders() {
-    local pid
-    for pid in $(recorders_on "$1"); do on "$1" kill -KILL "$pid" 2>/dev/null || :; done
+signal_recorders() {
+    local pids
+    mapfile -t pids < <(recorders_on "$1")
+    ((${#pids[@]} == 0)) || on "$1" kill "-$2" "${pids[@]}" 2>/dev/null || :
 }
+kill_recorders() { signal_recorders "$1" KILL; }
+freeze_recorders() { signal_recorders "$1" STOP && sleep "$2" && signal_recorders "$1" CONT; }
 
 store_for() { store_is "$1" && sleep "$2" && store_is 0; }
 fill_store() { store_for full "$2"; }
@@ -66,19 +72,27 @@ hang_store() { store_for hung "$2"; }
 
 is_calm() { as root squeue -h -o %i >"$dir/queue" 2>/dev/null && [[ ! -s $dir/queue ]]; }
 
-# Each round has every fault once, in an order of its own.
+started() { cat "$dir"/home/*/started | wc -l; }
+
+has_started() { (($(started) >= $1)) || is_calm; }
+
+# Each round has every fault once, in an order of its own. A fault comes when half of its wave has
+# started, so that a slow machine sees as many as a fast one.
 storm() {
-    local faults=(restart_controller freeze_controller restart_slurmd kill_recorders kill_recorders
-        fill_store slow_store hang_store) left=() pick node seconds
+    local faults=(restart_controller freeze_controller restart_slurmd kill_recorders freeze_recorders
+        fill_store slow_store hang_store) left=() wave before pick node seconds
     RANDOM=${STORM_SEED:-1}
-    until is_calm; do
+    for ((wave = 0; wave < waves; wave++)); do
         ((${#left[@]})) || left=("${faults[@]}")
-        pick=$((RANDOM % ${#left[@]})) node=n$((1 + RANDOM % 2)) seconds=$((1 + RANDOM % 4))
+        pick=$((RANDOM % ${#left[@]})) node=n$((1 + RANDOM % 2)) seconds=$((1 + RANDOM % 3))
+        before=$((10 * share * wave))
+        submit_wave
+        eventually 600 has_started $((before + 5 * share))
         echo "${left[pick]}" >>"$dir/faults"
         "${left[pick]}" $node $seconds
         left=("${left[@]:0:pick}" "${left[@]:pick+1}")
-        sleep $((1 + RANDOM % 2))
     done
+    eventually 600 is_calm
 }
 
 leftovers() {
@@ -110,7 +124,7 @@ unmarked() {
 }
 
 weather_the_storm() {
-    submit_all
+    user1 touch started
     storm
     # A recorder that was killed may have been the one that stayed for its node's backlog.
     user1 srun -Q -N 2 -J calm-0 true
@@ -122,13 +136,13 @@ weather_the_storm() {
 test_every_started_run_has_one_capture() {
     expect_equal "$(comm -23 <(sort -u "$dir"/home/*/started) <(json_value '.[].job_id' | sort -u))" '' 'runs without one'
     expect_equal "$(json_value '.[].job_id' | sort | uniq -d)" '' 'jobs with two'
-    expect_between "$(sort -u "$dir"/home/*/started | wc -l)" $((9 * share)) $((10 * share)) 'runs that started'
+    expect_between "$(sort -u "$dir"/home/*/started | wc -l)" $((total * 9 / 10)) $total 'runs that started'
 }
 
 test_every_figure_is_right_or_unknown_or_a_marked_lower_bound() {
     expect_equal "$(wrong_figures)" '' 'wrong figures'
     expect_equal "$(unmarked)" '' 'incomplete runs with no note'
-    expect_json_between 'map(select(.complete)) | length' $((8 * share)) $((10 * share))
+    expect_json_between 'map(select(.complete)) | length' $((total / 2)) $total
 }
 
 test_every_ending_is_slurms() {
@@ -138,12 +152,11 @@ test_every_ending_is_slurms() {
 
 test_nothing_is_left_behind_and_no_node_drains() {
     expect_equal "$(leftovers)" ''
-    expect_equal "$(find "$dir/server" -name '*-.txt')" '' 'unfinished files'
+    expect_equal "$(find "$dir/server" -name '*-.txt' -o -name '.*')" '' 'unfinished and temporary files'
     expect_equal "$(grep -i 'drain' "$dir/log/slurmctld.log" || :)" ''
 }
 
 weather_the_storm
 AT_ONCE=1 run_tests
-echo "$(json_value length) runs in $SECONDS s: $(json_value 'map(select(.complete)) | length') complete," \
-    "the rest marked. Temporary files of killed writers, for prune: $(find "$dir/server" -type f -name '.*' | wc -l)."
+echo "$(json_value length) runs in $SECONDS s: $(json_value 'map(select(.complete)) | length') complete, the rest marked."
 echo "Faults: $(sort "$dir/faults" | uniq -c | xargs)"

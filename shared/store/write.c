@@ -177,13 +177,18 @@ static struct store_name name_of(const struct snapshot *snapshot)
     return name;
 }
 
+static struct store_path temporary_path(struct store_path path)
+{
+    char *base = strrchr(path.text, '/') + 1;
+    memmove(base + 1, base, strlen(base) + 1);
+    *base = '.';
+    return path;
+}
+
 bool store_write_file(const struct user_folder *folder, const struct store_path *path,
                       const char *text, size_t length, bool sync)
 {
-    struct store_path hidden = *path;
-    char *base = strrchr(hidden.text, '/') + 1;
-    memmove(base + 1, base, strlen(base) + 1);
-    *base = '.';
+    struct store_path hidden = temporary_path(*path);
     int fd = store_create(folder, &hidden);
     if (fd < 0 && errno == EEXIST && unlinkat(folder->fd, hidden.text, 0) == 0)
         fd = store_create(folder, &hidden);
@@ -198,17 +203,24 @@ bool store_write_file(const struct user_folder *folder, const struct store_path 
     return false;
 }
 
+/* A writer that was killed has left its temporary file. */
+static void remove_with_temporary(const struct user_folder *folder, struct store_path path)
+{
+    unlinkat(folder->fd, path.text, 0);
+    unlinkat(folder->fd, temporary_path(path).text, 0);
+}
+
 /* Until the controller answered, the run was named by when the node first saw it. */
 static void remove_unfinished(const struct user_folder *folder, struct store_name name,
                               int64_t first_seen)
 {
     name.end = UNKNOWN_INT;
-    unlinkat(folder->fd, store_file_path(&name).text, 0);
+    remove_with_temporary(folder, store_file_path(&name));
     if (name.start == first_seen && name.member_mark != '+')
         return;
     name.start = first_seen;
     name.member_mark = (char)(name.member_mark == '+' ? 0 : name.member_mark);
-    unlinkat(folder->fd, store_file_path(&name).text, 0);
+    remove_with_temporary(folder, store_file_path(&name));
 }
 
 static bool publish(const struct user_folder *folder, const struct snapshot *last, const char *text,

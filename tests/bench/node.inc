@@ -25,10 +25,10 @@ burst_ms() {
 }
 
 bench_burst() {
-    local round call_ms
+    local call_ms
     cluster_start
     mount_slow_store 0
-    for round in 1 2 3; do
+    for _ in 1 2 3; do
         for call_ms in 0 50; do burst_ms $call_ms >>"$dir/burst.$call_ms"; done
     done
     row "$BURST_JOBS short jobs, on a store with 50 ms a call" "$(middle <"$dir/burst.50")" \
