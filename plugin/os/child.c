@@ -64,6 +64,7 @@ static ssize_t read_more(struct child *child)
  * closing another file. SIGCHLD is blocked for this wait, so that none is missed. */
 static bool reap(struct child *child, int64_t deadline)
 {
+    child->is_exiting = true;
     sigset_t sigchld;
     sigemptyset(&sigchld);
     sigaddset(&sigchld, SIGCHLD);

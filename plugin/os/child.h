@@ -11,8 +11,9 @@
 
 /* A zeroed child is one that was never started. */
 struct child {
-    pid_t pid; /* 0 unless it is running */
-    int fd;    /* its standard output; non-blocking */
+    pid_t pid;       /* 0 unless it is running */
+    int fd;          /* its standard output; non-blocking */
+    bool is_exiting; /* it has closed its output, so `fd` no longer tells when it ends */
     bool succeeded;
     char *output; /* what child_wait has read, with a NUL after it; may be NULL */
     size_t length;

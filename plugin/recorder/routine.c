@@ -63,13 +63,22 @@ static void become_head(struct recorder *recorder)
     recorder->checkpoint_gap_ms = 0;
 }
 
-/* Once a job has ended, its record no longer says which GPUs it had. */
-static void note_step(struct recorder *recorder, const struct event *event)
+/* Plans the first query and the start's publication. A script is timed from its own start to its
+ * own exit, without slurmstepd's work around it. A job with GPUs is asked about at once, since its
+ * record no longer says which it had once it has ended. */
+static void plan_start(struct recorder *recorder, const struct event *event)
 {
-    bool may_wait = text_is(event->step, "batch") && !recorder->job.facts.gpus.indices;
-    if (recorder->ask_at != NEVER && !text_is(event->step, "extern"))
-        recorder->ask_at = min(recorder->ask_at, now_ms() + (may_wait ? ASK_AFTER_SCRIPT_MS : 0));
-    recorder->publish_at = min(recorder->publish_at, now_ms() + ANNOUNCE_AFTER_MS);
+    enum event_kind kind = (enum event_kind)event->kind.value;
+    int64_t now = now_ms();
+    bool is_unasked = recorder->ask_at != NEVER;
+    bool may_be_brief = text_is(event->step, "batch") && !recorder->job.facts.gpus.indices;
+    if (may_be_brief && kind == EVENT_TASK_EXIT && is_unasked)
+        recorder->ask_at = recorder->publish_at = now + AWAIT_STEP_MS;
+    if (kind != (may_be_brief ? EVENT_TASK_START : EVENT_STEP_BEGIN))
+        return;
+    if (is_unasked && !text_is(event->step, "extern"))
+        recorder->ask_at = min(recorder->ask_at, now + (may_be_brief ? ASK_AFTER_SCRIPT_MS : 0));
+    recorder->publish_at = min(recorder->publish_at, now + ANNOUNCE_AFTER_MS);
 }
 
 void routine_react(struct recorder *recorder, const struct event *event)
@@ -81,14 +90,11 @@ void routine_react(struct recorder *recorder, const struct event *event)
         begin_watching(recorder);
     if (recorder->phase == RECORDER_WATCHING && job->facts.is_head)
         become_head(recorder);
-    if (recorder->phase == RECORDER_ANNOUNCING && event->kind.value == EVENT_STEP_BEGIN)
-        note_step(recorder, event);
+    if (recorder->phase == RECORDER_ANNOUNCING)
+        plan_start(recorder, event);
     /* Only the controller can start the epilog. If it does not, the usage is published anyway. */
-    if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch")) {
+    if (event->kind.value == EVENT_STEP_END && text_is(event->step, "batch"))
         recorder->publish_at = now + deadline_epilog_patience_ms(settings);
-        if (recorder->ask_at != NEVER)
-            recorder->ask_at = recorder->publish_at;
-    }
     gpus_follow(&recorder->gpus, job, &recorder->node, event);
     if (recorder->sample_at < now)
         recorder->sample_at = now + settings->interval_s * MS_PER_SEC;

@@ -17,6 +17,7 @@
 #define MAX_CONNECTIONS 128
 /* Events that come together share one save, and none waits longer than this for it. */
 #define BATCH_MS 20
+#define EXIT_PAUSE_MS 20
 /* With nothing to measure it leaves, and the next hook brings it back from the spool. */
 #define DORMANT_AFTER_SCRIPT_MS (600 * MS_PER_SEC)
 #define DORMANT_AFTER_MS (SEC_PER_DAY * MS_PER_SEC)
@@ -155,9 +156,13 @@ static void take_events(struct server *server)
     commit_batch(server);
 }
 
-static struct pollfd watch_child(const struct child *child)
+/* The pipe of a child that is exiting is always ready, so that child is looked at after a pause. */
+static struct pollfd watch_child(const struct child *child, int *wait_ms)
 {
-    return (struct pollfd){.fd = child->pid ? child->fd : -1, .events = POLLIN};
+    if (child->pid && child->is_exiting)
+        *wait_ms = (int)min(*wait_ms, EXIT_PAUSE_MS);
+    return (struct pollfd){.fd = child->pid && !child->is_exiting ? child->fd : -1,
+                           .events = POLLIN};
 }
 
 static int64_t dormant_at(const struct recorder *recorder)
@@ -177,9 +182,9 @@ static void await_events(struct server *server)
     alarm((unsigned)(wait_ms / MS_PER_SEC + WATCHDOG_S));
     server->watched[WATCH_LISTENER] =
         (struct pollfd){has_room(server) ? recorder->listener : -1, POLLIN, 0};
-    server->watched[WATCH_QUERY] = watch_child(&recorder->query);
-    server->watched[WATCH_PUBLISHER] = watch_child(&recorder->publisher);
-    server->watched[WATCH_BACKLOG] = watch_child(&recorder->backlog);
+    server->watched[WATCH_QUERY] = watch_child(&recorder->query, &wait_ms);
+    server->watched[WATCH_PUBLISHER] = watch_child(&recorder->publisher, &wait_ms);
+    server->watched[WATCH_BACKLOG] = watch_child(&recorder->backlog, &wait_ms);
     if (poll(server->watched, server->watched_count, wait_ms) > 0)
         take_events(server);
 }

@@ -10,7 +10,7 @@ struct error {
     char text[512];
 };
 
-/* Sets the text and returns false, so that `return problem_set(...)` ends a failing function.
+/* Sets the text and returns false, so that `return error_set(...)` ends a failing function.
  * Keeps errno. */
 bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 

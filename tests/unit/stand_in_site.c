@@ -110,12 +110,17 @@ static int add_capture(const char *path, const struct stat *status, int type, st
     return 0;
 }
 
+const char *site_captures(void)
+{
+    stored = "";
+    nftw(site_path("store"), add_capture, OPEN_FOLDERS, FTW_PHYS);
+    return stored;
+}
+
 const struct runs *site_runs(void)
 {
     static const struct runs none;
-    stored = "";
-    nftw(site_path("store"), add_capture, OPEN_FOLDERS, FTW_PHYS);
-    if (!*stored)
+    if (!*site_captures())
         return &none;
     const struct reading *reading = read_capture(stored);
     assert_string_equal(reading->warnings, "");

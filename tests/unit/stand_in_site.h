@@ -22,7 +22,8 @@ void controller_gives(struct snapshot record);
 void controller_refuses(const char *reason);
 size_t controller_queries(void);
 
-/* What a reader finds in the store. The second fails unless that is one run. */
+/* What a reader finds in the store. The last fails unless that is one run. */
+const char *site_captures(void);
 const struct runs *site_runs(void);
 const struct run *site_only_run(void);
 

@@ -104,6 +104,29 @@ TEST(a_run_goes_through_its_phases_and_costs_two_queries)
     assert_string_equal(log_take(), "");
 }
 
+TEST(a_script_that_is_over_at_once_costs_one_query_and_still_has_its_start)
+{
+    play(EVENT_PROLOG, EVENT_BATCH_LOG);
+    script_is_reaped();
+    send_kind(EVENT_TASK_EXIT);
+    send_kind(EVENT_STEP_END);
+    play(EVENT_JOB_END, EVENT_JOB_END);
+    assert_int_equal(controller_queries(), 1);
+    assert_string_equal(site_only_run()->name, "train");
+    assert_contains(site_captures(), "JobState=RUNNING");
+}
+
+TEST(a_run_that_is_requeued_before_it_is_asked_about_keeps_its_number)
+{
+    play(EVENT_PROLOG, EVENT_BATCH_LOG);
+    struct snapshot requeued = site_record("PENDING");
+    set_key(&requeued, "Restarts", "1");
+    controller_gives(requeued);
+    send_kind(EVENT_JOB_END);
+    assert_string_equal(run_state(site_only_run()), "REQUEUED");
+    assert_known(site_only_run()->restart, 0);
+}
+
 enum crash {
     CRASH_BEFORE_SAVING,
     CRASH_BEFORE_ANSWERING,
@@ -464,6 +487,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         REPLAY_CASE(a_run_goes_through_its_phases_and_costs_two_queries),
+        REPLAY_CASE(a_script_that_is_over_at_once_costs_one_query_and_still_has_its_start),
+        REPLAY_CASE(a_run_that_is_requeued_before_it_is_asked_about_keeps_its_number),
         REPLAY_CASE(a_crash_at_any_event_changes_no_figure_on_either_kind_of_cgroup),
         REPLAY_CASE(a_recorder_that_hears_of_a_step_only_afterwards_gives_no_false_zero),
         REPLAY_CASE(a_step_whose_end_no_recorder_heard_of_is_a_gap),
