@@ -75,6 +75,15 @@ static void report_idle(struct node_usage *usage)
         usage->figures[figure] = known_int(0);
 }
 
+/* Such a step may already be at work, with the news still on its way. */
+static bool awaits_a_task(const struct meter *meter)
+{
+    for (size_t i = 0; i < meter->step_count; i++)
+        if (!step_is_extern(&meter->steps[i]) && !meter->steps[i].state.tasks_started)
+            return true;
+    return false;
+}
+
 /* After a gap, a figure is a lower bound, and a lower bound of zero says nothing. */
 static void forget_zeros(struct node_usage *usage)
 {
@@ -99,7 +108,7 @@ void meter_report(const struct meter *meter, struct node_usage *usage, struct ar
     usage->steps_run = known_int(state->steps_run);
     if (state->stops_early)
         usage->stops_early = known_int(1);
-    if (sums->cpu_source == SOURCE_NONE && state->gap == GAP_NONE) {
+    if (sums->cpu_source == SOURCE_NONE && state->gap == GAP_NONE && !awaits_a_task(meter)) {
         report_idle(usage);
         return;
     }

@@ -67,8 +67,8 @@ void process_table_open(struct process_table *table, pid_t stepd, int64_t stepd_
                         const struct counters *baseline);
 void process_table_close(struct process_table *table);
 
-/* Makes sure that the next scan reads this process. `table` is a struct process_table. */
-void process_table_add(void *table, int64_t pid);
+/* Makes sure that the next scan reads this process. `context` is a struct process_table. */
+void process_table_add(void *context, int64_t pid);
 
 /* NULL if it is neither in the table nor slurmstepd. */
 struct tracked_process *process_table_find(struct process_table *table, pid_t pid);

@@ -76,11 +76,12 @@ const char *sysfile_read_whole(const char *path)
 
 bool sysfile_read(struct sysfile *file, const char *path, ...)
 {
+    char name[PATH_MAX];
     va_list arguments;
     va_start(arguments, path);
-    vsnprintf(file->text, sizeof file->text, path, arguments);
+    vsnprintf(name, sizeof name, path, arguments);
     va_end(arguments);
-    int fd = sysfile_open(file->text, O_RDONLY);
+    int fd = sysfile_open(name, O_RDONLY);
     bool readable = read_from_start(file, fd);
     if (fd >= 0)
         close(fd);

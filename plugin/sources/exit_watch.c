@@ -14,8 +14,8 @@
 
 struct pidfd_answer {
     uint64_t mask;
-    uint64_t cgroup_id;
-    uint32_t ids[11];
+    /* cppcheck-suppress unusedStructMember */
+    char ids[52];
     int32_t wait_status;
 };
 

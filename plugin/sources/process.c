@@ -38,13 +38,13 @@ enum {
 static const struct counter {
     const char *name;
     enum figure figure;
+    int own_field;
+    int children_field;
     bool is_subtracted;
     bool fills_heap; /* by a page for each count */
     bool fills_cache;
-    const char *io_key;
-    int own_field;
-    int children_field;
     bool is_cpu_time; /* it is in ticks, and is also a part of FIGURE_CPU */
+    const char *io_key;
 } counter_table[] = {
     {"minor_faults", NO_FIGURE, .own_field = STAT_MINOR_FAULTS,
      .children_field = STAT_CHILDREN_MINOR_FAULTS, .fills_heap = true},

@@ -1,9 +1,11 @@
-/* Runs a command under the recorder's meter, with no Slurm, and prints its rows of programs. It
+/* Runs a command under the recorder's meter, with no Slurm, and prints its figures and programs. It
  * plays slurmstepd's part too. As root and outside any namespace, it gets the kernel's exit
  * records. */
 #include <err.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,12 +63,19 @@ int main(int argc, char *argv[])
     meter_task_started(&meter, &event);
     close(gate);
     event.wait_status = known_int(sample_until_it_ends(&meter, task));
+    struct rusage reaped;
+    if (getrusage(RUSAGE_CHILDREN, &reaped) == 0)
+        event.max_rss_kib = known_int(reaped.ru_maxrss);
     meter_task_exited(&meter, &event);
     meter_finish(&meter);
 
     struct arena arena = {0};
     struct node_usage usage = {0};
     meter_report(&meter, &usage, &arena);
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (usage.figures[figure].known)
+            printf("%s=%" PRId64 "\n", figure_table[figure].capture_key,
+                   usage.figures[figure].value);
     rows_write(stdout, rows_of(&usage, &row_kinds[ROWS_PROGRAMS]));
     arena_free(&arena);
     meter_free(&meter);

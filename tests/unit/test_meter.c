@@ -350,6 +350,15 @@ TEST(a_step_that_is_first_heard_of_at_its_end_gives_a_lower_bound)
     assert_unknown(usage.mem_peak_bytes);
 }
 
+TEST(a_node_is_idle_only_while_no_step_has_begun)
+{
+    metered_prepare(SOURCE_CGROUP_V2, "batch");
+    assert_known(metered_report().cpu_us, 0);
+    meter_step_began(&metered.meter, &metered.event);
+    metered_tick();
+    assert_unknown(metered_report().cpu_us);
+}
+
 static void replace_recorder(void)
 {
     struct saved_writer writer = {0};
@@ -410,6 +419,7 @@ int main(void)
         CASE(a_user_in_800_groups_is_measured),
         CASE(processes_that_cannot_be_read_leave_a_lower_bound_with_its_reason),
         CASE(a_step_that_is_first_heard_of_at_its_end_gives_a_lower_bound),
+        CASE(a_node_is_idle_only_while_no_step_has_begun),
         CASE(a_recorder_that_takes_over_counts_nothing_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
