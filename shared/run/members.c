@@ -26,7 +26,7 @@ static const struct named_member of_run[] = {
     NUMBER(job_id), NUMBER(array_job_id), NUMBER(array_task_id), NUMBER(het_job_id),
     COUNT(het_offset), COUNT(restart), NUMBER(uid), FLAG(batch), FLAG(is_from_store),
 
-    ENUM(phase, PHASE_SILENT), ENUM(ending, ENDING_LOST),
+    ENUM(source, FROM_SQUEUE), ENUM(phase, PHASE_SILENT), ENUM(ending, ENDING_LOST),
     ENUM(logged_cause.cause, CAUSE_COUNT - 1), NUMBER(logged_cause.line_offset),
     NUMBER(logged_cause.line_bytes),
     NUMBER(exit_code), NUMBER(exit_signal), NUMBER(derived_exit_code), NUMBER(derived_exit_signal),
