@@ -65,7 +65,7 @@ PLUGIN_FILES := $(BUILD)/sreceipt-fit $(BUILD)/sreceipt-query $(BUILD)/sreceipt-
 .PHONY: all cli plugin install install-cli install-plugin install-plugin-programs clean
 all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)
 	@$(if $(filter plugin,$^),,echo "Slurm's headers were not found, so only the CLI was built.")
-cli: $(BUILD)/sreceipt
+cli: $(BUILD)/sreceipt $(BUILD)/sreceipt-mail
 plugin: $(PLUGIN_FILES)
 
 # This file holds the choice of Slurm, and is named after it: another choice builds everything again.
@@ -84,8 +84,10 @@ $(LIBRARY) $(NODE_LIBRARY):
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/sreceipt: $(call objects,cli/*.c cli/*/*.c) $(LIBRARY)
-	$(LINK) -o $@ $^ -lsmartcols -ljansson
+$(BUILD)/sreceipt: $(call objects,cli/main.c)
+$(BUILD)/sreceipt-mail: $(call objects,cli/mail_main.c)
+$(BUILD)/sreceipt $(BUILD)/sreceipt-mail: $(call objects,cli/*/*.c) $(LIBRARY)
+	$(LINK) -o $@ $(filter %.o,$^) $(LIBRARY) -lsmartcols -ljansson
 
 $(BUILD)/sreceipt.so: $(call objects,plugin/spank/*.c plugin/submit/*.c) $(NODE_LIBRARY) $(LIBRARY) \
 		plugin/spank/exports.map
@@ -104,6 +106,8 @@ install: install-cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),install-plugin)
 
 install-cli: cli
 	install -D -m 755 $(BUILD)/sreceipt "$(DESTDIR)$(PREFIX)/bin/sreceipt"
+	install -D -m 755 $(BUILD)/sreceipt-mail "$(DESTDIR)$(PREFIX)/bin/sreceipt-mail"
+	install -D -m 644 docs/sreceipt-mail.8 "$(DESTDIR)$(PREFIX)/share/man/man8/sreceipt-mail.8"
 	install -D -m 644 docs/sreceipt.1 "$(DESTDIR)$(PREFIX)/share/man/man1/sreceipt.1"
 	install -D -m 644 packaging/sreceipt.bash \
 		"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/sreceipt"

@@ -43,7 +43,7 @@ echo 'Source: sreceipt' >"$work/debian/control"
 
 stage sreceipt install-cli
 install -m 644 README.md docs/*.md "$work/sreceipt/usr/share/doc/sreceipt/"
-pack sreceipt "$VERSION" "$(libraries_of sreceipt/usr/bin/sreceipt)" 'receipts for Slurm jobs: the command'
+pack sreceipt "$VERSION" "$(libraries_of sreceipt/usr/bin/sreceipt{,-mail})" 'receipts for Slurm jobs: the command'
 
 # A Slurm under its own prefix is no package, so only the version can say what the plugin is for.
 if [[ -n $SLURM_PLUGINDIR ]]; then

@@ -56,7 +56,9 @@ make install-cli %{install_plugin} DESTDIR=%{buildroot} %{settings}
 %license COPYING
 %doc README.md docs/*.md
 %{_bindir}/sreceipt
+%{_bindir}/sreceipt-mail
 %{_mandir}/man1/sreceipt.1*
+%{_mandir}/man8/sreceipt-mail.8*
 %{_datadir}/bash-completion/completions/sreceipt
 
 %files %{plugin}

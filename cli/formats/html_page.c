@@ -29,14 +29,19 @@ static const char style_sheet[] =
     "background:var(--well);font:.85rem/1.5 ui-monospace,monospace}\n"
     "svg line{stroke:var(--bad);stroke-width:1.5;stroke-dasharray:5 4}\n";
 
-void html_escape(const char *text)
+void html_escape_to(FILE *out, const char *text)
 {
     for (; *text; text++) {
         if (strchr("<>&\"'", *text))
-            printf("&#%d;", *text);
+            fprintf(out, "&#%d;", *text);
         else
-            putchar(*text);
+            fputc(*text, out);
     }
+}
+
+void html_escape(const char *text)
+{
+    html_escape_to(stdout, text);
 }
 
 void html_element(const char *tag, const char *text)

@@ -11,6 +11,7 @@ void html_end(void);
 
 /* Writes text, which must be inert, so that none of it is markup. */
 void html_escape(const char *text);
+void html_escape_to(FILE *out, const char *text);
 void html_element(const char *tag, const char *text);
 
 /* A heading such as "Job 123 (name): FAILED", of inert text. `name` may be NULL. */

@@ -27,7 +27,7 @@ static void print_row(FILE *out, const char *label, const char *const values[4])
     fputc('\n', out);
 }
 
-static void print_spreads(FILE *out, const struct array *array)
+void text_print_spreads(FILE *out, const struct array *array)
 {
     bool has_heading = false;
     for (const struct spread *spread = array->spreads;
@@ -55,7 +55,7 @@ void text_print_array(FILE *out, const struct array *array, const struct receipt
     prose_write(out, "", "", array_scope(array).text);
     fputc('\n', out);
     print_outcomes(out, array);
-    print_spreads(out, array);
+    text_print_spreads(out, array);
 
     struct prose outliers = array_outliers(array), waste = array_waste(array, style->policy);
     fputs(*outliers.text || *waste.text ? "\n" : "", out);

@@ -7,4 +7,7 @@
 
 void text_print_array(FILE *out, const struct array *array, const struct receipt_style *style);
 
+/* The part of that which is a table: the least, median and most of each measure. */
+void text_print_spreads(FILE *out, const struct array *array);
+
 #endif

@@ -16,6 +16,12 @@ enum report_mode {
     REPORT_OFF,
 };
 
+struct mail_settings {
+    const char *sendmail;
+    const char *from; /* NULL leaves the sender to the mail server */
+    int64_t wait_s;   /* for the capture of a job that has ended */
+};
+
 struct settings {
     const char *store; /* NULL if the line names none */
     const char *spool;
@@ -31,6 +37,7 @@ struct settings {
     int64_t spool_max_bytes;
     bool hint;              /* whether sbatch may add a line that nobody asked for */
     int64_t submit_wait_ms; /* how long sbatch waits for a history */
+    struct mail_settings mail;
     struct policy policy;
 };
 

@@ -109,7 +109,7 @@ configure_nodes() {
 
 configure() {
     mkdir -p "$dir"/{bin,plugin,etc,log,run,state,munge,dev,store,slurmd/n{1,2},home/{root,user1,user2,helper}}
-    cp "$BUILD"/{sreceipt,tests/workload,tests/reaper} "$dir/bin/"
+    cp "$BUILD"/{sreceipt,sreceipt-mail,tests/workload,tests/reaper} "$dir/bin/"
     cp "$BUILD"/{sreceipt.so,sreceipt-recorder,sreceipt-query,sreceipt-fit} "$dir/plugin/"
     chmod -R u=rwX,go=rX "$dir"
     install -d -m 1777 "$dir"/tmp/n{1,2}

@@ -1,0 +1,162 @@
+#include "cli/mail/ended_job.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/env/clock.h"
+#include "cli/env/message.h"
+#include "cli/read/store_scan.h"
+
+#define FIRST_PAUSE_MS 50
+#define LONGEST_PAUSE_MS 1000
+/* Ids come round again, but not as soon as this. */
+#define FRESH_S SEC_PER_DAY
+/* The components of a heterogeneous job are submitted one after another. */
+#define SUBMISSION_S 5
+
+static maybe_int number_from(const char *variable)
+{
+    return units_parse_count(getenv(variable));
+}
+
+bool ended_job_from_slurm(struct ended_job *job, const char *subject)
+{
+    const char *type = getenv("SLURM_JOB_MAIL_TYPE"), *nodes = getenv("SLURM_JOB_NODELIST");
+    maybe_int uid = number_from("SLURM_JOB_UID"), job_id = number_from("SLURM_JOB_ID");
+    *job = (struct ended_job){
+        .uid = uid.value,
+        .job_id = job_id.value,
+        .cluster = getenv("SLURM_CLUSTER_NAME"),
+        .restart = number_from("SLURM_JOB_RESTART_COUNT"),
+        .start_at = number_from("SLURM_JOB_START_TIME"),
+        .has_started = !nodes || (*nodes && !text_is(nodes, "(null)")),
+        .is_array = after_prefix(subject, "Slurm Array Summary ") != NULL,
+        .task_count = number_from("SLURM_ARRAY_TASK_COUNT"),
+    };
+    maybe_int task_id = number_from("SLURM_ARRAY_TASK_ID");
+    if (!job->is_array && task_id.known) {
+        job->array_job_id = number_from("SLURM_ARRAY_JOB_ID");
+        job->task_id = task_id.value;
+    }
+    return (text_is(type, "Ended") || text_is(type, "Failed")) && job_id.known && uid.known &&
+           uid.value < UINT32_MAX && (job->has_started || job->is_array);
+}
+
+static bool is_wanted(const struct ended_job *job, const struct run *run)
+{
+    if (job->cluster && run->cluster && strcasecmp(job->cluster, run->cluster) != 0)
+        return false;
+    if (job->is_array)
+        return int_or(run->array_job_id, -1) == job->job_id;
+    if (job->restart.known && int_or(run->restart, job->restart.value) != job->restart.value)
+        return false;
+    /* Slurm sends one mail for all the components of a heterogeneous job. */
+    return int_or(run->job_id, -1) == job->job_id || int_or(run->het_job_id, -1) == job->job_id;
+}
+
+/* A requeue gives a run a later time of submission, so only first runs tell when the job's was. */
+static int64_t submitted_at(const struct collection *runs, const struct ended_job *job)
+{
+    int64_t latest = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct run *run = runs->items[i].run;
+        if (is_wanted(job, run) && (!job->is_array || !run->restart.value))
+            latest = max(latest, int_or(run->submit_at, 0));
+    }
+    return latest;
+}
+
+/* Leaves out other runs of this job, and earlier jobs that had its id. */
+static void keep_the_job(struct collection *runs, const struct ended_job *job)
+{
+    int64_t since = submitted_at(runs, job) - SUBMISSION_S, last_seen = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct run *run = runs->items[i].run;
+        if (is_wanted(job, run) && int_or(run->submit_at, since) >= since) {
+            runs->items[kept++] = runs->items[i];
+            last_seen = max(last_seen, run_last_seen(run));
+        }
+    }
+    int64_t oldest =
+        job->is_array || !job->start_at.known ? time(NULL) - FRESH_S : job->start_at.value;
+    runs->count = last_seen >= oldest ? kept : 0;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    const struct kept_run *a = left, *b = right;
+    return run_compare_ids(a->run, b->run);
+}
+
+/* False if another look would fail too. */
+static bool look(struct collection *runs, const struct store *store, const struct ended_job *job)
+{
+    uid_t uid = (uid_t)job->uid;
+    struct scan scan = {.visit = collection_add, .context = runs};
+    struct selection selection = {.job_id = known_int(job->job_id)};
+    char task[sizeof(struct short_text)];
+    if (job->array_job_id.known) {
+        snprintf(task, sizeof task, "%" PRId64, job->task_id);
+        selection = (struct selection){job->array_job_id, .member_mark = '_', .members = task};
+    }
+    arena_free(&runs->arena);
+    *runs = (struct collection){0};
+    store_scan(&scan, store, &(struct uids){&uid, 1}, &selection);
+    keep_the_job(runs, job);
+    if (runs->count)
+        qsort(runs->items, runs->count, sizeof *runs->items, by_id);
+    if (scan.users_closed)
+        return print_error("%s/%u is closed to SlurmUser, who must be in the store's group",
+                           store->path, uid);
+    return !scan.failed;
+}
+
+/* An ending that the controller did not give in time is asked for again. */
+static bool is_final(const struct run *run)
+{
+    return run->ending == ENDING_LOST || (run->complete && run->ending != ENDING_UNANSWERED);
+}
+
+static bool is_all_there(const struct collection *runs, const struct ended_job *job)
+{
+    int64_t tasks = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct run *run = runs->items[i].run;
+        bool is_last_run =
+            i + 1 == runs->count || runs->items[i + 1].run->job_id.value != run->job_id.value;
+        if (is_last_run && !is_final(run))
+            return false;
+        tasks += is_last_run;
+    }
+    /* The task that has the array's id starts last. If it never did, no count says how many did. */
+    if (!job->has_started)
+        return true;
+    return tasks >= (job->is_array ? int_or(job->task_count, 1) : 1);
+}
+
+static bool any_has_ended(const struct collection *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].run->phase == PHASE_ENDED)
+            return true;
+    return false;
+}
+
+enum arrival ended_job_await(struct collection *runs, const struct ended_job *job, int64_t seconds)
+{
+    int64_t deadline_ms = monotonic_ms() + seconds * 1000, pause_ms = FIRST_PAUSE_MS;
+    const struct store *store = store_open(true);
+    bool is_readable = store;
+    while (is_readable && (is_readable = look(runs, store, job)) && !is_all_there(runs, job)) {
+        int64_t left_ms = deadline_ms - monotonic_ms();
+        if (left_ms <= 0)
+            break;
+        usleep((useconds_t)min(pause_ms, left_ms) * 1000);
+        pause_ms = min(2 * pause_ms, LONGEST_PAUSE_MS);
+    }
+    if (any_has_ended(runs))
+        return ARRIVAL_FOUND;
+    return is_readable ? ARRIVAL_NONE : ARRIVAL_UNREADABLE;
+}

@@ -1,0 +1,157 @@
+#include "cli/mail/letter.h"
+
+#include "cli/env/site.h"
+#include "cli/formats/html_page.h"
+#include "cli/mail/mime.h"
+#include "shared/text/human.h"
+
+#define BAR_PIXELS 100
+#define CELL "<td valign=\"top\" style=\"padding:2px 12px 2px 0"
+
+void letter_open(struct letter *letter)
+{
+    text_stream_open(&letter->text);
+    fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"></head><body>\n"
+          "<div style=\"font-family:Arial,sans-serif;font-size:14px;line-height:1.4;"
+          "max-width:720px\">\n",
+          text_stream_open(&letter->html));
+}
+
+void letter_write_mail(FILE *out, struct letter *letter, const struct recipients *to,
+                       const char *subject)
+{
+    fputs("</div></body></html>\n", letter->html.out);
+    text_stream_close(&letter->text);
+    text_stream_close(&letter->html);
+    mime_write(out, &(struct mail){.to = to,
+                                   .from = site()->settings.mail.from,
+                                   .subject = subject,
+                                   .text = letter->text.text,
+                                   .html = letter->html.text});
+}
+
+void letter_free(struct letter *letter)
+{
+    text_stream_free(&letter->text);
+    text_stream_free(&letter->html);
+}
+
+static void write_element(struct letter *letter, const char *tag, const char *style,
+                          const char *text)
+{
+    if (!*text)
+        return;
+    fprintf(letter->html.out, "<%s style=\"%s\">", tag, style);
+    html_escape_to(letter->html.out, text);
+    fprintf(letter->html.out, "</%s>\n", tag);
+}
+
+static void write_text(struct letter *letter, const char *text)
+{
+    if (*text && ftell(letter->text.out) > 0)
+        fputc('\n', letter->text.out);
+    prose_write(letter->text.out, "", "", text);
+}
+
+void letter_heading(struct letter *letter, const char *text)
+{
+    write_text(letter, text);
+    write_element(letter, "h3", "font-size:15px;margin:20px 0 4px", text);
+}
+
+void letter_html_paragraph(struct letter *letter, const char *text)
+{
+    write_element(letter, "p", "margin:8px 0", text);
+}
+
+void letter_paragraph(struct letter *letter, const char *text)
+{
+    write_text(letter, text);
+    letter_html_paragraph(letter, text);
+}
+
+static void add_block(struct letter *letter, struct text_stream *block, bool to_text)
+{
+    text_stream_close(block);
+    if (to_text)
+        fputs(block->text, letter->text.out);
+    write_element(letter, "pre",
+                  "font-family:Consolas,Menlo,monospace;font-size:13px;white-space:pre-wrap;"
+                  "color:#1b1f24;background:#f1f3f5;padding:10px",
+                  block->text + (*block->text == '\n'));
+    text_stream_free(block);
+}
+
+void letter_block(struct letter *letter, struct text_stream *block)
+{
+    add_block(letter, block, true);
+}
+
+void letter_html_block(struct letter *letter, struct text_stream *block)
+{
+    add_block(letter, block, false);
+}
+
+void letter_html_title(struct letter *letter, const char *what, const char *name, const char *state,
+                       enum tone tone)
+{
+    static const char *const colours[] = {
+        [TONE_GOOD] = "#1a7f37", [TONE_NEUTRAL] = "#8a6100", [TONE_BAD] = "#c62828"};
+    FILE *out = letter->html.out;
+    struct prose title = {""};
+    prose_add(&title, "%s", what);
+    if (name)
+        prose_add(&title, " (%s)", name);
+    fputs("<h2 style=\"font-size:19px;margin:16px 0 4px\">", out);
+    html_escape_to(out, title.text);
+    fprintf(out, ": <span style=\"color:%s\">", colours[tone]);
+    html_escape_to(out, state);
+    fputs("</span></h2>\n", out);
+}
+
+static void write_bar_part(FILE *out, int64_t pixels, const char *colour)
+{
+    if (pixels)
+        fprintf(out,
+                "<td width=\"%d\" height=\"10\" bgcolor=\"%s\" "
+                "style=\"font-size:1px;line-height:10px\">&nbsp;</td>",
+                (int)pixels, colour);
+}
+
+/* Any use at all can be seen. */
+static void write_bar(FILE *out, double ratio)
+{
+    int64_t filled = ratio >= 1 ? BAR_PIXELS : max(ratio > 0, (int64_t)(ratio * BAR_PIXELS));
+    fprintf(out,
+            CELL "\" width=\"%d\"><table role=\"presentation\" width=\"%d\" cellspacing=\"0\" "
+                 "cellpadding=\"0\" style=\"margin-top:5px\"><tr>",
+            BAR_PIXELS, BAR_PIXELS);
+    write_bar_part(out, filled, "#2f6fba");
+    write_bar_part(out, BAR_PIXELS - filled, "#dfe3e8");
+    fputs("</tr></table></td>", out);
+}
+
+static void write_gauge(FILE *out, const struct gauge *gauge)
+{
+    fprintf(out, "<tr>" CELL ";color:#6e7781\">%s</td>", gauge->label);
+    if (gauge->ratio.known) {
+        write_bar(out, gauge->ratio.value);
+        fputs(CELL ";font-weight:bold\" width=\"40\" align=\"right\">", out);
+        html_escape_to(out, human_percent(gauge->ratio.value).text);
+        fputs("</td>", out);
+    }
+    fprintf(out, CELL "\" colspan=\"%d\">", gauge->ratio.known ? 1 : 3);
+    html_escape_to(out, gauge->prose.text);
+    fputs("</td></tr>\n", out);
+}
+
+void letter_html_gauges(struct letter *letter, const struct gauges groups[], size_t count)
+{
+    FILE *out = letter->html.out;
+    fputs("<table cellspacing=\"0\" cellpadding=\"0\" style=\"font-size:14px;margin:12px 0\">\n",
+          out);
+    for (const struct gauges *group = groups; group < groups + count; group++)
+        for (size_t i = 0; i < group->count; i++)
+            write_gauge(out, &group->items[i]);
+    fputs("</table>\n", out);
+}

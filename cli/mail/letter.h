@@ -1,0 +1,35 @@
+/* The body of a mail, as text and as HTML. Mail clients drop style sheets, scripts and SVG, so the
+ * HTML has only tables and inline styles. All text that is passed in must be inert. */
+#ifndef SRECEIPT_CLI_MAIL_LETTER_H
+#define SRECEIPT_CLI_MAIL_LETTER_H
+
+#include "cli/env/text_stream.h"
+#include "cli/mail/recipients.h"
+#include "shared/receipt/gauges.h"
+#include "shared/slurm/states.h"
+
+struct letter {
+    struct text_stream text;
+    struct text_stream html;
+};
+
+void letter_open(struct letter *letter);
+/* Writes the whole mail, with its headers. */
+void letter_write_mail(FILE *out, struct letter *letter, const struct recipients *to,
+                       const char *subject);
+void letter_free(struct letter *letter);
+
+/* These add to both forms, and leave out an empty text. */
+void letter_heading(struct letter *letter, const char *text);
+void letter_paragraph(struct letter *letter, const char *text);
+/* Closes and frees a stream of text that is laid out for a terminal. */
+void letter_block(struct letter *letter, struct text_stream *block);
+
+/* These add to the HTML alone, for what has its own layout as text. */
+void letter_html_title(struct letter *letter, const char *what, const char *name, const char *state,
+                       enum tone tone);
+void letter_html_paragraph(struct letter *letter, const char *text);
+void letter_html_block(struct letter *letter, struct text_stream *block);
+void letter_html_gauges(struct letter *letter, const struct gauges groups[], size_t count);
+
+#endif

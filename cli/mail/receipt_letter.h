@@ -1,0 +1,11 @@
+/* Receipts as the body of a mail. They quote no log, which only the job's user may open. */
+#ifndef SRECEIPT_CLI_MAIL_RECEIPT_LETTER_H
+#define SRECEIPT_CLI_MAIL_RECEIPT_LETTER_H
+
+#include "cli/mail/letter.h"
+#include "shared/run/run.h"
+
+/* One summary for the tasks of an array, and otherwise a receipt for each run. */
+void letter_add_receipts(struct letter *letter, const struct run *runs[], size_t count);
+
+#endif

@@ -1,0 +1,21 @@
+/* Whom a mail goes to. Users choose that with --mail-user, which Slurm does not check. */
+#ifndef SRECEIPT_CLI_MAIL_RECIPIENTS_H
+#define SRECEIPT_CLI_MAIL_RECIPIENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define RECIPIENTS_MAX 32
+#define ADDRESS_MAX_BYTES 254
+
+/* Plain addresses and user names: none is an option, a file, a command or more than a word. */
+struct recipients {
+    char addresses[RECIPIENTS_MAX][ADDRESS_MAX_BYTES + 1];
+    size_t count;
+};
+
+/* Adds those of a list such as "a@b.org, c" or "A B <a@b.org>". Whatever else it holds is left out,
+ * and named on stderr; false then. */
+bool recipients_add(struct recipients *recipients, const char *list);
+
+#endif

@@ -1,0 +1,96 @@
+/* sreceipt-mail, Slurm's MailProg. slurmctld runs it as `PROGRAM -s SUBJECT RECIPIENT`, and ends it
+ * after 120 s. Its output goes to slurmctld's log if it fails. */
+#include <stdlib.h>
+
+#include "cli/env/exit_status.h"
+#include "cli/env/message.h"
+#include "cli/env/site.h"
+#include "cli/mail/ended_job.h"
+#include "cli/mail/mime.h"
+#include "cli/mail/receipt_letter.h"
+#include "cli/mail/sendmail.h"
+
+/* For the last look in the store, which may be at a large array. */
+#define READING_SECONDS 10
+
+struct order {
+    const char *subject;
+    struct recipients to;
+    struct ended_job job;
+};
+
+/* Prints nothing if the job has no capture. */
+static int print_receipt_mail(const void *context)
+{
+    const struct order *order = context;
+    struct collection runs = {0};
+    enum arrival arrival = ended_job_await(&runs, &order->job, site()->settings.mail.wait_s);
+    if (arrival == ARRIVAL_FOUND) {
+        struct letter letter;
+        letter_open(&letter);
+        letter_add_receipts(&letter, collection_runs(&runs), runs.count);
+        letter_write_mail(stdout, &letter, &order->to, order->subject);
+        letter_free(&letter);
+    }
+    arena_free(&runs.arena);
+    return arrival == ARRIVAL_UNREADABLE ? EXIT_UNREADABLE : EXIT_OK;
+}
+
+/* The store is read in a child, so that no fault of its can keep the plain message from going. */
+static bool compose_receipt(struct buffer *message, const struct order *order)
+{
+    enum bounded_end end = bounded_run(print_receipt_mail, order, "", message,
+                                       site()->settings.mail.wait_s + READING_SECONDS);
+    if (end == BOUNDED_SUCCEEDED)
+        return true;
+    message->length = 0;
+    return print_error("the store %s, so Slurm's plain message goes",
+                       end == BOUNDED_LATE ? "did not answer in time" : "could not be read");
+}
+
+static bool send_plain(const struct order *order)
+{
+    struct text_stream message;
+    mime_write(text_stream_open(&message), &(struct mail){.to = &order->to,
+                                                          .from = site()->settings.mail.from,
+                                                          .subject = order->subject,
+                                                          .text = ""});
+    text_stream_close(&message);
+    bool sent = sendmail_send(&order->to, message.text) == BOUNDED_SUCCEEDED;
+    text_stream_free(&message);
+    return sent;
+}
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: sreceipt-mail -s SUBJECT RECIPIENT\n\n"
+          "Slurm runs this as its MailProg. It puts a job's receipt in the mail about its\n"
+          "end, and passes on every other mail as it is. See sreceipt-mail(8).\n",
+          out);
+}
+
+int main(int argc, char *argv[])
+{
+    if (argc == 2 && text_is(argv[1], "--help")) {
+        print_usage(stdout);
+        return EXIT_OK;
+    }
+    if (argc != 4 || !text_is(argv[1], "-s")) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    sendmail_choose_locale();
+    struct order order = {.subject = argv[2]};
+    bool is_clean = recipients_add(&order.to, argv[3]);
+    if (!order.to.count) {
+        print_error("there is nobody to send \"%.200s\" to", order.subject);
+        return EXIT_UNREADABLE;
+    }
+    struct buffer receipt = {0};
+    if (ended_job_from_slurm(&order.job, order.subject))
+        is_clean &= compose_receipt(&receipt, &order);
+    is_clean &= receipt.length ? sendmail_send(&order.to, receipt.bytes) == BOUNDED_SUCCEEDED
+                               : send_plain(&order);
+    free(receipt.bytes);
+    return is_clean ? EXIT_OK : EXIT_UNREADABLE;
+}

@@ -1,0 +1,98 @@
+# shellcheck shell=bash disable=SC2034 # the variables are for the tests
+# A site whose sendmail is a stand-in that keeps each mail in a file, and captures to order.
+. tests/cli/stores.inc
+
+# new_site [SETTING...] Mail N is in $scratch/out/N, and its arguments in N.arguments.
+new_site() {
+    export SLURM_CONF=$scratch/slurm.conf
+    store=$scratch/store
+    mkdir -p "$store" "$scratch/out"
+    touch "$SLURM_CONF"
+    install /dev/stdin "$scratch/sendmail" <<'END'
+#!/bin/bash
+cd "${0%/*}" || exit
+[[ ! -e refuse ]] || { echo 'the queue is full' >&2 && exit 75; }
+mail=out/$(($(find out -name '*.arguments' | wc -l) + 1))
+cat >"$mail"
+echo "$*" >"$mail.arguments"
+END
+    echo "optional sreceipt.so store=$store sendmail=$scratch/sendmail $*" >"$scratch/plugstack.conf"
+}
+
+mail_count() { find "$scratch/out" -name '*.arguments' | wc -l; }
+arguments() { cat "$scratch/out/${1:-$(mail_count)}.arguments"; }
+raw() { cat "$scratch/out/${1:-$(mail_count)}"; }
+headers() { raw "$@" | sed '/^$/,$d'; }
+unquote() { printf '%b' "$(sed -z 's/\\/\\\\/g; s/=\n//g; s/=\([0-9A-F][0-9A-F]\)/\\x\1/g')"; }
+
+# part plain|html [N]
+part() { raw "${@:2}" | sed -n "\\|^Content-Type: text/$1|,/^--=_/p" | sed '1,3d; /^--=_/d' | unquote; }
+words() { part plain "$@" | tr -s ' \n' ' '; }
+
+# repeat COUNT VALUE... prints a series of a timeline, with each value so many times.
+repeat() {
+    local value
+    for value in "${@:2}"; do printf "%.0s$value," $(seq "$1"); done | sed 's/,$//'
+}
+
+# capture ID [NAME=VALUE...] files a run of four CPUs. It took 64 minutes, and ended `ago` seconds
+# ago. `cpu` and `gpu` are the thousandths that it used, in equal stretches.
+capture() {
+    local id=$1 name=train state=COMPLETED uid=$UID cluster=test restart=0 ago=60 array='' task=''
+    local mem=64 peak=2 cpu=3900 gpu='' "${@:2}"
+    local end=$(($(date +%s) - ago)) tres=cpu=4,mem=${mem}G,node=1${gpu:+,gres/gpu=1}
+    local start=$((end - 3840)) folder=$store/$uid/v1/jobs/0/$((id / 100)) cpus gpus ending
+    read -ra cpus <<<"$cpu"
+    read -ra gpus <<<"$gpu"
+    ending=$'Snapshot=end\nEnding=controller\n'EndedAt=$end
+    [[ $state != RUNNING ]] || ending=$'Snapshot=checkpoint\n'NextDueAt=$((end + 1800))
+    mkdir -p "$folder"
+    [[ -z $array ]] || install -D /dev/null "$store/$uid/v1/jobs/0/$((array / 100))/$array.members/0-$((id / 100))"
+    cat >"$folder/.new" <<END
+test HPC cluster
+
+JOB DETAILS FOR JOB $id
+
+captured $(date -d "@$end")
+
+CaptureFormat=1
+RecordLines=9
+$ending
+Role=head
+Cluster=$cluster
+CapturedAt=$end
+SubmittedAt=$((array ? submitted : start))
+StartedAt=$start
+MeasuredOn=n1
+FirstSeenAt=$start
+MeasuredAt=$end
+AllocCpus=4
+AllocMemBytes=$((mem * GIB))
+CoreThreads=1
+NodeMemBytes=$((512 * GIB))
+CpuSource=cgroup-v2
+CpuUs=$(((${cpu// /+}) * 3840000 / ${#cpus[@]}))
+MemSource=cgroup-v2
+MemPeakBytes=$((peak * GIB))
+OomKills=0
+TimelineStepS=60
+TimelineCpu=$(repeat $((64 / ${#cpus[@]})) "${cpus[@]}")${gpu:+
+TimelineGpu=$(repeat $((64 / ${#gpus[@]})) "${gpus[@]}")
+Gpu=index:0,source:nvml,sharing:whole,watched_s:3840,util_permille:$(((${gpu// /+}) / ${#gpus[@]})),mem_peak:0}
+
+JobId=$id ${array:+ArrayJobId=$array ArrayTaskId=$task }JobName=$name
+   UserId=someone($uid) GroupId=users(100)
+   JobState=$state Reason=None
+   Restarts=$restart BatchFlag=1 ExitCode=$([[ $state == FAILED ]] && echo 1 || echo 0):0
+   RunTime=01:04:00 TimeLimit=01:30:00
+   Partition=main NodeList=n1
+   NumNodes=1 NumCPUs=4 NumTasks=1 CPUs/Task=4
+   ReqTRES=$tres AllocTRES=$tres
+   MinMemoryNode=${mem}G Command=/home/someone/job.sh WorkDir=/home/someone
+
+END
+    ((uid == UID)) || chown -R "$uid" "$store/$uid"
+    local file=$folder/$id${array:+.${array}_$task}.$start-
+    mv "$folder/.new" "$file$([[ $state == RUNNING ]] || echo "$end").txt"
+}
+submitted=$(($(date +%s) - 10000))

@@ -1,0 +1,179 @@
+#!/bin/bash
+# sreceipt-mail, called as slurmctld calls it, with a stand-in for sendmail.
+. tests/cli/mail.inc
+
+# slurm_mails ID [VARIABLE=VALUE...] takes $subject and $to. Slurm gives no PATH and no input.
+slurm_mails() {
+    run env -i SLURM_CONF="$SLURM_CONF" SLURM_JOB_ID="$1" SLURM_JOB_UID=$UID SLURM_CLUSTER_NAME=test \
+        SLURM_JOB_MAIL_TYPE=Ended SLURM_JOB_NODELIST=n1 SLURM_JOB_RESTART_COUNT=0 "${@:2}" \
+        "$BUILD/sreceipt-mail" -s "${subject:-Slurm Job_id=$1 Name=train Ended}" "${to:-me@example.org}" <&-
+}
+
+expect_plain() {
+    expect_contains "$(headers)" 'Subject: Slurm '
+    expect_equal "$(raw | sed '1,/^$/d')" '' 'the body'
+}
+
+test_the_mail_about_an_end_holds_the_receipt_as_text_and_as_html() {
+    new_site mail_from=hpc@example.org
+    capture 7
+    slurm_mails 7
+    expect_status 0
+    expect_equal "$(arguments)" '-i -f hpc@example.org -- me@example.org'
+    expect_contains "$(headers)" $'From: hpc@example.org\nTo: me@example.org\nSubject: Slurm Job_id=7 Name=train Ended\n'
+    expect_contains "$(part plain)" "$(sreceipt 7 | grep -E '^  Memory +\[')"
+    local form
+    for form in plain html; do
+        expect_match "$(part $form)" 'Job 7 \(train\): .*COMPLETED.*2(\.0)? GiB.*#SBATCH --mem=.*sreceipt 7'
+    done
+    expect_equal "$(part html | grep -ciE '<(style|script|svg|img|link)|class=|var\(')" 0 'what clients drop'
+    expect_equal "$(raw | grep -cP '^.{79}|[^ -~]')" 0 'lines that are long or not ASCII'
+}
+
+test_it_waits_for_a_capture_that_comes_late() {
+    new_site mail_wait=60
+    local subject="Slurm Job_id=7 Name=late$BASHPID Failed"
+    slurm_mails 7 SLURM_JOB_MAIL_TYPE=Failed &
+    is_waiting() { (($(pgrep -cf "sreceipt-mail -s $subject") == 2)); }
+    eventually 30 is_waiting
+    expect_equal "$(mail_count)" 0
+    capture 7 state=FAILED
+    wait $!
+    expect_contains "$(part plain)" 'Job 7 (train): FAILED'
+}
+
+test_without_a_capture_the_plain_message_goes_after_the_wait() {
+    new_site mail_wait=1
+    capture 8 state=RUNNING
+    local id
+    for id in 7 8; do
+        slurm_mails $id
+        expect_status 0
+        expect_plain
+    done
+    expect_equal "$(mail_count)" 2
+}
+
+test_every_other_kind_of_mail_is_plain() {
+    new_site
+    capture 7
+    local type
+    for type in Began Requeued 'Reached time limit' 'Invalid dependency' StageOut/Teardown ''; do
+        slurm_mails 7 SLURM_JOB_MAIL_TYPE="$type"
+        expect_status 0
+        expect_plain
+    done
+    slurm_mails 7 'SLURM_JOB_NODELIST=(null)'
+    expect_plain
+    expect_equal "$(mail_count)" 7
+}
+
+test_a_store_that_is_missing_is_named_and_the_plain_message_goes() {
+    new_site
+    rmdir "$store"
+    slurm_mails 7
+    expect_status 1
+    expect_contains "$stderr" "cannot open the store $store"
+    expect_plain
+}
+
+test_an_array_gets_one_summary_and_a_task_its_own_receipt() {
+    new_site
+    capture 8 array=7 task=1
+    capture 9 array=7 task=2 state=FAILED
+    capture 7 array=7 task=3
+    local array=(SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=3 SLURM_ARRAY_TASK_COUNT=3)
+    subject='Slurm Array Summary Job_id=7_* (7) Name=train Ended' slurm_mails 7 "${array[@]}"
+    expect_match "$(part plain)" 'Array 7 \(train\): 1 of 3 .*task 2.*MEDIAN'
+    expect_match "$(part html)" 'Array 7 \(train\): .*1 of 3 .*task 2.*MEDIAN'
+    subject='Slurm Array Task Job_id=7_3 (7) Name=Slurm Array Summary Ended' slurm_mails 7 "${array[@]}"
+    expect_contains "$(part plain)" 'Job 7_3 (train): COMPLETED'
+    expect_equal "$(mail_count)" 2
+}
+
+test_only_the_run_that_slurm_means_is_sent() {
+    new_site mail_wait=0
+    capture 7 name=old ago=200000
+    slurm_mails 7
+    expect_plain
+    capture 7 name=elsewhere cluster=other ago=9000
+    slurm_mails 7
+    expect_plain
+    capture 7 name=first state=REQUEUED ago=5000
+    slurm_mails 7 SLURM_JOB_RESTART_COUNT=1
+    expect_plain
+    capture 7 name=second restart=1
+    slurm_mails 7 SLURM_JOB_RESTART_COUNT=1
+    expect_equal "$(part plain | grep '^Job')" 'Job 7 (second): COMPLETED'
+    slurm_mails 7 SLURM_JOB_RESTART_COUNT=1 SLURM_JOB_START_TIME="$(date +%s)"
+    expect_plain
+}
+
+test_nobody_gets_the_receipt_of_another_job_or_user() {
+    new_site mail_wait=0
+    capture 7 name=secret
+    subject='Slurm Job_id=8 Name=Slurm Job_id=7 Name=secret Ended' slurm_mails 8
+    expect_plain
+    slurm_mails 7 SLURM_JOB_UID=$((UID + 1))
+    expect_plain
+}
+
+test_a_name_adds_no_header_recipient_or_markup() {
+    new_site
+    capture 7 'name=<b>x\x0aBcc: thief@example.org\x0a.\x0a--\x3d_sreceipt--'
+    local name
+    for name in $'x\nBcc: thief@example.org\n\nbody' $'x\r\nTo: thief' '=?UTF-8?Q?=0ABcc:_thief?=' \
+        $'\xff\xfe' "$(printf 'é%.0s' {1..500})" "$(printf 'x%.0s' {1..1024})"; do
+        subject="Slurm Job_id=7 Name=$name Ended" slurm_mails 7
+        expect_status 0
+        expect_equal "$(arguments)" '-i -- me@example.org'
+        expect_equal "$(headers | grep -v '^ ' | cut -d: -f1 | xargs)" 'To Subject Date Auto-Submitted MIME-Version Content-Type'
+        expect_equal "$(raw | grep -cP '^.{101}|[^ -~]|=\?UTF-8\?Q\?=0A')" 0 'lines that are long or not ASCII'
+    done
+    expect_equal "$(raw | grep -c '^--=_sreceipt')" 3 'the boundaries'
+    expect_lacks "$(part html)" '<b>'
+}
+
+test_a_name_in_another_script_can_be_read() {
+    new_site
+    capture 7 'name=r\xc3\xa9seau'
+    subject='Slurm Job_id=7 Name=réseau Ended' slurm_mails 7
+    expect_contains "$(headers)" 'Subject: =?UTF-8?Q?Slurm_Job=5Fid=3D7_Name=3Dr=C3=A9seau_Ended?='
+    expect_contains "$(part plain)" 'Job 7 (réseau)'
+}
+
+test_recipients_are_addresses_and_nothing_else() {
+    new_site
+    to="a@example.org, b o'neil+hpc@example.org;C D <c@example.org>" slurm_mails 7 SLURM_JOB_MAIL_TYPE=Began
+    expect_status 0
+    expect_equal "$(arguments)" "-i -- a@example.org b o'neil+hpc@example.org c@example.org"
+    to=$'a@example.org,-Xlog,/tmp/file,|command,x@,\nBcc:b' slurm_mails 7 SLURM_JOB_MAIL_TYPE=Began
+    expect_status 1
+    expect_contains "$stderr" '"-Xlog" is no mail address'
+    expect_equal "$(arguments)" '-i -- a@example.org'
+    to=-bi slurm_mails 7
+    expect_status 1
+    expect_equal "$(mail_count)" 2
+}
+
+test_a_sendmail_that_fails_or_is_missing_is_reported() {
+    new_site
+    capture 7
+    touch "$scratch/refuse"
+    slurm_mails 7
+    expect_status 1
+    expect_contains "$stderr" 'the queue is full'
+    rm "$scratch/sendmail"
+    slurm_mails 7
+    expect_status 1
+    expect_contains "$stderr" "cannot run $scratch/sendmail: No such file"
+}
+
+test_wrong_usage_sends_nothing() {
+    new_site
+    run sreceipt-mail me@example.org
+    expect_status 2
+    expect_equal "$(mail_count)" 0
+}
+
+start_tests
