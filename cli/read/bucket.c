@@ -54,7 +54,7 @@ void bucket_open(struct bucket *bucket, struct arena *arena, const struct origin
     struct store_path path = store_bucket_path(number);
     *bucket = (struct bucket){.number = number,
                               .path = must(arena_printf(arena, "%s/%s", origin->path, path.text))};
-    bucket->fd = store_open_below(origin->fd, path.text);
+    bucket->fd = folder_open_below(origin->fd, path.text);
     if ((bucket->fd < 0 || !folder_list(&bucket->listing, arena, bucket->fd, "")) &&
         !has_gone(errno))
         origin_report_folder(origin, path.text);

@@ -10,7 +10,7 @@ bool origin_list(const struct origin *origin, struct listing *listing, struct ar
                  const char *path)
 {
     *listing = (struct listing){0};
-    int folder = store_open_below(origin->fd, path);
+    int folder = folder_open_below(origin->fd, path);
     bool listed = folder >= 0 && folder_list(listing, arena, folder, "");
     int cause = errno;
     if (folder >= 0)

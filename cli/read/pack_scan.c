@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cli/env/message.h"
-#include "cli/read/pack_index.h"
 #include "shared/run/brief.h"
+#include "shared/store/pack_index.h"
 #include "shared/util/checksum.h"
 
 /* Briefs are read many in one call, and passed on a few at a time, while they are in the CPU's
@@ -163,7 +163,7 @@ void pack_scan_file(struct scan *scan, const char *path, size_t order)
     };
     struct pack pack;
     int folder = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0 && pack_open(&pack, folder, path, UNKNOWN_INT)) {
+    if (folder >= 0 && pack_open(&pack, folder, path, UNKNOWN_INT, brief_layout())) {
         if (pack.is_damaged)
             scan_report(scan, path, PACK_IS_DAMAGED);
         pack_scan(&origin, &(struct packs){&pack, 1}, &(struct numbers){0});

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cli/env/message.h"
-#include "cli/read/store.h"
+#include "shared/run/brief.h"
 
 #define MAX_TRIES 8
 /* So many names come in one call, and are therefore as they were at one moment. */
@@ -39,20 +39,13 @@ static bool overlaps(const struct pack_span *a, const struct pack_span *b)
            b->start <= a->end;
 }
 
-static bool are_equal(const struct listing *a, const struct listing *b)
-{
-    bool equal = a->count == b->count;
-    for (size_t i = 0; equal && i < a->count; i++)
-        equal = text_is(a->entries[i].name, b->entries[i].name);
-    return equal;
-}
-
 /* A long listing could miss both a new pack and the old ones that it replaces. */
 static bool list_steadily(struct listing *listing, struct arena *arena, int folder)
 {
     struct listing earlier = {0};
     for (int tries = 0; folder_list(listing, arena, folder, ""); tries++) {
-        if (listing->count <= NAMES_AT_ONCE || are_equal(listing, &earlier) || tries == MAX_TRIES)
+        if (listing->count <= NAMES_AT_ONCE || listings_are_equal(listing, &earlier) ||
+            tries == MAX_TRIES)
             return true;
         earlier = *listing;
         lseek(folder, 0, SEEK_SET);
@@ -80,7 +73,7 @@ static void open_one(void *context, size_t index, size_t thread)
     (void)thread;
     struct opening *opening = context;
     if (!pack_open(&opening->packs[index], opening->folder, opening->paths[index],
-                   opening->origin->delivery.owner))
+                   opening->origin->delivery.owner, brief_layout()))
         opening->errors[index] = errno;
 }
 
@@ -101,7 +94,7 @@ static bool try_packs(struct packs *packs, const struct origin *origin,
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct opening opening = {.origin = origin,
-                              .folder = store_open_below(origin->fd, STORE_PACKS)};
+                              .folder = folder_open_below(origin->fd, STORE_PACKS)};
     if (opening.folder < 0) {
         if (errno != ENOENT)
             origin_report_folder(origin, STORE_PACKS);

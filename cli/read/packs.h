@@ -4,7 +4,7 @@
 #define SRECEIPT_CLI_READ_PACKS_H
 
 #include "cli/read/origin.h"
-#include "cli/read/pack.h"
+#include "cli/read/packed_job.h"
 
 #define EVERY_PACK ((struct pack_span){0, INT64_MAX, 0, INT64_MAX})
 

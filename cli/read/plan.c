@@ -56,7 +56,7 @@ static void list_day(void *context, size_t index, size_t thread)
 
 static bool index_is_complete(const struct origin *origin)
 {
-    int days = store_open_below(origin->fd, STORE_DAYS);
+    int days = folder_open_below(origin->fd, STORE_DAYS);
     bool is_complete = days >= 0 && faccessat(days, basename(STORE_DAYS_COMPLETE), F_OK, 0) == 0;
     if (days >= 0)
         close(days);

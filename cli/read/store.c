@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,47 +75,10 @@ int store_open_user(const struct store *store, uid_t uid)
     return -1;
 }
 
-static int open_step_by_step(int parent, const char *path)
-{
-    struct store_path copy;
-    snprintf(copy.text, sizeof copy.text, "%s", path);
-    int folder = parent;
-    for (char *rest = copy.text; rest && folder >= 0;) {
-        int above = folder;
-        folder = folder_open(above, strsep(&rest, "/"));
-        int saved_errno = errno;
-        if (above != parent)
-            close(above);
-        errno = saved_errno;
-    }
-    return folder;
-}
-
-/* openat2 does it in one call. It came with Linux 5.6, and older container engines refuse it. Its
- * number and argument are spelt out for the headers of older systems. */
-int store_open_below(int parent, const char *path)
-{
-    enum {
-        OPENAT2 = 437,
-        NO_SYMLINKS = 4
-    };
-    static atomic_bool is_missing;
-    struct {
-        uint64_t flags, mode, resolve;
-    } how = {O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0, NO_SYMLINKS};
-    if (!is_missing) {
-        long folder = syscall(OPENAT2, parent, path, &how, sizeof how);
-        if (folder >= 0 || (errno != ENOSYS && errno != EPERM))
-            return (int)folder;
-        is_missing = true;
-    }
-    return open_step_by_step(parent, path);
-}
-
 /* NFS remembers a missing name for up to a minute, or until its folder is opened and read. */
 int store_open_fresh(int parent, const char *path)
 {
-    int folder = store_open_below(parent, path);
+    int folder = folder_open_below(parent, path);
     if (folder >= 0 || errno != ENOENT || text_is(path, "."))
         return folder;
     struct store_path above;
@@ -134,5 +96,5 @@ int store_open_fresh(int parent, const char *path)
     arena_free(&arena);
     close(folder);
     errno = ENOENT;
-    return listing.count ? store_open_below(parent, path) : -1;
+    return listing.count ? folder_open_below(parent, path) : -1;
 }

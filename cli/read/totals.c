@@ -189,7 +189,7 @@ static bool parse(struct totals *totals, char *text, struct error *error)
 bool totals_read(struct totals *totals, int user_folder, uid_t owner, struct error *error)
 {
     struct buffer text = {0};
-    int root = store_open_below(user_folder, STORE_ROOT);
+    int root = folder_open_below(user_folder, STORE_ROOT);
     bool whole = true;
     if (root >= 0 &&
         file_read_owned(&text, root, basename(STORE_TOTALS), owner, STORE_FILE_MAX_BYTES))

@@ -2,7 +2,7 @@
 #ifndef SRECEIPT_CLI_UPKEEP_JOB_FILES_H
 #define SRECEIPT_CLI_UPKEEP_JOB_FILES_H
 
-#include "cli/read/pack.h"
+#include "cli/read/packed_job.h"
 #include "cli/upkeep/tree.h"
 
 struct job_file {

@@ -8,7 +8,6 @@
 #include "cli/upkeep/pack_plan.h"
 #include "cli/upkeep/pack_writer.h"
 #include "cli/upkeep/tidy.h"
-#include "shared/history/cache.h"
 
 /* A look-up reads the whole table of a pack, and prune writes a pack again to cut it. */
 #define FULL_PACK_BYTES ((size_t)64 * MIB)
@@ -196,20 +195,12 @@ static void settle_old_packs(const struct packer *packer, const struct pack_plan
     }
 }
 
-/* Histories are filled from loose captures only, so that must be done before these go. */
-static void fill_histories(struct upkeep *upkeep)
-{
-    history_fill(&upkeep->user);
-}
-
 void pack_folder(struct upkeep *upkeep)
 {
     struct packer packer = {.upkeep = upkeep, .writer.upkeep = upkeep};
     struct pack_plan plan;
     tidy_packs(upkeep);
     pack_plan_make(&plan, upkeep);
-    if (plan.count && !upkeep->dry_run && history_coverage(upkeep->user.fd) != COVERAGE_WHOLE)
-        upkeep_run_aside(upkeep, fill_histories, HISTORY_FILL_LIMIT_S);
     bool written = write_packs(&packer, &plan);
     if (written && !upkeep->dry_run)
         settle_old_packs(&packer, &plan);

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "cli/env/message.h"
-#include "cli/read/pack_index.h"
 #include "shared/run/brief.h"
+#include "shared/store/pack_index.h"
 #include "shared/util/checksum.h"
 
 #define WRITE_BYTES ((size_t)1 * MIB)
@@ -96,7 +96,7 @@ bool pack_writer_add(struct pack_writer *writer, const struct job_file *file)
 /* Some filesystems cannot sync a folder, and need not. */
 static bool sync_folder(int parent, const char *path)
 {
-    int folder = store_open_below(parent, path);
+    int folder = folder_open_below(parent, path);
     bool synced = folder >= 0 && (fsync(folder) == 0 || errno == EINVAL);
     if (folder >= 0)
         close(folder);
@@ -177,9 +177,9 @@ void pack_write_index(struct upkeep *upkeep, const char *path)
     struct store_path index_path = in_packs(store_index_name(basename(path)).text);
     struct buffer index = {0};
     struct pack pack;
-    int folder = store_open_below(upkeep->user.fd, STORE_PACKS);
+    int folder = folder_open_below(upkeep->user.fd, STORE_PACKS);
     unlinkat(upkeep->user.fd, index_path.text, 0);
-    if (folder >= 0 && pack_open(&pack, folder, path, known_int(geteuid()))) {
+    if (folder >= 0 && pack_open(&pack, folder, path, known_int(geteuid()), brief_layout())) {
         if (pack.count && !pack.is_damaged)
             compose_index(&index, upkeep, &pack);
         pack_close(&pack);

@@ -10,7 +10,7 @@
 static bool enter(struct place *place, int parent, const char *name)
 {
     upkeep_pulse(place->upkeep);
-    place->fd = store_open_below(parent, name);
+    place->fd = folder_open_below(parent, name);
     if (place->fd >= 0 && folder_list_all(&place->listing, &place->arena, place->fd))
         return true;
     if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ESTALE)

@@ -35,30 +35,6 @@ void upkeep_pulse(struct upkeep *upkeep)
     upkeep->last_pulse_ms = now_ms;
 }
 
-void upkeep_run_aside(struct upkeep *upkeep, void (*work)(struct upkeep *upkeep), int64_t limit_s)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return;
-    pid_t parent = getpid(), child = fork();
-    if (child == 0) {
-        if (die_with_parent(parent))
-            work(upkeep);
-        _exit(0);
-    }
-    close(ends[1]);
-    bool ended = child < 0;
-    for (int64_t waited_ms = 0; !ended && waited_ms < limit_s * 1000; waited_ms += PULSE_MS) {
-        ended = poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, PULSE_MS) > 0;
-        upkeep_pulse(upkeep);
-    }
-    if (!ended)
-        kill(child, SIGKILL);
-    else if (child > 0)
-        waitpid(child, NULL, 0);
-    close(ends[0]);
-}
-
 bool upkeep_fail(struct upkeep *upkeep, const char *action, const char *path)
 {
     upkeep->scan.failed = true;

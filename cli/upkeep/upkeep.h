@@ -38,10 +38,6 @@ bool chore_run(struct chore *chore, const struct store *store);
 /* Tells root that the work is going on. Call it at least once for each job. */
 void upkeep_pulse(struct upkeep *upkeep);
 
-/* For work that gives no pulse, and that the rest can do without: runs it in a process of its own,
- * for up to `limit_s`. */
-void upkeep_run_aside(struct upkeep *upkeep, void (*work)(struct upkeep *upkeep), int64_t limit_s);
-
 /* Says "FOLDER/PATH: cannot ACTION: " and errno's text, and fails the work. Returns false. */
 bool upkeep_fail(struct upkeep *upkeep, const char *action, const char *path);
 

@@ -48,18 +48,7 @@ static struct store_path folder_path(uint64_t work_key)
 /* Root and staff read other people's folders, so no part of the path may be a link. */
 static int open_work(int user_folder, uint64_t work_key)
 {
-    struct store_path path = folder_path(work_key);
-    int folder = user_folder;
-    char *rest = path.text;
-    while (folder >= 0 && rest) {
-        int parent = folder;
-        folder = folder_open(parent, strsep(&rest, "/"));
-        int saved_errno = errno;
-        if (parent != user_folder)
-            close(parent);
-        errno = saved_errno;
-    }
-    return folder;
+    return folder_open_below(user_folder, folder_path(work_key).text);
 }
 
 static bool is_ours(const char *name)

@@ -3,32 +3,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "shared/history/heads.h"
 #include "shared/history/history.h"
 #include "shared/run/work.h"
-#include "shared/store/layout.h"
-#include "shared/util/files.h"
+
+#define MAX_TRIES 4
 
 struct scanner {
     struct scanned_runs *runs;
     int user_folder;
     uid_t owner;
-    int64_t since, until;
     int64_t files_left;
     bool out_of_memory;
-
-    struct arena lasting; /* for the lists of buckets */
-    int64_t *buckets_read;
-    size_t bucket_count, bucket_capacity;
 
     struct arena arena; /* for one job's capture */
     struct buffer buffer;
     struct capture capture;
 };
-
-static bool must_stop(const struct scanner *scanner)
-{
-    return scanner->runs->cut_short || scanner->out_of_memory;
-}
 
 static void keep(struct scanner *scanner, const struct run *run)
 {
@@ -60,9 +51,44 @@ static void add_file(struct scanner *scanner, int folder, const char *name)
                       NULL);
 }
 
-static void add_parts(struct scanner *scanner, int64_t job_id)
+/* Adds the job's parts, or else the head itself. */
+static void add_packed(struct scanner *scanner, const struct head *head, bool parts)
 {
-    int parts = folder_open(scanner->user_folder, store_parts_path(job_id).text);
+    struct packed_files files;
+    if (!packed_files_open(&files, &scanner->buffer, head->pack,
+                           pack_entry_of(head->pack, head->name.job_id)))
+        return;
+    while (packed_files_next(&files)) {
+        bool is_the_head = !files.name.node && files.name.start == head->name.start &&
+                           files.name.end.value == head->name.end.value;
+        if (parts ? !files.name.node : !is_the_head)
+            continue;
+        scanner->files_left--;
+        capture_parse(&scanner->capture, &scanner->arena, files.bytes, files.file.size,
+                      head->pack->path, NULL);
+    }
+}
+
+static void add_head(struct scanner *scanner, const struct head *head)
+{
+    if (head->pack) {
+        add_packed(scanner, head, false);
+        return;
+    }
+    struct store_path path = store_bucket_path(head->name.job_id / STORE_BUCKET_SIZE);
+    int bucket = folder_open_below(scanner->user_folder, path.text);
+    if (bucket < 0)
+        return;
+    add_file(scanner, bucket, basename(store_file_path(&head->name).text));
+    close(bucket);
+}
+
+/* A part can come after its head was packed. */
+static void add_parts(struct scanner *scanner, const struct head *head)
+{
+    if (head->pack)
+        add_packed(scanner, head, true);
+    int parts = folder_open_below(scanner->user_folder, store_parts_path(head->name.job_id).text);
     if (parts < 0)
         return;
     struct listing listing;
@@ -80,86 +106,39 @@ static struct runs summarise(struct scanner *scanner)
 }
 
 /* The parts of the job's other runs have no head here, and so yield no entry. */
-static void read_run(struct scanner *scanner, int bucket, const char *file, int64_t job_id)
+static bool read_run(void *context, const struct head *head)
 {
-    add_file(scanner, bucket, file);
+    struct scanner *scanner = context;
+    scanner->runs->cut_short = scanner->files_left <= 0;
+    if (scanner->runs->cut_short)
+        return false;
+    add_head(scanner, head);
     struct runs runs = summarise(scanner);
     if (runs.count && runs.items[0].missing_count) {
-        add_parts(scanner, job_id);
+        add_parts(scanner, head);
         runs = summarise(scanner);
     }
     for (size_t i = 0; i < runs.count; i++)
         keep(scanner, &runs.items[i]);
     scanner->capture = (struct capture){0};
     arena_reset(&scanner->arena);
-}
-
-static void read_bucket(struct scanner *scanner, int64_t number)
-{
-    int bucket = folder_open(scanner->user_folder, store_bucket_path(number).text);
-    if (bucket < 0)
-        return;
-    struct arena arena = {0};
-    struct listing listing;
-    folder_list(&listing, &arena, bucket, "");
-    for (size_t i = listing.count; i-- > 0 && !must_stop(scanner);) {
-        struct store_name name;
-        if (!store_name_parse(&name, listing.entries[i].name) || !name.end.known ||
-            name.end.value < scanner->since || name.end.value > scanner->until)
-            continue;
-        scanner->runs->cut_short = scanner->files_left <= 0;
-        if (!scanner->runs->cut_short)
-            read_run(scanner, bucket, listing.entries[i].name, name.job_id);
-    }
-    arena_free(&arena);
-    close(bucket);
-}
-
-/* A bucket is listed under every day on which one of its jobs ran. */
-static bool is_first_visit(struct scanner *scanner, int64_t bucket)
-{
-    for (size_t i = scanner->bucket_count; i-- > 0;)
-        if (scanner->buckets_read[i] == bucket)
-            return false;
-    int64_t *read = arena_grow(&scanner->lasting, scanner->buckets_read, scanner->bucket_count,
-                               &scanner->bucket_capacity, sizeof bucket);
-    if (!read) {
-        scanner->out_of_memory = true;
-        return false;
-    }
-    scanner->buckets_read = read;
-    read[scanner->bucket_count++] = bucket;
-    return true;
-}
-
-static void read_day(struct scanner *scanner, int64_t day)
-{
-    struct listing listing = {0};
-    folder_list_at(&listing, &scanner->lasting, scanner->user_folder,
-                   store_day_path(day * SEC_PER_DAY).text);
-    for (size_t i = listing.count; i-- > 0 && !must_stop(scanner);) {
-        maybe_int bucket = units_parse_count(listing.entries[i].name);
-        if (bucket.known && is_first_visit(scanner, bucket.value))
-            read_bucket(scanner, bucket.value);
-    }
+    return !scanner->out_of_memory;
 }
 
 bool history_scan(struct scanned_runs *runs, int user_folder, uid_t owner, int64_t until,
                   size_t max_files)
 {
-    struct scanner scanner = {
-        .runs = runs,
-        .user_folder = user_folder,
-        .owner = owner,
-        .since = until - HISTORY_WINDOW_S,
-        .until = until,
-        .files_left = (int64_t)max_files,
-    };
-    for (int64_t day = until / SEC_PER_DAY;
-         day >= scanner.since / SEC_PER_DAY && !must_stop(&scanner); day--)
-        read_day(&scanner, day);
+    struct scanner scanner = {.runs = runs, .user_folder = user_folder, .owner = owner};
+    struct head_search search = {user_folder, owner,    until - HISTORY_WINDOW_S,
+                                 until,       read_run, &scanner};
+    enum search_outcome outcome = SEARCH_DISTURBED;
+    for (int tries = 0; tries < MAX_TRIES && outcome == SEARCH_DISTURBED; tries++) {
+        runs->count = 0;
+        runs->cut_short = false;
+        scanner.files_left = (int64_t)max_files;
+        outcome = heads_search(&search);
+    }
     free(scanner.buffer.bytes);
     arena_free(&scanner.arena);
-    arena_free(&scanner.lasting);
-    return !scanner.out_of_memory;
+    return outcome == SEARCH_DONE && !scanner.out_of_memory;
 }

@@ -20,7 +20,8 @@ struct scanned_runs {
 };
 
 /* Reads `owner`'s runs that ended in the window up to `until`, newest first, and stops once it has
- * read `max_files`. It skips what cannot be read. False when memory runs out. */
+ * read `max_files`. It skips what cannot be read. False when memory runs out, or the store's packs
+ * keep changing. */
 bool history_scan(struct scanned_runs *runs, int user_folder, uid_t owner, int64_t until,
                   size_t max_files);
 

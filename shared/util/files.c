@@ -3,7 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdalign.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -132,6 +135,41 @@ int folder_open(int parent, const char *name)
     return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+static int open_step_by_step(int parent, const char *path)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    int folder = parent;
+    for (char *rest = copy; rest && folder >= 0;) {
+        int above = folder;
+        folder = folder_open(above, strsep(&rest, "/"));
+        if (above != parent)
+            close_keeping_errno(above);
+    }
+    return folder;
+}
+
+/* openat2 does it in one call. It came with Linux 5.6, and older container engines refuse it. Its
+ * number and argument are spelt out for the headers of older systems. */
+int folder_open_below(int parent, const char *path)
+{
+    enum {
+        OPENAT2 = 437,
+        NO_SYMLINKS = 4
+    };
+    static atomic_bool is_missing;
+    struct {
+        uint64_t flags, mode, resolve;
+    } how = {O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0, NO_SYMLINKS};
+    if (!is_missing) {
+        long folder = syscall(OPENAT2, parent, path, &how, sizeof how);
+        if (folder >= 0 || (errno != ENOSYS && errno != EPERM))
+            return (int)folder;
+        is_missing = true;
+    }
+    return open_step_by_step(parent, path);
+}
+
 static int by_name(const void *left, const void *right)
 {
     return strverscmp(((const struct folder_entry *)left)->name,
@@ -187,4 +225,12 @@ bool folder_list_at(struct listing *listing, struct arena *arena, int parent, co
     bool listed = folder_list(listing, arena, folder, "");
     close_keeping_errno(folder);
     return listed;
+}
+
+bool listings_are_equal(const struct listing *a, const struct listing *b)
+{
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = text_is(a->entries[i].name, b->entries[i].name);
+    return equal;
 }

@@ -45,11 +45,15 @@ struct listing {
 
 /* Opens a folder without following a link in the last part of the name. */
 int folder_open(int parent, const char *name);
+/* The same, and follows no link anywhere in the relative `path`. */
+int folder_open_below(int parent, const char *path);
 
 /* Lists the entries that start with `prefix` and are not hidden, with numbers in their order. */
 bool folder_list(struct listing *listing, struct arena *arena, int folder, const char *prefix);
 /* With the hidden ones too, but for "." and "..". */
 bool folder_list_all(struct listing *listing, struct arena *arena, int folder);
 bool folder_list_at(struct listing *listing, struct arena *arena, int parent, const char *name);
+
+bool listings_are_equal(const struct listing *a, const struct listing *b);
 
 #endif

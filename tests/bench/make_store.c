@@ -3,8 +3,10 @@
  *     make_store STORE runs COUNT DAYS [FIRST_ID]   single jobs, evenly over the last DAYS
  *     make_store STORE array ID TASKS
  *     make_store STORE wide ID NODES
+ *     make_store STORE histories                    reads the runs into the cache of histories
  *
- * STORE_CLUSTER names their cluster.
+ * STORE_CLUSTER names their cluster. With STORE_HISTORIES, each run enters its history as on a
+ * node.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -13,7 +15,8 @@
 #include <unistd.h>
 
 #include "shared/capture/capture.h"
-#include "shared/store/write.h"
+#include "shared/history/cache.h"
+#include "shared/history/record.h"
 #include "shared/util/units.h"
 
 #define TEXT(...) arena_printf(&arena, __VA_ARGS__)
@@ -190,7 +193,8 @@ static void publish(const struct job *job, int64_t node)
     invent_usage(&snapshot.usage, job);
     capture_write(out, &snapshot);
     struct error error = {"out of memory"};
-    if (fclose(out) != 0 || !store_publish(&folder, text, length, &error))
+    if (fclose(out) != 0 || !(getenv("STORE_HISTORIES") ? history_publish : store_publish)(
+                                &folder, text, length, &error))
         errx(1, "%s", error.text);
     free(text);
     arena_reset(&arena);
@@ -205,10 +209,15 @@ int fdatasync(int fildes)
 int main(int argc, char *argv[])
 {
     struct error error;
-    if (argc < 5)
-        errx(2, "usage: make_store STORE runs|array|wide NUMBER NUMBER");
+    bool fills = argc == 3 && text_is(argv[2], "histories");
+    if (argc < 5 && !fills)
+        errx(2, "usage: make_store STORE {histories | runs|array|wide NUMBER NUMBER}");
     if (!store_enter(&folder, argv[1], store_prepare(argv[1], geteuid()), &error))
         errx(1, "%s", error.text);
+    if (fills) {
+        history_fill(&folder);
+        return history_coverage(folder.fd) != COVERAGE_WHOLE;
+    }
     int64_t first = units_parse_count(argv[3]).value, second = units_parse_count(argv[4]).value,
             now = time(NULL) - 60;
     if (text_is(argv[2], "runs")) {

@@ -86,6 +86,10 @@ test_time_that_a_job_was_not_eligible_is_not_time_in_the_queue() {
     expect_match "$(sreceipt "$scratch/job.txt" | xargs)" 'after 30s in the queue \(and 12h[ 0m]* not yet eligible\)'
 }
 
+test_a_job_that_was_cancelled_in_the_queue_never_started() {
+    expect_match "$(sreceipt tests/data/pasted/cancelled-while-pending.txt | xargs)" 'Never ran: .* When submitted '
+}
+
 test_a_large_file_reads_as_its_parts_do_also_through_a_pipe() {
     local samples=("$SITE"/*.txt tests/data/format-1/store/*/v1/jobs/0/0/{*.txt,*.nodes/*}) file
     for file in "${samples[@]}"; do cat "$file" && echo; done >"$scratch/samples"

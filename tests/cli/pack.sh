@@ -64,6 +64,26 @@ test_real_captures_read_the_same_from_a_pack_and_the_frozen_pack_opens_whole() {
     expect_equal "$(sreceipt --json tests/data/packed-1/store)" "$(sreceipt --json "$FROZEN")"
 }
 
+# More runs than are read for one receipt, so that it matters which.
+test_advice_rests_on_the_same_runs_and_a_new_cache_has_the_packed_ones() {
+    new_store runs 700 50
+    make_store "$SRECEIPT_STORE" wide 900 3
+    advice() { sreceipt 1200,1450,1699,900; }
+    cache() {
+        make_store "$SRECEIPT_STORE" histories
+        find "$mine/work" -name '*.runs' -exec cat {} + | sort -u | cksum
+        rm -r "$mine/work"
+    }
+    local before cached age
+    before=$(advice) cached=$(cache)
+    expect_match "$before" 'rests on [12][0-9] runs'
+    for age in 10d 1s; do
+        sreceipt pack --older-than $age
+        expect_equal "$(advice)" "$before"
+        expect_equal "$(cache)" "$cached"
+    done
+}
+
 test_an_index_is_only_a_cache() {
     varied_store
     sreceipt pack --older-than 1s

@@ -1,16 +1,14 @@
 /* A pack: a tar archive of finished jobs' files, in the order of their ids. It never changes. Its
  * index says where each job is and has its runs in brief, and may be missing or out of date. */
-#ifndef SRECEIPT_CLI_READ_PACK_H
-#define SRECEIPT_CLI_READ_PACK_H
+#ifndef SRECEIPT_SHARED_STORE_PACK_H
+#define SRECEIPT_SHARED_STORE_PACK_H
 
-#include "cli/read/scan.h"
 #include "shared/store/tar.h"
+#include "shared/util/files.h"
 
 #define PACK_MAX_BYTES ((size_t)1 * GIB)
 #define PACK_MAX_JOB_BYTES ((size_t)256 * MIB)
 #define PACK_MAX_ID UINT32_MAX
-
-#define PACK_IS_DAMAGED "cut short or damaged; only the jobs before that are read"
 
 /* Stands for a job that has parts and no head. */
 #define PACK_MARK_HEADLESS 'n'
@@ -41,8 +39,10 @@ struct pack {
 };
 
 /* Opens the pack at `path`, which is in `folder`. With an `owner`, only a plain file of theirs is
- * taken. False, with errno set, if it cannot be opened. */
-bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner);
+ * taken. The index stays open if its briefs have this layout. False, with errno set, on a failure.
+ */
+bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner,
+               uint64_t brief_layout);
 void pack_close(struct pack *pack);
 
 /* The first entry whose job has at least this id, or `count`. */
@@ -52,7 +52,8 @@ const struct pack_entry *pack_entry_of(const struct pack *pack, int64_t job_id);
 /* The first entry of the job after that of this one, or `count`. */
 size_t pack_next_job(const struct pack *pack, size_t entry);
 
-bool pack_entry_is_selected(const struct pack_entry *entry, const struct selection *selection);
+/* The name of the head that it stands for. */
+struct store_name pack_entry_name(const struct pack_entry *entry);
 
 /* The files of one job, in turn. */
 struct packed_files {
@@ -67,11 +68,5 @@ struct packed_files {
 bool packed_files_open(struct packed_files *files, struct buffer *buffer, const struct pack *pack,
                        const struct pack_entry *entry);
 bool packed_files_next(struct packed_files *files);
-/* Fails the scan, with the reason for which packed_files_open has. */
-void pack_report_job(struct scan *scan, const struct pack *pack, const struct pack_entry *entry);
-
-/* Adds the job's snapshots to the reader's capture. */
-void pack_parse_job(struct scan *scan, struct reader *reader, const struct pack *pack,
-                    const struct pack_entry *entry);
 
 #endif

@@ -1,7 +1,7 @@
 /* The index beside a pack: a header, the table of entries, and each job's runs in brief. It is a
  * cache in this machine's byte order. Whatever in it does not check out is read from the pack. */
-#ifndef SRECEIPT_CLI_READ_PACK_INDEX_H
-#define SRECEIPT_CLI_READ_PACK_INDEX_H
+#ifndef SRECEIPT_SHARED_STORE_PACK_INDEX_H
+#define SRECEIPT_SHARED_STORE_PACK_INDEX_H
 
 #include <stddef.h>
 

@@ -1,13 +1,11 @@
-#include "cli/read/pack.h"
+#include "shared/store/pack.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/env/message.h"
-#include "cli/read/pack_index.h"
-#include "shared/run/brief.h"
+#include "shared/store/pack_index.h"
 #include "shared/util/checksum.h"
 
 static int open_file(int folder, const char *name, maybe_int owner, struct stat *status)
@@ -37,12 +35,12 @@ static bool read_table(struct pack *pack, int fd, const struct pack_index_header
         return false;
     pack->count = (size_t)header->entry_count;
     size_t bytes = pack->count * sizeof *pack->entries;
-    pack->entries = must(malloc(bytes));
-    return file_read_at(fd, pack->entries, sizeof *header, bytes) &&
+    pack->entries = malloc(bytes);
+    return pack->entries && file_read_at(fd, pack->entries, sizeof *header, bytes) &&
            checksum(0, pack->entries, bytes) == header->table_checksum && table_makes_sense(pack);
 }
 
-static bool read_index(struct pack *pack, int folder, maybe_int owner)
+static bool read_index(struct pack *pack, int folder, maybe_int owner, uint64_t brief_layout)
 {
     struct stat status;
     struct pack_index_header header;
@@ -50,7 +48,7 @@ static bool read_index(struct pack *pack, int folder, maybe_int owner)
     if (fd < 0)
         return false;
     bool has_table = file_read_at(fd, &header, 0, sizeof header) && read_table(pack, fd, &header);
-    if (has_table && header.brief_layout == brief_layout() &&
+    if (has_table && header.brief_layout == brief_layout &&
         header.index_size == (uint64_t)status.st_size)
         pack->index_fd = fd;
     else
@@ -63,6 +61,7 @@ struct walk {
     struct buffer table;
     size_t job_first; /* the first entry of the job in hand */
     struct pack_entry job;
+    bool out_of_memory;
 };
 
 static void end_job(struct walk *walk)
@@ -70,9 +69,8 @@ static void end_job(struct walk *walk)
     size_t size = sizeof walk->job;
     if (!walk->job.length)
         return;
-    if (walk->table.length / size == walk->job_first &&
-        !buffer_append(&walk->table, &walk->job, size))
-        must(NULL);
+    if (walk->table.length / size == walk->job_first)
+        walk->out_of_memory |= !buffer_append(&walk->table, &walk->job, size);
     struct pack_entry *entries = (void *)walk->table.bytes;
     for (; walk->job_first < walk->table.length / size; walk->job_first++)
         entries[walk->job_first].length = walk->job.length;
@@ -103,12 +101,13 @@ static bool add_file(struct walk *walk, const struct tar_file *file, size_t offs
                               .start = name.start,
                               .end = end,
                               .offset = walk->job.offset};
-    if (!name.node && !buffer_append(&walk->table, &head, sizeof head))
-        must(NULL);
+    if (!name.node)
+        walk->out_of_memory |= !buffer_append(&walk->table, &head, sizeof head);
     return true;
 }
 
-static void walk_archive(struct pack *pack)
+/* False when memory runs out. */
+static bool walk_archive(struct pack *pack)
 {
     struct walk walk = {0};
     struct tar_file file;
@@ -126,9 +125,11 @@ static void walk_archive(struct pack *pack)
     free(pack->entries);
     pack->entries = (void *)walk.table.bytes;
     pack->count = walk.table.length / sizeof *pack->entries;
+    return !walk.out_of_memory;
 }
 
-bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner)
+bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner,
+               uint64_t brief_layout)
 {
     struct stat status;
     *pack = (struct pack){.fd = open_file(folder, basename(path), owner, &status), .index_fd = -1};
@@ -139,12 +140,14 @@ bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner)
         errno = EFBIG;
         return false;
     }
-    pack->path = must(strdup(path));
+    pack->path = strdup(path);
     pack->size = (size_t)status.st_size;
     store_pack_name_parse(&pack->span, basename(path));
-    if (!read_index(pack, folder, owner))
-        walk_archive(pack);
-    return true;
+    if (pack->path && (read_index(pack, folder, owner, brief_layout) || walk_archive(pack)))
+        return true;
+    pack_close(pack);
+    errno = ENOMEM;
+    return false;
 }
 
 void pack_close(struct pack *pack)
@@ -184,17 +187,14 @@ size_t pack_next_job(const struct pack *pack, size_t entry)
     return next;
 }
 
-bool pack_entry_is_selected(const struct pack_entry *entry, const struct selection *selection)
+struct store_name pack_entry_name(const struct pack_entry *entry)
 {
-    if (entry->member_mark == PACK_MARK_HEADLESS)
-        return selection_has_parts(selection, entry->job_id);
-    struct store_name head = {.job_id = entry->job_id,
-                              .member_mark = (char)entry->member_mark,
-                              .group_id = entry->group_id,
-                              .member = entry->member,
-                              .start = entry->start,
-                              .end = known_int(entry->end)};
-    return selection_has_name(selection, &head);
+    return (struct store_name){.job_id = entry->job_id,
+                               .member_mark = (char)entry->member_mark,
+                               .group_id = entry->group_id,
+                               .member = entry->member,
+                               .start = entry->start,
+                               .end = known_int(entry->end)};
 }
 
 bool packed_files_next(struct packed_files *files)
@@ -222,26 +222,4 @@ bool packed_files_open(struct packed_files *files, struct buffer *buffer, const 
     files->rest = buffer->bytes;
     errno = EBADMSG;
     return whole;
-}
-
-void pack_report_job(struct scan *scan, const struct pack *pack, const struct pack_entry *entry)
-{
-    struct error cause;
-    error_set(&cause, "cannot read job %u: %s", entry->job_id,
-              errno == EBADMSG ? "the pack is damaged" : strerror(errno));
-    scan_report(scan, pack->path, cause.text);
-}
-
-void pack_parse_job(struct scan *scan, struct reader *reader, const struct pack *pack,
-                    const struct pack_entry *entry)
-{
-    struct packed_files files;
-    if (!packed_files_open(&files, &reader->buffer, pack, entry)) {
-        pack_report_job(scan, pack, entry);
-        return;
-    }
-    while (packed_files_next(&files))
-        scan_parse(scan, reader, files.bytes, files.file.size,
-                   must(arena_printf(&reader->arena, "%s(%s)", pack->path,
-                                     basename(files.file.path.text))));
 }

@@ -1,0 +1,35 @@
+#include "cli/read/packed_job.h"
+
+#include <errno.h>
+
+#include "cli/env/message.h"
+
+bool pack_entry_is_selected(const struct pack_entry *entry, const struct selection *selection)
+{
+    if (entry->member_mark == PACK_MARK_HEADLESS)
+        return selection_has_parts(selection, entry->job_id);
+    struct store_name head = pack_entry_name(entry);
+    return selection_has_name(selection, &head);
+}
+
+void pack_report_job(struct scan *scan, const struct pack *pack, const struct pack_entry *entry)
+{
+    struct error cause;
+    error_set(&cause, "cannot read job %u: %s", entry->job_id,
+              errno == EBADMSG ? "the pack is damaged" : strerror(errno));
+    scan_report(scan, pack->path, cause.text);
+}
+
+void pack_parse_job(struct scan *scan, struct reader *reader, const struct pack *pack,
+                    const struct pack_entry *entry)
+{
+    struct packed_files files;
+    if (!packed_files_open(&files, &reader->buffer, pack, entry)) {
+        pack_report_job(scan, pack, entry);
+        return;
+    }
+    while (packed_files_next(&files))
+        scan_parse(scan, reader, files.bytes, files.file.size,
+                   must(arena_printf(&reader->arena, "%s(%s)", pack->path,
+                                     basename(files.file.path.text))));
+}
