@@ -10,8 +10,6 @@
 #include "shared/run/brief.h"
 
 #define MAX_TRIES 8
-/* So many names come in one call, and are therefore as they were at one moment. */
-#define NAMES_AT_ONCE 100
 
 struct opening {
     const struct origin *origin;
@@ -44,7 +42,7 @@ static bool list_steadily(struct listing *listing, struct arena *arena, int fold
 {
     struct listing earlier = {0};
     for (int tries = 0; folder_list(listing, arena, folder, ""); tries++) {
-        if (listing->count <= NAMES_AT_ONCE || listings_are_equal(listing, &earlier) ||
+        if (listing->count <= FOLDER_NAMES_AT_ONCE || listings_are_equal(listing, &earlier) ||
             tries == MAX_TRIES)
             return true;
         earlier = *listing;

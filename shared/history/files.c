@@ -130,7 +130,9 @@ bool history_read(struct work_history *history, int user_folder, uid_t owner, ui
     bool readable = list_files(&reading, folder), whole = false;
     for (int round = 0; readable && !whole && round < MAX_ROUNDS; round++) {
         struct listing before = reading.listing;
-        readable = read_files(&reading, folder, owner) && list_files(&reading, folder);
+        readable = read_files(&reading, folder, owner);
+        if (readable && (reading.vanished || before.count > FOLDER_NAMES_AT_ONCE))
+            readable = list_files(&reading, folder);
         whole = readable && !reading.vanished && !has_new_merge(&reading.listing, &before);
     }
     finish_reading(&reading);

@@ -48,6 +48,9 @@ int folder_open(int parent, const char *name);
 /* The same, and follows no link anywhere in the relative `path`. */
 int folder_open_below(int parent, const char *path);
 
+/* So many names come in one call, and are therefore as they were at one moment. */
+#define FOLDER_NAMES_AT_ONCE 100
+
 /* Lists the entries that start with `prefix` and are not hidden, with numbers in their order. */
 bool folder_list(struct listing *listing, struct arena *arena, int folder, const char *prefix);
 /* With the hidden ones too, but for "." and "..". */

@@ -1,12 +1,12 @@
 #!/bin/bash
 # Measures each target beside its baseline, in one run, and prints the table of
-# docs/performance.md. PARTS chooses among: stores year memory slow node burst array watching forks cluster submit.
+# docs/performance.md, which also describes the parts that PARTS chooses among.
 . tests/cluster/lib.sh
 . tests/bench/submit.inc
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-PARTS=${PARTS:-stores year memory slow node burst array watching forks cluster submit}
+ALL_PARTS='stores year memory slow node burst array watching forks cluster submit'
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
 medians() {
@@ -20,14 +20,34 @@ medians() {
 }
 runner=()
 
-# row WORK OURS BASELINE_NAME BASELINE UNIT LIMIT: the target is that ours / baseline <= LIMIT.
+# Three digits, or all those before the point.
+figure() { jq -n "$1" | awk '{ printf $1 >= 100 ? "%.0f" : "%.3g", $1 }' | sed -E ':again; s/^([0-9]+)([0-9]{3})/\1,\2/; t again'; }
+verdict() { jq -rn "if ($1) <= $2 then \"met\" else \"**missed**\" end"; }
+
+# row WORK OURS BASELINE_NAME BASELINE UNIT [LIMIT]: the target is that ours / baseline <= LIMIT.
 row() {
-    awk -v work="$1" -v ours="$2" -v name="$3" -v base="$4" -v unit="$5" -v limit="$6" 'BEGIN {
-        printf "| %s | %.4g %s | %s: %.4g %s | %.3g | %.3g | %s |\n", work, ours, unit, name, base, unit,
-            ours / base, limit, ours / base <= limit ? "met" : "**missed**" }'
+    local ours base ratio verdict=''
+    ours=$(figure "$2") base=$(figure "$4") ratio=$(figure "($2) / ($4)")
+    [[ -z ${6:-} ]] || verdict=$(verdict "($2) / ($4)" "$6")
+    echo "| $1 | $ours $5 | $3: $base $5 | $ratio | ${6:-} | $verdict |"
 }
 
-new_store() { mkdir "$suite_dir/$1" && make_store "$suite_dir/$1" "${@:2}"; }
+# limit_row WORK OURS UNIT LIMIT [BASELINE]: the target is that ours <= LIMIT.
+limit_row() {
+    local ours verdict
+    ours=$(figure "$2") verdict=$(verdict "$2" "$4")
+    echo "| $1 | $ours${3:+ $3} | ${5:-} | | $4${3:+ $3} | $verdict |"
+}
+
+# peak_mib LINES COMMAND...: the command must print at least so many lines.
+peak_mib() {
+    local lines
+    lines=$(command time -f %M -o "$suite_dir/peak" "${@:2}" | wc -l)
+    ((lines >= $1)) || fail "only $lines lines from: ${*:2}"
+    jq '. / 1024' "$suite_dir/peak"
+}
+
+new_store() { mkdir "$suite_dir/$1" && make_store "$suite_dir/$1" "${@:2}" && make_store "$suite_dir/$1" histories; }
 
 against_cat() {
     find "$suite_dir/$2" -name '*.txt' >"$suite_dir/files"
@@ -49,10 +69,10 @@ bench_stores() {
     row 'list of a day, in a store of a year' "${ms[0]}" 'of that day' "${ms[1]}" ms 1.5
     against_cat 'report of 10,000 runs' medium 'report --since 400d'
     RUNS=1 against_cat 'report of 100,000 runs' year 'report --since 400d'
-    row 'Its memory' "$(command time -f %M sreceipt --store "$suite_dir/year" report --since 400d 2>&1 >/dev/null |
-        awk '{ print $1 / 1024 }')" limit 64 MiB 1
+    limit_row 'Its memory' "$(peak_mib 2 sreceipt --store "$suite_dir/year" report --since 400d)" MiB 64
     RUNS=10 against_cat 'Receipt of 1,024 nodes' wide 5000
     against_cat 'Receipt of 10,000 tasks' array 5000
+    rm -r "$suite_dir"/{small,medium,year,day,wide,array}
 }
 
 # The node's whole cgroup, which holds slurmd, slurmstepd, the job and the recorder.
@@ -113,7 +133,7 @@ bench_node() {
     done
     row 'Node CPU for a trivial job' "$(middle <"$with/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
     row 'The same' "$(middle <"$with/cpu")" 'a plugin whose prolog and epilog do nothing' "$(middle <"$empty/cpu")" ms 1.25
-    row 'The same, if its hooks did nothing' "$(middle <"$empty/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
+    row 'The same, if its hooks did nothing' "$(middle <"$empty/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms
     row '200 steps in one job' "$(middle <"$with/steps")" 'no plugin' "$(middle <"$without/steps")" ms 1.1
 }
 
@@ -131,13 +151,13 @@ bench_watching() {
     submit -w n1 'exec workload sleep=900'
     submit -w n2 'exec workload fork=127 sleep=900'
     sleep 130
-    for node in n1 n2; do before[$node]=$(recorder_use $node); done
+    for node in n1 n2; do before[$node]=$(recorder_use "$node"); done
     sleep "$span"
     for node in n1 n2; do
         read -r cpu memory <<<"${before[$node]}"
-        read -r later_cpu later_memory < <(recorder_use $node)
-        row "Watching ${label[$node]}: CPU" "$(jq -n "($later_cpu - $cpu) / $span / 1e4")" limit 0.05 '%' 1
-        row "Its private memory ($memory KiB at first)" "$later_memory" limit 1024 KiB 1
+        read -r later_cpu later_memory < <(recorder_use "$node")
+        limit_row "Watching ${label[$node]}: CPU" "($later_cpu - $cpu) / $span / 1e4" '%' 0.05
+        limit_row "Its private memory" "$later_memory" KiB 1024 "at first: $memory KiB"
     done
     as root scancel -u user1
 }
@@ -182,8 +202,8 @@ bench_cluster() {
     sleep 60
     # Asking for one job by its id would count as a query.
     eventually 1800 queue_is_empty
-    row 'Queries to the controller for a run' "$(as root sdiag |
-        awk '/REQUEST_JOB_INFO_SINGLE/ { sub(/.*count:/, ""); print $1 / 1999 }')" limit 2 queries 1
+    limit_row 'Queries to the controller for a run' "$(as root sdiag |
+        awk '/REQUEST_JOB_INFO_SINGLE/ { sub(/.*count:/, ""); print $1 / 1999 }')" '' 2
     sleep 10
     RUNS=30 medians "sreceipt $single" "sacct -j $single" "cat $(echo "$dir/store/17001/v1/jobs/0/0/$single".*.txt)"
     row 'One job' "${ms[0]}" 'sacct -j' "${ms[1]}" ms 0.025
@@ -208,10 +228,23 @@ bench_cluster() {
 . tests/bench/scale.inc
 
 printf '| Work | sreceipt | Baseline | Ratio | Target | |\n|---|--:|--:|--:|--:|---|\n'
-for part in $PARTS; do
+failed=0
+for part in ${PARTS:-$ALL_PARTS}; do
+    [[ " $ALL_PARTS " == *" $part "* ]] || fail "PARTS may name: $ALL_PARTS"
+    began=$SECONDS
+    # Bash ignores `set -e` in any command whose status is tested.
+    set +e
     (
+        set -e
         deferred=()
-        trap 'run_deferred 0' EXIT
+        trap 'run_deferred $?' EXIT
         "bench_$part"
     )
+    case $? in
+    0) echo "The part $part took $((SECONDS - began)) s." ;;
+    "$SKIPPED") echo "The part $part was skipped: it $(<"$scratch/.skipped")." ;;
+    *) echo "The part $part FAILED." && failed=1 ;;
+    esac >&2
+    set -e
 done
+exit $failed

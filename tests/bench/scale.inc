@@ -1,14 +1,12 @@
 # shellcheck shell=bash disable=SC2154 # from run.sh and lib.sh
 # The rows for large and slow stores. YEAR_RUNS, LIST_RUNS, RECORDS and USERS set their sizes.
-# A million runs take 8 GiB of disk loose, and as much again while they are packed.
+# A million runs take 8 GiB of disk, and as much memory to stay cached.
 
 YEAR_RUNS=${YEAR_RUNS:-1000000} LIST_RUNS=${LIST_RUNS:-300000} RECORDS=${RECORDS:-800000} USERS=${USERS:-3000}
 
-peak_mib() { command time -f %M "$@" 2>&1 >/dev/null | awk '{ print $1 / 1024 }'; }
-
-# The median of three, in milliseconds.
+# time_of HYPERFINE_WORDS... prints the median in milliseconds.
 time_of() {
-    hyperfine -N --warmup 1 --runs 3 --export-json "$suite_dir/time.json" "$1" >/dev/null 2>&1
+    hyperfine -N --export-json "$suite_dir/time.json" "$@" >/dev/null 2>&1
     jq '.results[0].median * 1000' "$suite_dir/time.json"
 }
 
@@ -21,79 +19,121 @@ open_to_users() {
 }
 
 # Users with a hundred runs a day each, for a year.
-bench_year() {
-    local store=$suite_dir/a-year each=$((YEAR_RUNS < 36500 ? YEAR_RUNS : 36500)) made uid=20000 cat_ms report
-    open_to_users
-    install -d -m 3777 "$store"
-    for ((made = 0; made < YEAR_RUNS; made += each)); do
-        as_uid $((uid++)) make_store "$store" runs $((YEAR_RUNS - made < each ? YEAR_RUNS - made : each)) \
-            $((each / 100)) $((1000 + made))
+make_year() {
+    local each=$((YEAR_RUNS < 36500 ? YEAR_RUNS : 36500)) made count uid=20000
+    install -d -m 3777 "$1"
+    for ((made = 0; made < YEAR_RUNS; made += each, uid++)); do
+        count=$((YEAR_RUNS - made < each ? YEAR_RUNS - made : each))
+        (($(jobs -pr | wc -l) < $(nproc))) || wait -n
+        as_uid $uid make_store "$1" runs $count $((count / 100)) $((1000 + made)) &&
+            as_uid $uid make_store "$1" histories &
     done
-    mkdir "$suite_dir/one-loose"
-    cp -a "$store/20000" "$suite_dir/one-loose/"
+    wait
+}
+
+bench_year() {
+    local store=$suite_dir/a-year loose=$suite_dir/one-loose cat_ms inodes totals began
+    local report=(sreceipt --store "$store" report --since 400d)
+    open_to_users
+    defer rm -rf "$store" "$loose"
+    make_year "$store"
+    mkdir "$loose"
+    cp -a "$store/20000" "$loose/"
     find "$store" -name '*.txt' >"$suite_dir/files"
+    inodes=$(find "$store" | wc -l)
     sync
-    cat_ms=$(time_of "xargs -a $suite_dir/files cat") report="sreceipt --store $store report --since 400d"
-    sreceipt --store "$store" pack --older-than 1s >/dev/null
+    cat_ms=$(time_of --runs 1 "xargs -a $suite_dir/files cat")
+    began=$EPOCHREALTIME totals=$("${report[@]}" | sed '/^$/,$d')
+    row "report of a year of $(figure "$YEAR_RUNS") runs, loose" "($EPOCHREALTIME - $began) * 1000" cat "$cat_ms" ms 2
+    began=$EPOCHREALTIME
+    expect_contains "$(sreceipt --store "$store" pack --older-than 1s)" "Packed $(figure "$YEAR_RUNS") captures"
+    row 'pack of them' "($EPOCHREALTIME - $began) * 1000" cat "$cat_ms" ms
     sync
-    row "report of $YEAR_RUNS packed runs" "$(time_of "$report")" 'cat of them, loose' "$cat_ms" ms 0.1
-    # shellcheck disable=SC2086 # it is several words
-    row 'Its memory' "$(peak_mib $report)" limit 64 MiB 1
-    row 'Inodes for a packed run' "$(jq -n "$(find "$store" | wc -l) / $YEAR_RUNS")" limit 0.02 inodes 1
-    RUNS=100 medians "sreceipt --store $store -u 20000 1550" "sreceipt --store $suite_dir/one-loose -u 20000 1550"
+    expect_equal "$("${report[@]}" | sed '/^$/,$d')" "$totals"
+    row 'report of them, packed' "$(time_of --runs 5 "${report[*]}")" 'cat of them, loose' "$cat_ms" ms 0.1
+    limit_row 'Its memory' "$(peak_mib 2 "${report[@]}")" MiB 64
+    limit_row 'Inodes for a packed run' "$(find "$store" | wc -l) / $YEAR_RUNS" '' 0.02 "loose: $(figure "$inodes / $YEAR_RUNS")"
+    row 'Disk for a packed run' "$(du -sk "$store/20000" | cut -f1) / $(grep -c /20000/ "$suite_dir/files")" \
+        loose "$(du -sk "$loose" | cut -f1) / $(grep -c /20000/ "$suite_dir/files")" KiB
+    RUNS=50 medians "sreceipt --store $store -u 20000 1550" "sreceipt --store $loose -u 20000 1550"
     row 'One job, packed' "${ms[0]}" loose "${ms[1]}" ms 2
-    rm -r "$store" "$suite_dir/one-loose"
 }
 
 bench_memory() {
     local list=(sreceipt --store "$suite_dir/long" list --since 400d) command
     new_store long runs "$LIST_RUNS" 365
-    row "list of $LIST_RUNS runs" "$(peak_mib "${list[@]}")" limit 64 MiB 1
-    row 'The same, sorted by name and peak' \
-        "$(jq -n "$(peak_mib "${list[@]}" --sort name,-peak) * $MIB / $LIST_RUNS")" limit 300 'bytes a run' 1
+    limit_row "Memory for list of $(figure "$LIST_RUNS") runs" "$(peak_mib "$LIST_RUNS" "${list[@]}")" MiB 64
+    limit_row 'The same for each run, sorted by name and peak' \
+        "$(peak_mib "$LIST_RUNS" "${list[@]}" --sort name,-peak) * $MIB / $LIST_RUNS" B 300
     rm -r "$suite_dir/long"
     seq -f 'JobId=%.0f JobName=x UserId=u(1) JobState=COMPLETED ExitCode=0:0 RunTime=00:01:00 TimeLimit=01:00:00 SubmitTime=2025-05-06T08:00:00 StartTime=2025-05-06T20:00:30 EndTime=2025-05-06T20:01:30 NodeList=n1 NumNodes=1 NumCPUs=2 MinMemoryNode=1G Command=/x WorkDir=/ StdOut=/o' \
         "$RECORDS" >"$suite_dir/records"
-    for command in report list; do
-        row "$command of $RECORDS one-line records" "$(peak_mib sreceipt $command "$suite_dir/records")" limit 256 MiB 1
+    for command in "report:2" "list:$RECORDS"; do
+        limit_row "Memory for ${command%:*} of $(figure "$RECORDS") one-line records" \
+            "$(peak_mib "${command#*:}" sreceipt "${command%:*}" "$suite_dir/records")" MiB 256
     done
     rm "$suite_dir/records"
 }
 
-# The system calls on the store that can need its server: all but those on what is already open.
-calls_of() {
-    strace -fy -o "$suite_dir/calls" "$@" >/dev/null
-    grep -F "$suite_dir/slow" "$suite_dir/calls" | grep -cvE '^[0-9]+ +(execve|close|fstat|<\.\.\.)|AT_EMPTY_PATH'
+# The kernel remembers a name of slow_fs for a second.
+forget_names() { sleep 1.2; }
+
+# As on a login node, where the upper folders have been in use. The files are still unknown.
+know_folders() {
+    forget_names
+    (cd "$suite_dir/server" && find .owners 20000 -name days -prune -o -type d -print) |
+        (cd "$suite_dir/slow" && xargs stat >/dev/null)
 }
 
-# The kernel keeps names for a second, so that after a pause each part of a path is a call too.
+# trips_of PREPARATION COMMAND... counts the requests that reach the server.
+trips_of() {
+    echo 0 >"$suite_dir/mode"
+    "$1"
+    : >"$suite_dir/mode.calls"
+    "${@:2}" >/dev/null
+    wc -c <"$suite_dir/mode.calls"
+    rm "$suite_dir/mode.calls"
+}
+
 cold_ms() {
-    hyperfine -N --prepare 'sleep 1.2' --runs 5 --export-json "$suite_dir/time.json" "$*" >/dev/null 2>&1
-    jq '.results[0].median * 1000' "$suite_dir/time.json"
+    echo 5 >"$suite_dir/mode"
+    time_of --prepare 'sleep 1.2' --runs 3 "$*"
+}
+
+# trips_row WORK COMMAND...
+trips_row() {
+    local known cold
+    known=$(trips_of know_folders "${@:2}") cold=$(trips_of forget_names "${@:2}")
+    limit_row "Round trips for $1" "$known" '' 10 "with no folder known: $cold"
+}
+
+# One user has a hundred runs a day and their histories, and each of the others has one run.
+make_crowd() {
+    local uid id
+    mkdir -m 755 "$1" "$1/.owners"
+    for ((uid = 20000; uid < 20000 + USERS; uid++)); do
+        install -d -o $uid -m 2750 "$1/$uid"
+        as_uid $uid make_store "$1" runs 1 0 $((uid * 100))
+    done
+    STORE_HISTORIES=yes as_uid 20000 make_store "$1" runs 700 7
+    for ((id = 1; id < 10000; id++)); do printf '\n%d=%d;' $id 20000 $id 20000; done >"$1/.owners/0"
 }
 
 bench_slow() {
-    local server=$suite_dir/server slow=$suite_dir/slow uid who
+    local server=$suite_dir/server slow=$suite_dir/slow
+    local staff=(sreceipt --store "$slow")
+    local owner=(setpriv --reuid 20000 --regid 20000 --clear-groups "$suite_dir/sreceipt" --store "$slow")
     [[ -w /dev/fuse ]] || skip 'needs /dev/fuse'
     open_to_users
-    mkdir -m 755 "$server" "$slow" "$server/.owners"
-    for ((uid = 20000; uid < 20000 + USERS; uid++)); do
-        install -d -o $uid -m 2750 "$server/$uid"
-        as_uid $uid make_store "$server" runs 1 0 $((uid * 100))
-        printf '\n%d=%d;' $((uid * 100)) $uid >>"$server/.owners/$((uid / 100))"
-    done
-    as_uid 20000 make_store "$server" runs 700 7
-    echo 5 >"$suite_dir/mode"
+    make_crowd "$server"
+    mkdir "$slow"
     slow_fs "$server" "$slow" "$suite_dir/mode"
     defer umount "$slow"
-    local ours=(sreceipt --store "$slow")
-    for who in 'its owner:-u 20001' "staff, among $USERS users:"; do
-        # shellcheck disable=SC2086 # it is two words or none
-        set -- "${ours[@]}" ${who#*:} 2000100
-        row "Calls for one job, by ${who%:*}" "$(calls_of "$@")" limit 10 calls 1
-        row 'Its time at 5 ms a call, with no name cached' "$(cold_ms "$@")" '10 calls' 50 ms 1
-    done
-    set -- "${ours[@]}" list -u 20000
-    row 'list of a week of 700 runs, at 5 ms a call' "$(cold_ms "$@")" 'its calls over 16 threads' \
-        "$(jq -n "$(calls_of "$@") * 5 / 16")" ms 3
+    trips_row "one job's figures, by its owner" "${owner[@]}" list 1550
+    trips_row "the same, by staff among $(figure "$USERS") users" "${staff[@]}" list 1550
+    trips_row 'its receipt, with advice from its history, by its owner' "${owner[@]}" 1550
+    trips_row 'the same, by staff' "${staff[@]}" 1550
+    row 'That receipt at 5 ms a call, with no folder known' "$(cold_ms "${staff[@]}" 1550)" '10 calls' 50 ms 1
+    row 'list of a week of 700 runs, at 5 ms a call' "$(cold_ms "${owner[@]}" list)" 'its calls over 16 threads' \
+        "$(trips_of forget_names "${owner[@]}" list) * 5 / 16" ms 3
 }

@@ -5,7 +5,7 @@
 added_by_fit() {
     local typed='sbatch --test-only -J work3 --mem=2G -t 600 --wrap true'
     medians "env SLURM_CONF=$dir/etc/slurm.conf $typed --fit=all" "env SLURM_CONF=$dir/etc/bare.conf $typed"
-    row "$1 (sbatch alone: $(printf %.3g "${ms[1]}") ms)" "$(jq -n "${ms[0]} - ${ms[1]}")" limit "$2" ms 1
+    limit_row "$1" "${ms[0]} - ${ms[1]}" ms "$2" "sbatch alone: $(figure "${ms[1]}") ms"
 }
 
 bench_submit() {

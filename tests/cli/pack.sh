@@ -178,6 +178,35 @@ pack_with_faults() {
 test_a_pack_that_is_killed_at_any_point_loses_nothing() { pack_with_faults KILL_AT; }
 test_a_pack_on_a_disk_that_fills_at_any_point_loses_nothing() { pack_with_faults FULL_AT; }
 
+test_a_pack_on_a_real_full_disk_loses_nothing_and_leaves_no_part_of_itself() {
+    mkdir "$scratch/disk"
+    mount -t tmpfs -o size=1m tmpfs "$scratch/disk" 2>/dev/null || skip 'needs the right to mount'
+    defer umount "$scratch/disk"
+    scratch=$scratch/disk new_store array 100 80
+    local before files
+    before=$(everything) files=$(captures)
+    run sreceipt pack --older-than 1s
+    expect_match "$status $stderr" '^1 .*cannot write a pack: No space left'
+    expect_equal "$(everything) $(captures) $(ls -A "$mine/packs")" "$before $files "
+    mount -o remount,size=2m "$scratch/disk"
+    expect_contains "$(sreceipt pack --older-than 1s)" 'Packed 80 captures'
+    expect_equal "$(everything)" "$before"
+}
+
+unpacks_the_rest() {
+    expect_equal "$(everything)" "$before"
+    sreceipt pack --unpack
+    expect_equal "$(captures)" "$files"
+}
+
+test_an_unpack_that_is_killed_at_any_point_loses_nothing() {
+    new_store wide 900 2
+    local before files
+    before=$(everything) files=$(captures)
+    sreceipt pack --older-than 1s
+    at_each_point KILL_AT unpacks_the_rest sreceipt pack --unpack
+}
+
 saw_the_same() { expect_equal "$status $stdout" "0 $before"; }
 
 test_a_reader_misses_nothing_whenever_a_pack_comes() {
@@ -242,6 +271,14 @@ test_prune_makes_room_even_if_it_cannot_save_the_totals() {
     sreceipt pack --older-than 40d
     run with_fault FULL_AT=1 sreceipt prune --older-than 10d
     expect_match "$status $stdout $stderr" '^1 Removed 3 .*cannot save the totals.*No space'
+}
+
+test_the_frozen_totals_open_whole() {
+    new_store runs 1 0
+    cp tests/data/totals-1/totals "$mine/"
+    run_json sreceipt report --json --by account --since 2020-01-01 --until 2026-01-01
+    expect_json 'map([.account, .runs, .failed, .cpu_hours, .cpu_efficiency, .gpu_hours]) | sort' \
+        '[["a=b",1,0,2,null,0],["grove",15,3,400,0.5,20]]'
 }
 
 test_totals_that_are_damaged_are_named_and_set_aside() {

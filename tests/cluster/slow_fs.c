@@ -1,6 +1,7 @@
 /* `slow_fs FOLDER MOUNTPOINT CONTROL` shows FOLDER at MOUNTPOINT as a file server would, and goes
  * into the background until it is unmounted. Before each call it reads the file CONTROL, which says
- * how many milliseconds a call takes, or "full", or "hung". All three paths are absolute. */
+ * how many milliseconds a call takes, or "full", or "hung". All three paths are absolute. While
+ * CONTROL.calls exists, each call adds a byte to it. */
 #define FUSE_USE_VERSION 31
 
 #include <dirent.h>
@@ -8,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fuse3/fuse.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -20,10 +22,20 @@
 
 static int root;
 static const char *control;
+static char tally[PATH_MAX];
+
+static void count_call(void)
+{
+    int fd = open(tally, O_WRONLY | O_APPEND);
+    if (fd >= 0 && (write(fd, ".", 1) < 0 || close(fd) < 0))
+        err(1, "%s", tally);
+}
 
 /* Takes the call's time, and acts as its caller. True if the filesystem is full. */
 static bool begin_call(void)
 {
+    setfsuid(0);
+    count_call();
     setfsgid(fuse_get_context()->gid);
     setfsuid(fuse_get_context()->uid);
     for (;; poll(NULL, 0, HUNG_PAUSE_MS)) {
@@ -184,6 +196,7 @@ int main(int argc, char *argv[])
     if (root < 0)
         err(1, "%s", argv[1]);
     control = argv[3];
+    snprintf(tally, sizeof tally, "%s.calls", control);
     char *words[] = {argv[0], "-oallow_other,max_threads=256,max_idle_threads=256", argv[2]};
     return fuse_main(sizeof words / sizeof *words, words, &operations, NULL);
 }
