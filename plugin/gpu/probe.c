@@ -25,7 +25,7 @@ static void sample_for(int64_t seconds, struct gpu_tally *tally, const struct se
                        const struct warnings *warnings)
 {
     static struct history history;
-    struct gpu_watch watch;
+    struct gpu_watch watch = {0};
     int64_t origin_ms = now_ms();
     int64_t deadline = origin_ms + (seconds ? seconds * MS_PER_SEC + GRACE_MS : NAMING_MS);
     gpu_watch_start(&watch, &(struct gpu_assignment){

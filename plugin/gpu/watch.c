@@ -37,7 +37,7 @@ static void start_sampler(struct gpu_watch *watch)
 
 void gpu_watch_start(struct gpu_watch *watch, const struct gpu_assignment *assignment)
 {
-    *watch = (struct gpu_watch){.assignment = *assignment};
+    *watch = (struct gpu_watch){.assignment = *assignment, .sampler = watch->sampler};
     start_sampler(watch);
 }
 
@@ -115,14 +115,13 @@ void gpu_watch_collect(struct gpu_watch *watch, struct gpu_tally *tally, struct 
 /* The kernel has closed a process's devices by the time that it can be reaped. */
 bool gpu_watch_stop(struct gpu_watch *watch, int64_t deadline)
 {
-    if (watch->phase == GPU_WATCH_OFF)
-        return true;
     if (watch->sampler.pid)
         kill(watch->sampler.pid, SIGKILL);
     bool closed = child_wait(&watch->sampler, deadline);
-    child_discard(&watch->sampler);
-    if (watch->assignment.slot_fd >= 0)
+    if (closed)
+        child_discard(&watch->sampler);
+    if (watch->phase != GPU_WATCH_OFF && watch->assignment.slot_fd >= 0)
         close(watch->assignment.slot_fd);
-    *watch = (struct gpu_watch){0};
+    *watch = (struct gpu_watch){.sampler = watch->sampler};
     return closed;
 }

@@ -33,7 +33,7 @@ void gpu_watch_collect(struct gpu_watch *watch, struct gpu_tally *tally, struct 
                        int64_t origin_ms, const struct warnings *warnings);
 
 /* Kills the sampler, and waits for its devices to be closed, but not past `deadline`. False if it
- * may still hold them. Either way the watch is off. */
+ * may still hold them, and another call then waits on. Either way the watch is off. */
 bool gpu_watch_stop(struct gpu_watch *watch, int64_t deadline);
 
 #endif

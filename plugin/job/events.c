@@ -109,6 +109,8 @@ void event_apply(struct job *job, const struct node *node, const struct event *e
         note_log(&job->facts.log, node, event);
         return;
     }
+    job->facts.has_had_prolog |= event->kind.value == EVENT_PROLOG;
+    job->facts.has_had_extern |= text_is(event->step, "extern");
     note_role(&job->facts, node->name, event);
     note_allocation(&job->facts, event);
     job_replace_text(&job->groups, event->groups);

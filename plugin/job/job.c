@@ -31,6 +31,13 @@ bool job_predates_boot(const struct job *job)
     return strcmp(boot_id().text, job->facts.boot_id) != 0;
 }
 
+bool job_may_be_over(const struct job *job)
+{
+    const struct job_facts *facts = &job->facts;
+    return facts->batch_ended_at.known ||
+           (!job->meter.step_count && (facts->has_had_extern || !facts->has_had_prolog));
+}
+
 void job_free(struct job *job)
 {
     meter_free(&job->meter);

@@ -43,6 +43,8 @@ struct job_facts {
     bool is_head;        /* this node speaks for the job */
     bool head_elsewhere; /* the controller named another batch host */
     pid_t batch_stepd;   /* 0 unless the script ran here */
+    bool has_had_prolog; /* so slurmd has loaded the plugin, and will call its epilog too */
+    bool has_had_extern; /* that step lasts as long as the job */
     maybe_int batch_ended_at;
     maybe_int ended_at; /* when measuring stopped for good */
     bool is_lost;       /* it did so without an epilog, as when the node died */
@@ -73,6 +75,10 @@ void job_begin(struct job *job, uint32_t job_id, uid_t uid, gid_t gid);
 
 /* True if the node has been restarted since the run began. */
 bool job_predates_boot(const struct job *job);
+
+/* False if the job goes on, or else its last hook can be relied on to say so. That hook is not
+ * called by a slurmd that is older than the plugin's line, nor once the line is removed. */
+bool job_may_be_over(const struct job *job);
 
 /* Leaves it zeroed. */
 void job_free(struct job *job);

@@ -30,7 +30,6 @@ struct closing_deadlines deadlines_for_closing(int64_t deadline)
 {
     int64_t now = now_ms(), left_ms = ms_until(deadline);
     return (struct closing_deadlines){
-        .devices = now + percent_of(left_ms, 20),
         .start_answer = now + percent_of(left_ms, 25),
         .end_answer = now + percent_of(left_ms, 50),
         .log_end = now + percent_of(left_ms, 58),

@@ -41,12 +41,11 @@ bool deadline_is_awaited(const struct event *event);
 /* The instants by which each stage of a run's end must be over, earliest first. A stage that ends
  * early leaves its time to the next. */
 struct closing_deadlines {
-    int64_t devices;      /* the GPUs are let go */
-    int64_t start_answer; /* the controller has answered a first query that is still open */
-    int64_t end_answer;   /* it has told the ending */
-    int64_t log_end;      /* the end of the log has been read */
-    int64_t parts;        /* the other nodes' parts are gathered */
-    int64_t reply;        /* the capture and the receipt are written, and the hook is answered */
+    int64_t start_answer;        /* the controller has answered a first query that is still open */
+    int64_t end_answer;          /* it has told the ending */
+    int64_t log_end;             /* the end of the log has been read */
+    int64_t parts;               /* the other nodes' parts are gathered */
+    int64_t reply;               /* all is written, the GPUs are closed, and the hook is answered */
     int64_t log_end_patience_ms; /* the most for the log, however early its turn comes */
 };
 

@@ -12,7 +12,7 @@
 #include "plugin/sinks/log_cause.h"
 #include "plugin/spool/state.h"
 
-static void stop_measuring(struct recorder *recorder, int64_t deadline)
+static void stop_measuring(struct recorder *recorder)
 {
     struct job *job = &recorder->job;
     if (job->facts.ended_at.known)
@@ -22,7 +22,7 @@ static void stop_measuring(struct recorder *recorder, int64_t deadline)
         routine_measure(recorder, true);
     meter_finish(&job->meter);
     energy_track_end(&job->energy, &job->meter);
-    gpus_stop(&recorder->gpus, deadline);
+    gpus_stop(&recorder->gpus, 0);
     job->facts.ended_at = known_int(now_epoch());
 }
 
@@ -160,7 +160,7 @@ void closing_begin(struct closing *closing, struct recorder *recorder, const str
         .job = &recorder->job,
         .deadline = deadlines.parts,
     };
-    stop_measuring(recorder, deadlines.devices);
+    stop_measuring(recorder);
     ask_for_the_ending(closing, &deadlines);
     find_the_cause(closing, &deadlines);
     spool_capture(closing);
@@ -169,6 +169,8 @@ void closing_begin(struct closing *closing, struct recorder *recorder, const str
     await_progress_writer(closing, deadlines.parts);
     deliveries_start(&closing->deliveries);
     deliveries_wait(&closing->deliveries, deadlines.reply);
+    /* A driver can take seconds to close a device, and the site's Epilog follows the answer. */
+    gpus_stop(&recorder->gpus, deadlines.reply);
     settle(closing);
     release_job(closing);
     recorder->phase = RECORDER_LINGERING;

@@ -4,8 +4,8 @@
 #include "plugin/protocol/log.h"
 #include "plugin/spool/locks.h"
 
-/* Closing the devices may take this part of a hook's time. Publishing needs the rest. */
-#define CLOSING_SHARE 3
+/* Closing the devices may take this part of an early hook's time. */
+#define CLOSING_SHARE 2
 
 static void start_watch(struct gpus *gpus, const struct job *job, const struct node *node)
 {
@@ -24,20 +24,19 @@ static void start_watch(struct gpus *gpus, const struct job *job, const struct n
 
 /* An open device cannot be reset, and a site's Prolog or Epilog that fails to reset one drains the
  * node. Our prolog hook and the extern step come before the site's Prolog, but any other step comes
- * after it. Our last hook comes before the site's Epilog. */
+ * after it. Our last hook comes before the site's Epilog, but it may not come at all. */
 void gpus_follow(struct gpus *gpus, struct job *job, const struct node *node,
                  const struct event *event)
 {
     const struct gpu_allocation *allocation = &job->facts.gpus;
     bool is_new = allocation->indices != gpus->indices || allocation->shared != gpus->shared;
     bool has_begun = job->meter.state.steps_run > 0;
-    bool has_ended = job->facts.batch_ended_at.known;
     if (is_new)
         gpu_tally_allocate(&job->gpu_tally, allocation->indices);
 
-    if (has_ended) {
+    if (job_may_be_over(job)) {
         gpus_collect(gpus, job, node);
-        gpus_stop(gpus, event->deadline.value);
+        gpus_stop(gpus, now_ms() + ms_until(event->deadline.value) / CLOSING_SHARE);
     } else if (has_begun && is_new && allocation->indices && node->settings.gpus) {
         gpus_collect(gpus, job, node);
         gpus_stop(gpus, 0);
@@ -61,6 +60,6 @@ void gpus_collect(struct gpus *gpus, struct job *job, const struct node *node)
 
 void gpus_stop(struct gpus *gpus, int64_t deadline)
 {
-    gpu_watch_stop(&gpus->watch, now_ms() + ms_until(deadline) / CLOSING_SHARE);
-    *gpus = (struct gpus){0};
+    gpu_watch_stop(&gpus->watch, deadline);
+    *gpus = (struct gpus){.watch = gpus->watch};
 }

@@ -21,7 +21,7 @@ bool gpus_are_watched(const struct gpus *gpus);
 
 void gpus_collect(struct gpus *gpus, struct job *job, const struct node *node);
 
-/* Lets go of the devices, waiting no longer than `deadline`, and leaves `gpus` zeroed. */
+/* Lets go of the devices, and waits for them to close until `deadline`. Another call waits on. */
 void gpus_stop(struct gpus *gpus, int64_t deadline);
 
 #endif

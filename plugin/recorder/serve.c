@@ -19,7 +19,7 @@
 #define BATCH_MS 20
 #define EXIT_PAUSE_MS 20
 /* With nothing to measure it leaves, and the next hook brings it back from the spool. */
-#define DORMANT_AFTER_SCRIPT_MS (600 * MS_PER_SEC)
+#define DORMANT_AFTER_END_MS (600 * MS_PER_SEC)
 #define DORMANT_AFTER_MS (SEC_PER_DAY * MS_PER_SEC)
 
 enum {
@@ -171,8 +171,8 @@ static int64_t dormant_at(const struct recorder *recorder)
         return 0;
     if (recorder->job.meter.step_count)
         return NEVER;
-    bool script_ended = recorder->job.facts.batch_ended_at.known;
-    return recorder->heard_at + (script_ended ? DORMANT_AFTER_SCRIPT_MS : DORMANT_AFTER_MS);
+    return recorder->heard_at +
+           (job_may_be_over(&recorder->job) ? DORMANT_AFTER_END_MS : DORMANT_AFTER_MS);
 }
 
 static void await_events(struct server *server)

@@ -47,6 +47,8 @@ static const struct saved_field facts_fields[] = {
     SAVED_INT(struct job_facts, is_head),
     SAVED_INT(struct job_facts, head_elsewhere),
     SAVED_INT(struct job_facts, batch_stepd),
+    SAVED_INT(struct job_facts, has_had_prolog),
+    SAVED_INT(struct job_facts, has_had_extern),
     SAVED_MAYBE(struct job_facts, batch_ended_at),
     SAVED_MAYBE(struct job_facts, ended_at),
     SAVED_INT(struct job_facts, is_lost),

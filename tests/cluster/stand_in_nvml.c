@@ -4,7 +4,8 @@
  *                MINOR BUSY_PERCENT USED_MIB WATTS MIG_SLICES DECODER_PERCENT
  *     fault      "refuse" to start, "hang" or "crash" in a reading, "sleep" in the start while
  *                the file says so, "lost" devices, an "old" driver with no energy counter, or a
- *                "blind" one that finds no device after a start that attaches none
+ *                "blind" one that finds no device after a start that attaches none, or a "tardy"
+ *                one that closes a device only some time after its client was killed
  *
  * The GPU on line N, counted from 0, has the bus address 0000:0N:00.0. Taking its handle opens it,
  * as with the real driver: that makes the file opened-MINOR, and holds a shared lock on it until
@@ -48,6 +49,7 @@ enum {
     MAX_SLICES = 7,
     LINE_BYTES = 64,
     FAULT_PAUSE_MS = 100,
+    TARDY_MS = 1500,
 };
 
 static struct handle {
@@ -126,6 +128,19 @@ EXPORT(nvmlDeviceGetCount_v2, unsigned *count)
     return SUCCESS;
 }
 
+/* A copy of the client keeps all its files, as one does that is still in the driver. */
+static void outlive_client(void)
+{
+    pid_t client = getpid();
+    if (fork() != 0)
+        return;
+    while (getppid() == client)
+        poll(NULL, 0, FAULT_PAUSE_MS);
+    poll(NULL, 0, TARDY_MS);
+    nvmlShutdown();
+    _exit(EXIT_SUCCESS);
+}
+
 EXPORT(nvmlDeviceGetHandleByIndex_v2, unsigned index, struct handle **device)
 {
     char name[LINE_BYTES];
@@ -142,6 +157,8 @@ EXPORT(nvmlDeviceGetHandleByIndex_v2, unsigned index, struct handle **device)
         whole->lock = open_beside(name, "ae");
     if (whole->lock)
         flock(fileno(whole->lock), LOCK_SH);
+    if (has_fault("tardy"))
+        outlive_client();
     return SUCCESS;
 }
 

@@ -112,7 +112,7 @@ test_a_mig_slice_that_cannot_be_identified_gets_no_figures() {
 
 # The site's Prolog and Epilog reset both GPUs. A refusal fails the script, which drains the node.
 # The Prolog lasts long enough for a recorder that opens the devices too early to have done so.
-resetting_site() {
+start_resetting_site() {
     PROLOG_FLAGS=$1 SLURM_EXTRA=$'Prolog=/run/prolog\nEpilog=/run/reset' cluster_start
     nvidia '0 80 0 0' '1 0 0 0'
     on n1 install /dev/stdin /run/reset <<END
@@ -122,6 +122,10 @@ flock -n $dir/gpu/opened-1 true
 echo "\$SLURM_SCRIPT_CONTEXT" >>$dir/gpu/resets
 END
     on n1 install /dev/stdin /run/prolog <<<$'#!/bin/sh\nsleep 1\nexec /run/reset'
+}
+
+resetting_site() {
+    start_resetting_site "$1"
     local flag
     flag=$(new_flag)
     submit -w n1 --gres=gpu:1 "sleep 2; until [ -e $flag ]; do sleep 0.2; done"
@@ -136,6 +140,43 @@ END
     eventually 60 queue_is_empty
     expect_equal "$(wc -l <"$dir/gpu/resets")" 4 'resets that succeeded'
     expect_healthy_nodes
+}
+
+# gpu_is_let_go PROLOG_FLAGS BEFORE DURING: the commands run before and during a job without a script.
+gpu_is_let_go() {
+    start_resetting_site "$1"
+    local flag runner
+    flag=$(new_flag)
+    "$2"
+    user1 srun -w n1 --gres=gpu:1 sh -c "until [ -e $flag ]; do sleep 0.2; done" &
+    runner=$!
+    eventually 120 is_held 0
+    "$3"
+    touch "$flag"
+    wait "$runner"
+    eventually 60 queue_is_empty
+    expect_healthy_nodes
+    expect_equal "$(wc -l <"$dir/gpu/resets")" 2 'resets that succeeded'
+}
+
+add_line_without_restart() {
+    install -m 644 /dev/stdin "$dir/etc/plugstack.conf" <<<"optional $dir/plugin/sreceipt.so \
+store=$dir/store spool=$dir/spool nvml=$dir/gpu/libnvidia-ml.so sysfs=$dir/gpu/sys"
+}
+
+make_driver_tardy() { echo tardy >"$dir/gpu/fault"; }
+remove_line() { : >"$dir/etc/plugstack.conf"; }
+
+test_a_gpu_is_let_go_where_slurmd_has_not_been_restarted() {
+    PLUGIN=no gpu_is_let_go '' add_line_without_restart true
+}
+
+test_a_gpu_is_let_go_with_the_extern_step_if_the_plugin_is_removed() {
+    gpu_is_let_go Contain true remove_line
+}
+
+test_a_gpu_is_let_go_by_a_driver_that_is_slow_to_close_it() {
+    gpu_is_let_go '' make_driver_tardy true
 }
 
 test_with_gpus_off_the_driver_is_never_touched() {

@@ -422,7 +422,7 @@ TEST(a_list_of_gpus_on_a_node_that_has_none_is_ignored)
 
 TEST(devices_are_held_from_the_first_real_step_until_the_script_ends)
 {
-    static struct job job = {.facts.gpus.indices = 1};
+    static struct job job = {.facts = {.gpus.indices = 1, .has_had_prolog = true}};
     struct gpus gpus = {0};
     begin_node("0 50 0 0\n", hurried_clock);
     struct node node = {.name = "n1",
@@ -442,6 +442,14 @@ TEST(devices_are_held_from_the_first_real_step_until_the_script_ends)
     gpus_follow(&gpus, &job, &node, &event);
     EVENTUALLY(gpus_collect(&gpus, &job, &node), *job.gpu_tally.accounts->usage.uuid);
     assert_false(can_be_reset(0));
+
+    /* Between steps they stay open, but only if the epilog can be relied on. */
+    job.facts.has_had_prolog = false;
+    gpus_follow(&gpus, &job, &node, &event);
+    assert_true(can_be_reset(0));
+    job.meter.step_count = 1;
+    gpus_follow(&gpus, &job, &node, &event);
+    assert_true(gpus_are_watched(&gpus));
 
     job.facts.batch_ended_at = known_int(1);
     gpus_follow(&gpus, &job, &node, &event);
