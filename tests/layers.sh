@@ -10,7 +10,7 @@ order='shared/util shared/text shared/slurm shared/config shared/capture shared/
     plugin/compat plugin/os plugin/protocol plugin/sources plugin/measure plugin/gpu plugin/job
     plugin/spool plugin/sinks plugin/recorder plugin/submit plugin/spank plugin/query plugin/fit
 
-    cli/env cli/options cli/sacct cli/read cli/upkeep cli/select cli/view cli/formats cli/mail cli/doctor cli/commands cli'
+    cli/env cli/options cli/sacct cli/read cli/upkeep cli/select cli/view cli/formats cli/report cli/mail cli/doctor cli/commands cli'
 
 # Prints each file and a file of the project that it includes.
 includes() { grep -ro '^#include "[^"]*' shared plugin cli | sed 's/:#include "/ /' | sort; }

@@ -12,13 +12,14 @@ declare -A groups=(
         g++ gfortran perl'
     [accounting]='slurmdbd mariadb-server'
     [bench]='hyperfine strace time'
+    [reports]='python3 chromium fonts-dejavu-core prometheus time'
     [storm]='libfuse3-dev'
     [vm]='debootstrap debian-archive-keyring qemu-system-x86 e2fsprogs'
     [packages]='debootstrap debian-archive-keyring dpkg-dev rpm'
     [fuzz]='clang libclang-rt-dev'
     [lint]='clang-format clang-tidy cppcheck shellcheck groff-base'
 )
-services=(munge slurmd slurmctld slurmdbd mariadb)
+services=(munge slurmd slurmctld slurmdbd mariadb prometheus)
 
 if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian or Ubuntu, so nothing is installed. Needed, by Debian's names:"

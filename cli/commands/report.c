@@ -1,230 +1,214 @@
-#include <search.h>
-#include <stdlib.h>
-
 #include "cli/env/message.h"
+#include "cli/env/site.h"
 #include "cli/formats/formats.h"
-#include "cli/formats/table.h"
+#include "cli/options/near_miss.h"
 #include "cli/read/totals.h"
-#include "cli/select/query.h"
-#include "shared/run/failure.h"
-#include "shared/run/waste.h"
-#include "shared/text/human.h"
-#include "shared/text/prose.h"
+#include "cli/report/coverage.h"
+#include "cli/report/gains.h"
+#include "cli/report/metrics.h"
+#include "cli/report/page.h"
+#include "cli/report/table.h"
 
 #define DEFAULT_DAYS 30
-#define KEY_COLUMNS 28
 
 enum {
-    REPORT_BY = QUERY_OPTION_COUNT
+    REPORT_BY = QUERY_OPTION_COUNT,
+    REPORT_PROMETHEUS,
 };
 
 static const struct command_option options[] = {
     QUERY_OPTIONS,
-    {"by", "KEY", "user (the default), account, partition or name", 0},
+    {"by", "KEY", "what each row adds up; see below", 0},
+    {"prometheus", NULL, "print metrics for node_exporter's textfile folder", 0},
 };
 
-static const struct grouping {
-    struct heading heading;
-    size_t offset;
-    bool is_in_totals; /* of pruned runs */
-} groupings[] = {
-    {{"user", "USER", CELL_TEXT}, offsetof(struct run, user), true},
-    {{"account", "ACCOUNT", CELL_TEXT}, offsetof(struct run, account), true},
-    {{"partition", "PARTITION", CELL_TEXT}, offsetof(struct run, partition), true},
-    {{"name", "NAME", CELL_TEXT}, offsetof(struct run, name), false},
+/* Where the sums of each run go. */
+struct sink {
+    void (*add)(void *target, const struct run *run, const struct sums *sums);
+    /* NULL if the monthly totals of pruned runs are of no use. */
+    void (*add_pruned)(void *target, const struct run *likeness, const struct sums *sums);
+    void *target;
+    const struct policy *policy;
 };
 
-struct group {
-    const char *key; /* NULL for the runs that do not say */
-    int64_t runs;
-    int64_t failed;
-    struct waste waste;
-};
-
-struct tally {
-    const struct grouping *grouping;
-    struct arena arena;
-    void *tree;
-    struct group **groups;
-    size_t count;
-    size_t capacity;
-};
-
-static int by_key(const void *left, const void *right)
-{
-    const char *a = ((const struct group *)left)->key, *b = ((const struct group *)right)->key;
-    return a && b ? strcmp(a, b) : !a - !b;
-}
-
-static struct group *group_for(struct tally *tally, const char *key)
-{
-    struct group *const *found = tfind(&(struct group){.key = key}, &tally->tree, by_key);
-    if (found)
-        return *found;
-    struct group *group = must(arena_alloc(&tally->arena, 1, sizeof *group));
-    group->key = key ? must(arena_copy(&tally->arena, key, strlen(key))) : NULL;
-    must(tsearch(group, &tally->tree, by_key));
-    tally->groups = must(
-        arena_grow(&tally->arena, tally->groups, tally->count, &tally->capacity, sizeof group));
-    return tally->groups[tally->count++] = group;
-}
-
-static struct group *group_of(struct tally *tally, const struct run *run)
-{
-    return group_for(tally, *(const char *const *)((const char *)run + tally->grouping->offset));
-}
-
-static void add_run(void *context, const struct run *run, size_t order)
+static void visit_run(void *context, const struct run *run, size_t order)
 {
     (void)order;
+    const struct sink *sink = context;
     if (run->phase == PHASE_PENDING)
         return;
-    struct group *group = group_of(context, run);
-    struct waste waste = waste_of(run);
-    group->runs++;
-    group->failed += run_has_failed(run);
-    waste_add(&group->waste, &waste);
+    struct sums sums = sums_of(run, sink->policy);
+    sink->add(sink->target, run, &sums);
 }
 
-static void add_pruned(void *context, const struct run *likeness, const struct monthly_total *total)
+static void visit_total(void *context, const struct run *likeness,
+                        const struct monthly_total *total)
 {
-    struct group *group = group_of(context, likeness);
-    group->runs += total->runs;
-    group->failed += total->failed;
-    waste_add(&group->waste, &total->waste);
+    const struct sink *sink = context;
+    struct sums sums = {
+        .runs = total->runs, .failed = total->failed, .waste = total->waste, .cost = total->cost};
+    sink->add_pruned(sink->target, likeness, &sums);
 }
 
-static int worst_first(const void *left, const void *right)
+/* False if something could not be read. */
+static bool read_into(struct query *query, struct sink sink)
 {
-    const struct group *a = *(const struct group *const *)left,
-                       *b = *(const struct group *const *)right;
-    double lost_a = waste_cost(&a->waste), lost_b = waste_cost(&b->waste);
-    return lost_a != lost_b ? (lost_a > lost_b ? -1 : 1) : by_key(a, b);
+    sink.policy = &site()->settings.policy;
+    query->visit = visit_run;
+    query->visit_total = sink.add_pruned ? visit_total : NULL;
+    query->context = &sink;
+    bool is_whole = query_run(query);
+    query->context = NULL;
+    return is_whole;
 }
 
-static void add_row(struct table *table, const struct group *group)
+static void warn_if_partial(const struct query *query, bool found_runs)
 {
-    const struct hours *hours[] = {&group->waste.cpu, &group->waste.gpu, &group->waste.mem};
-    struct cell cells[3 + 3 * COUNT_OF(hours)] = {{.text = group->key},
-                                                  {.whole = known_int(group->runs)},
-                                                  {.whole = known_int(group->failed)}};
-    for (size_t i = 0; i < COUNT_OF(hours); i++) {
-        cells[3 + 3 * i].real = hours[i]->allocated;
-        cells[4 + 3 * i].real = hours_efficiency(hours[i]);
-        if (cells[4 + 3 * i].real.known || !(hours[i]->allocated.value > 0))
-            cells[5 + 3 * i].real = hours[i]->wasted;
-    }
-    table_add(table, cells);
+    if (coverage_is_partial(query))
+        print_error("%s", coverage_of(query, found_runs).text);
 }
 
-static void print_groups(const struct tally *tally, const struct invocation *invocation)
+static void add_to_tally(void *tally, const struct run *run, const struct sums *sums)
 {
-    const struct format *format = invocation->format;
-    const struct heading headings[] = {
-        tally->grouping->heading,
-        {"runs", "RUNS", CELL_COUNT},
-        {"failed", "FAILED", CELL_COUNT},
-        {"cpu_hours", "CPU-H", CELL_HOURS},
-        {"cpu_efficiency", "USED", CELL_RATIO},
-        {"cpu_hours_wasted", "LOST", CELL_HOURS},
-        {"gpu_hours", "GPU-H", CELL_HOURS},
-        {"gpu_utilisation", "USED", CELL_RATIO},
-        {"gpu_hours_wasted", "LOST", CELL_HOURS},
-        {"gib_hours", "GIB-H", CELL_HOURS},
-        {"mem_efficiency", "USED", CELL_RATIO},
-        {"gib_hours_wasted", "LOST", CELL_HOURS},
-    };
-    struct table table = {.format = format,
-                          .headings = headings,
-                          .count = COUNT_OF(headings),
-                          .text_columns = KEY_COLUMNS,
-                          .no_header = invocation->options[QUERY_NO_HEADER]};
-    struct group total = {.key = "(total)"};
-    table_begin(&table);
-    for (size_t i = 0; i < tally->count; i++) {
-        add_row(&table, tally->groups[i]);
-        total.runs += tally->groups[i]->runs;
-        total.failed += tally->groups[i]->failed;
-        waste_add(&total.waste, &tally->groups[i]->waste);
-    }
-    if (format == &text_format && tally->count > 1)
-        add_row(&table, &total);
-    table_end(&table);
+    tally_add(tally, run, sums);
 }
 
-static void print_coverage(const struct query *query, const struct tally *tally)
+static void print_caption(const struct query *query, const struct tally *tally)
 {
-    const struct scan *scan = &query->scan;
-    struct prose prose = {""};
-    prose_add(&prose, tally->count ? "Runs" : "No runs");
-    if (query->period.since.known)
-        prose_add(&prose, " from %s", human_moment(query->period.since.value).text);
-    if (query->period.until.known)
-        prose_add(&prose, " until %s", human_moment(query->period.until.value).text);
-    if (query->invocation->operand_count)
-        prose_add(&prose, " in what was named.");
-    else if (slurm_scan_replaces_store())
-        prose_add(&prose, " that sacct shows you.");
-    else
-        prose_add(&prose, " of the %zu user%s whose captures you may read.", scan->users_read,
-                  human_plural((int64_t)scan->users_read));
-    if (scan->users_closed)
-        prose_add(&prose, " Those of %zu more are closed to you.", scan->users_closed);
-    if (query->pruned_runs_counted)
-        prose_add(&prose, " Of these, %s were pruned, and count by their monthly totals.",
-                  human_count(query->pruned_runs_counted).text);
-    if (query->pruned_runs_left_out)
-        prose_add(&prose,
-                  " Up to %s pruned runs are left out: their totals are of whole months, with no "
-                  "names or states.",
-                  human_count(query->pruned_runs_left_out).text);
-    if (query->invocation->format != &text_format &&
-        (scan->users_closed || query->pruned_runs_left_out))
-        print_error("%s", prose.text);
-    if (query->invocation->format != &text_format)
-        return;
+    const struct grouping *grouping = tally->grouping;
+    struct prose caption = coverage_of(query, tally->runs_seen > 0);
+    if (grouping->scope && tally->runs_seen)
+        prose_add(&caption, " %s", grouping->scope);
+    if (tally->count && grouping->order == ORDER_MOST_LOST)
+        prose_add(&caption, " Most wasteful first.");
     if (tally->count)
-        prose_add(&prose, " Most wasteful first. USED and LOST cover only what was measured.");
+        prose_add(&caption, " USED and LOST cover only what was measured.");
+    if (tally->total.cost.energy_basis == ENERGY_PARTIAL)
+        prose_add(&caption, " KWH is of only the runs whose energy is known.");
     fputs(tally->count ? "\n" : "", stdout);
-    prose_write(stdout, "", "", prose.text);
+    prose_write(stdout, "", "", caption.text);
 }
 
-static void keep_node(void *group)
+static bool report_table(struct query *query, const struct grouping *grouping)
 {
-    (void)group;
+    const struct invocation *invocation = query->invocation;
+    struct tally tally = tally_of(grouping, 0);
+    bool is_whole =
+        read_into(query, (struct sink){.add = add_to_tally,
+                                       .add_pruned = grouping->is_in_totals ? add_to_tally : NULL,
+                                       .target = &tally});
+    tally_sort(&tally);
+    report_print_table(&tally, invocation->format, invocation->options[QUERY_NO_HEADER]);
+    if (invocation->format != &text_format)
+        warn_if_partial(query, tally.runs_seen > 0);
+    else if (is_whole || tally.count)
+        print_caption(query, &tally);
+    tally_free(&tally);
+    return is_whole;
+}
+
+static void add_to_overview(void *overview, const struct run *run, const struct sums *sums)
+{
+    overview_add(overview, run, sums);
+}
+
+static void add_pruned_to_overview(void *overview, const struct run *likeness,
+                                   const struct sums *sums)
+{
+    overview_add_pruned(overview, likeness, sums);
+}
+
+static bool report_page(struct query *query)
+{
+    struct overview overview;
+    if (!query->invocation->operand_count)
+        query->scan.whole_since = known_int(
+            min(time(NULL), int_or(query->period.until, INT64_MAX)) - GAINS_DAYS * SEC_PER_DAY);
+    query->scan.brief = query->scan.whole_since.known;
+    overview_begin(&overview, query->scan.whole_since);
+    bool is_whole = read_into(query, (struct sink){.add = add_to_overview,
+                                                   .add_pruned = add_pruned_to_overview,
+                                                   .target = &overview});
+    overview_sort(&overview);
+    page_print(&overview, query, &site()->settings.policy, is_whole);
+    warn_if_partial(query, overview.total.runs > 0);
+    overview_free(&overview);
+    return is_whole;
+}
+
+static void add_to_metrics(void *metrics, const struct run *run, const struct sums *sums)
+{
+    metrics_add(metrics, run, sums);
+}
+
+static bool report_metrics(struct query *query)
+{
+    struct metrics metrics;
+    metrics_begin(&metrics);
+    bool is_whole = read_into(query, (struct sink){.add = add_to_metrics, .target = &metrics});
+    metrics_print(&metrics, query, is_whole);
+    warn_if_partial(query, metrics.places.count > 0);
+    metrics_free(&metrics);
+    return is_whole;
+}
+
+static struct prose grouping_words(void)
+{
+    struct prose words = {""};
+    for (size_t i = 0; grouping_at(i); i++)
+        prose_add(&words, "%s%s",
+                  !i                   ? ""
+                  : grouping_at(i + 1) ? ", "
+                                       : " or ",
+                  grouping_at(i)->heading.key);
+    return words;
+}
+
+static enum exit_status refuse_grouping(const char *typed)
+{
+    struct near_miss miss = {.typed = typed};
+    for (size_t i = 0; grouping_at(i); i++)
+        near_miss_consider(&miss, grouping_at(i)->heading.key);
+    return usage_error(&report_command, "--by takes %s%s", grouping_words().text,
+                       near_miss_hint(&miss, "").text);
 }
 
 static enum exit_status report(const struct invocation *invocation)
 {
     const char *by = invocation->options[REPORT_BY];
-    struct tally tally = {.grouping = by ? NULL : groupings};
-    for (size_t i = 0; i < COUNT_OF(groupings); i++)
-        if (text_is(by, groupings[i].heading.key))
-            tally.grouping = &groupings[i];
-    if (!tally.grouping)
-        return usage_error(&report_command, "--by takes user, account, partition or name");
-    struct query query = {.by_end = true,
-                          .everyone = true,
-                          .visit = add_run,
-                          .visit_total = tally.grouping->is_in_totals ? add_pruned : NULL,
-                          .context = &tally,
-                          .scan.brief = true};
+    const struct grouping *grouping = by ? grouping_named(by) : grouping_at(0);
+    bool as_metrics = invocation->options[REPORT_PROMETHEUS] != NULL;
+    bool as_page = invocation->format == &html_format && !by;
+    if (!grouping)
+        return refuse_grouping(by);
+    if (as_metrics && invocation->format != &text_format)
+        return usage_error(&report_command, "choose one of --%s and --prometheus",
+                           invocation->format->name);
+    if (as_metrics && by)
+        return usage_error(&report_command, "choose one of --by and --prometheus");
+    struct query query = {.by_end = true, .everyone = true, .scan.brief = true};
     if (query_parse(&query, invocation, DEFAULT_DAYS) != EXIT_OK)
         return EXIT_USAGE;
-    bool whole = query_run(&query);
-    if (tally.count)
-        qsort(tally.groups, tally.count, sizeof *tally.groups, worst_first);
-    print_groups(&tally, invocation);
-    if (whole || tally.count)
-        print_coverage(&query, &tally);
-    tdestroy(tally.tree, keep_node);
-    arena_free(&tally.arena);
-    return whole ? EXIT_OK : EXIT_UNREADABLE;
+    bool is_whole = as_metrics ? report_metrics(&query)
+                    : as_page  ? report_page(&query)
+                               : report_table(&query, grouping);
+    return is_whole ? EXIT_OK : EXIT_UNREADABLE;
+}
+
+static void print_groupings(FILE *out)
+{
+    struct prose text = {""};
+    prose_add(&text,
+              "KEY is %s. The first is the default. \"work\" is a user's kind of work, and \"gpu\" "
+              "a model of GPU.",
+              grouping_words().text);
+    fputc('\n', out);
+    prose_write(out, "", "", text.text);
 }
 
 const struct command report_command = {
     .name = "report",
-    .summary = "totals, efficiency and waste by user, account, partition or name",
+    .summary = "totals, waste and cost: as a table, a page or metrics",
     .operands = "[JOB|FILE|DIR|-]...",
     .description =
         "Adds up the runs that you may read, of the last 30 days or in the files and\n"
@@ -233,8 +217,10 @@ const struct command report_command = {
     .options = options,
     .option_count = COUNT_OF(options),
     .takes_format = format_prints_tables,
+    .more_help = print_groupings,
     .examples = "  sreceipt report --since 2025-06-01 --until 2025-07-01\n"
-                "  sreceipt report --by name --user \"$USER\"\n"
-                "  sreceipt report --by partition --csv captures/\n",
+                "  sreceipt report --by work --me\n"
+                "  sreceipt report --by partition --csv captures/\n"
+                "  sreceipt report --html --account physics >physics.html\n",
     .run = report,
 };

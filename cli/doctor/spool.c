@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -14,61 +13,32 @@
 #include "cli/doctor/patience.h"
 #include "cli/env/message.h"
 #include "cli/env/site.h"
+#include "cli/read/spool_state.h"
 #include "shared/store/spool.h"
 #include "shared/text/human.h"
 #include "shared/util/files.h"
 
-struct aged_files {
-    int64_t count;
-    time_t oldest;
-};
-
-/* Those that have the suffix, and were written no later than `until`. */
-static struct aged_files count_files(int folder, const char *suffix, time_t until)
-{
-    struct aged_files files = {.oldest = until};
-    struct arena arena = {0};
-    struct listing listing = {0};
-    folder_list_at(&listing, &arena, folder, ".");
-    for (size_t i = 0; i < listing.count; i++) {
-        const char *name = listing.entries[i].name;
-        struct stat status;
-        if (text_is(strrchr(name, '.'), suffix) && fstatat(folder, name, &status, 0) == 0 &&
-            status.st_mtime <= until) {
-            files.count++;
-            files.oldest = min(files.oldest, status.st_mtime);
-        }
-    }
-    arena_free(&arena);
-    return files;
-}
-
 /* All nodes of a host are looked at as of `now`, so that their waits do not add up. */
 static void check_waiting(int folder, const char *path, time_t now)
 {
-    struct aged_files waiting = count_files(folder, SPOOL_WAITING_SUFFIX, now);
-    bool is_stuck = waiting.oldest <= now - delivery_seconds();
-    if (waiting.count && !is_stuck && await_delivery(now))
-        waiting = count_files(folder, SPOOL_WAITING_SUFFIX, now);
-    if (!waiting.count) {
+    struct spool_state state = spool_state_of_node(folder, now);
+    bool is_stuck = state.oldest_waiting_at <= now - delivery_seconds();
+    if (state.waiting && !is_stuck && await_delivery(now))
+        state = spool_state_of_node(folder, now);
+    if (!state.waiting) {
         finding_say(FINDING_OK, "spool", "no capture waits in %s", path);
         return;
     }
     finding_say(FINDING_FAULT, "captures-waiting",
-                "%" PRId64 " capture%s waiting in %s, the oldest for %s", waiting.count,
-                waiting.count == 1 ? " is" : "s are", path,
-                human_duration(time(NULL) - waiting.oldest).text);
+                "%" PRId64 " capture%s waiting in %s, the oldest for %s", state.waiting,
+                state.waiting == 1 ? " is" : "s are", path,
+                human_duration(time(NULL) - state.oldest_waiting_at).text);
     finding_fix("mend the store (slurmd's log says why it refuses), then: srun -w %s true",
                 basename(path));
 }
 
-static void check_dropped(int folder, const char *path)
+static void check_dropped(int64_t dropped, const char *path)
 {
-    struct buffer text = {0};
-    const char *digits =
-        file_read_owned(&text, folder, SPOOL_LOCK, geteuid(), KIB) ? text.bytes : "";
-    int64_t dropped = units_take_count(&digits).value;
-    free(text.bytes);
     if (!dropped)
         return;
     finding_say(FINDING_NOTE, "captures-dropped",
@@ -77,20 +47,18 @@ static void check_dropped(int folder, const char *path)
     finding_fix("raise spool_max=, and reset the count: truncate -s 0 %s/" SPOOL_LOCK, path);
 }
 
-static void check_lost(int folder, const char *path)
+static void check_lost(int64_t lost, const char *path)
 {
-    struct stat status;
-    if (fstatat(folder, SPOOL_LOST, &status, 0) < 0 || !status.st_size)
+    if (!lost)
         return;
     finding_say(FINDING_FAULT, "captures-lost",
-                "neither the store nor the spool could take %" PRId64 " capture%s",
-                (int64_t)status.st_size, human_plural(status.st_size));
+                "neither the store nor the spool could take %" PRId64 " capture%s", lost,
+                human_plural(lost));
     finding_fix("make room for the spool, and reset the count: rm %s/" SPOOL_LOST, path);
 }
 
-static void check_set_aside(int folder, const char *path, time_t now)
+static void check_set_aside(int64_t torn, int64_t unanswered, const char *path)
 {
-    int64_t torn = count_files(folder, SPOOL_TORN_SUFFIX, now).count;
     if (torn) {
         finding_say(FINDING_NOTE, "captures-torn",
                     "%" PRId64
@@ -98,7 +66,6 @@ static void check_set_aside(int folder, const char *path, time_t now)
                     torn, torn == 1 ? " is" : "s are");
         finding_fix("rm %s/*" SPOOL_TORN_SUFFIX, path);
     }
-    int64_t unanswered = count_files(folder, SPOOL_UNANSWERED_SUFFIX, now).count;
     if (unanswered) {
         finding_say(FINDING_NOTE, "endings-awaited",
                     "the controller has yet to tell %s how %" PRId64 " job%s ended", basename(path),
@@ -113,9 +80,10 @@ static void check_node_folder(const char *path, time_t now)
     if (folder < 0)
         return;
     check_waiting(folder, path, now);
-    check_dropped(folder, path);
-    check_lost(folder, path);
-    check_set_aside(folder, path, now);
+    struct spool_state state = spool_state_of_node(folder, now);
+    check_dropped(state.dropped, path);
+    check_lost(state.lost, path);
+    check_set_aside(state.torn, state.unanswered, path);
     close(folder);
 }
 

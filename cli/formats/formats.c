@@ -1,6 +1,6 @@
 #include "cli/formats/formats.h"
 
-extern const struct format html_format, seff_format;
+extern const struct format seff_format;
 
 const struct format *const formats[] = {
     &text_format, &json_format, &csv_format, &html_format, &seff_format, NULL,

@@ -7,6 +7,7 @@
 extern const struct format text_format;
 extern const struct format json_format;
 extern const struct format csv_format;
+extern const struct format html_format;
 
 /* NULL ends the table. */
 extern const struct format *const formats[];

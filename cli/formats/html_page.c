@@ -51,19 +51,38 @@ void html_element(const char *tag, const char *text)
     printf("</%s>\n", tag);
 }
 
+static const struct html_extras no_extras = {.style_sheet = ""};
+
+void html_begin_with(const char *title, const struct html_extras *extras)
+{
+    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+          "style-src 'unsafe-inline'",
+          stdout);
+    if (extras->script)
+        printf("; script-src 'sha256-%s'", extras->script_sha256);
+    puts("\">");
+    html_element("title", title);
+    printf("<style>\n%s%s</style>\n<main>\n", style_sheet, extras->style_sheet);
+}
+
+void html_end_with(const struct html_extras *extras)
+{
+    puts("</main>");
+    if (extras->script)
+        printf("<script>%s</script>\n", extras->script);
+    puts("</html>");
+}
+
 void html_begin(const char *title)
 {
-    puts("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-         "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
-         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-         "style-src 'unsafe-inline'\">");
-    html_element("title", title);
-    printf("<style>\n%s</style>\n<main>\n", style_sheet);
+    html_begin_with(title, &no_extras);
 }
 
 void html_end(void)
 {
-    puts("</main>\n</html>");
+    html_end_with(&no_extras);
 }
 
 void html_title(const char *what, const char *name, const char *state, enum tone tone)

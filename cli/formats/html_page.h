@@ -5,9 +5,18 @@
 #include "cli/env/text_stream.h"
 #include "shared/slurm/states.h"
 
+/* What one kind of page adds. The browser runs no script but the one that has this hash. */
+struct html_extras {
+    const char *style_sheet;
+    const char *script;
+    const char *script_sha256; /* in base64 */
+};
+
 /* `title` must be inert. */
 void html_begin(const char *title);
 void html_end(void);
+void html_begin_with(const char *title, const struct html_extras *extras);
+void html_end_with(const struct html_extras *extras);
 
 /* Writes text, which must be inert, so that none of it is markup. */
 void html_escape(const char *text);

@@ -21,6 +21,7 @@ struct task {
     size_t first;
     size_t end;
     size_t jobs;
+    bool in_brief;
 };
 
 struct pack_reading {
@@ -37,23 +38,29 @@ struct batch {
     size_t count;
 };
 
-static bool uses_briefs(const struct origin *origin, const struct pack *pack)
+static bool uses_briefs(const struct scan *scan, const struct pack *pack, size_t first, size_t end)
 {
-    return origin->scan->brief && pack->index_fd >= 0;
+    for (size_t i = first; scan->whole_since.known && i < end; i++)
+        if (pack_entry_is_selected(&pack->entries[i],
+                                   &(struct selection){.since = scan->whole_since}))
+            return false;
+    return scan->brief && pack->index_fd >= 0;
 }
 
 static void add_job(struct pack_reading *reading, const struct pack *pack, size_t first, size_t end)
 {
-    size_t most = uses_briefs(reading->origin, pack) ? BRIEF_JOBS_PER_TASK : WHOLE_JOBS_PER_TASK;
+    bool in_brief = uses_briefs(reading->origin->scan, pack, first, end);
+    size_t most = in_brief ? BRIEF_JOBS_PER_TASK : WHOLE_JOBS_PER_TASK;
     struct task *last = reading->count ? &reading->tasks[reading->count - 1] : NULL;
-    if (last && last->pack == pack && last->end == first && last->jobs < most) {
+    if (last && last->pack == pack && last->end == first && last->in_brief == in_brief &&
+        last->jobs < most) {
         last->end = end;
         last->jobs++;
         return;
     }
     reading->tasks = must(arena_grow(&reading->arena, reading->tasks, reading->count,
                                      &reading->capacity, sizeof *reading->tasks));
-    reading->tasks[reading->count++] = (struct task){pack, first, end, 1};
+    reading->tasks[reading->count++] = (struct task){pack, first, end, 1, in_brief};
 }
 
 static void plan_pack(struct pack_reading *reading, const struct pack *pack,
@@ -132,7 +139,7 @@ static void do_task(void *context, size_t index, size_t thread)
 {
     struct pack_reading *reading = context;
     const struct task *task = &reading->tasks[index];
-    if (uses_briefs(reading->origin, task->pack))
+    if (task->in_brief)
         read_in_brief(reading->origin, &reading->readers[thread], task);
     else
         for (size_t i = task->first; i < task->end; i = pack_next_job(task->pack, i))

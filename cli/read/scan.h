@@ -21,7 +21,8 @@ struct scan {
                         const struct monthly_total *total);
     void *context;
     bool brief; /* runs in brief will do, which packs give much faster; see shared/run/brief.h */
-    bool quiet; /* a failure gets no message */
+    maybe_int whole_since; /* but not for those that were going at this time or later */
+    bool quiet;            /* a failure gets no message */
 
     atomic_bool failed;
     size_t visited;

@@ -6,7 +6,8 @@ FROZEN=tests/data/format-1/store/17001
 captures() { (cd "$mine" && find jobs -name '*.txt' -exec cksum {} + | sort -k3); }
 loose_count() { find "$mine/jobs" -mindepth 1 | wc -l; }
 packs() { find "$mine/packs" -name '*.tar' | sort; }
-totals() { sreceipt report --csv --since 2020-01-01 "$@"; }
+# Monthly totals keep no waits, which are the last two columns.
+totals() { sreceipt report --csv --since 2020-01-01 "$@" | sed -E 's/(,[^,]*){2}$//'; }
 
 # Of each kind: single jobs, an array over two buckets, and a job of three nodes.
 varied_store() {

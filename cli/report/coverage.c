@@ -1,0 +1,37 @@
+#include "cli/report/coverage.h"
+
+#include "shared/text/human.h"
+
+struct prose coverage_of(const struct query *query, bool found_runs)
+{
+    size_t users_read = query->scan.users_read, users_closed = query->scan.users_closed;
+    struct prose prose = {""};
+    prose_add(&prose, found_runs ? "Runs" : "No runs");
+    if (query->period.since.known)
+        prose_add(&prose, " from %s", human_moment(query->period.since.value).text);
+    if (query->period.until.known)
+        prose_add(&prose, " until %s", human_moment(query->period.until.value).text);
+    if (query->invocation->operand_count)
+        prose_add(&prose, " in what was named.");
+    else if (slurm_scan_replaces_store())
+        prose_add(&prose, " that sacct shows you.");
+    else
+        prose_add(&prose, " of the %zu user%s whose captures you may read.", users_read,
+                  human_plural((int64_t)users_read));
+    if (users_closed)
+        prose_add(&prose, " Those of %zu more are closed to you.", users_closed);
+    if (query->pruned_runs_counted)
+        prose_add(&prose, " Of these, %s were pruned, and count by their monthly totals.",
+                  human_count(query->pruned_runs_counted).text);
+    if (query->pruned_runs_left_out)
+        prose_add(&prose,
+                  " Up to %s pruned runs are left out: their totals are of whole months, with no "
+                  "names or states.",
+                  human_count(query->pruned_runs_left_out).text);
+    return prose;
+}
+
+bool coverage_is_partial(const struct query *query)
+{
+    return query->scan.users_closed || query->pruned_runs_left_out;
+}

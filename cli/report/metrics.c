@@ -1,0 +1,232 @@
+#include "cli/report/metrics.h"
+
+#include <stdlib.h>
+
+#include "cli/env/message.h"
+#include "cli/env/site.h"
+#include "cli/read/spool_state.h"
+#include "shared/capture/cause.h"
+#include "shared/text/prose.h"
+
+#define MAX_GROUPS 4096
+#define MAX_SERIES 64
+#define LABEL_COLUMNS 64
+#define OTHERS "(others)"
+#define HOUR 3600.0
+
+static bool identify_place(struct group_key *key, struct arena *arena, const struct run *run)
+{
+    (void)arena;
+    *key = (struct group_key){.name = run->partition, .user = run->cluster};
+    return true;
+}
+
+void metrics_begin(struct metrics *metrics)
+{
+    static const struct grouping places = {.identify = identify_place, .order = ORDER_MOST_HELD};
+    *metrics = (struct metrics){.places = tally_of(&places, MAX_GROUPS),
+                                .causes = tally_of(grouping_named("cause"), 0),
+                                .gpus = tally_of(grouping_named("gpu"), MAX_GROUPS)};
+}
+
+static void add_health(struct health *health, const struct run *run)
+{
+    health->newest_at = maybe_max(health->newest_at, maybe_max(run->measured_at, run->start_at));
+    health->running += run->phase == PHASE_RUNNING;
+    health->silent += run->phase == PHASE_SILENT;
+    health->unanswered += run->ending == ENDING_UNANSWERED;
+    health->lost += run->ending == ENDING_LOST;
+    health->missing_nodes += run->phase == PHASE_ENDED && run->missing_count;
+    for (size_t i = 0; i < run->per_node_count; i++)
+        health->gaps[run->per_node[i].usage.gap]++;
+}
+
+void metrics_add(struct metrics *metrics, const struct run *run, const struct sums *sums)
+{
+    tally_add(&metrics->places, run, sums);
+    tally_add(&metrics->causes, run, sums);
+    tally_add(&metrics->gpus, run, sums);
+    add_health(&metrics->health, run);
+}
+
+static void describe(const char *name, const char *help)
+{
+    printf("# HELP sreceipt_%s %s\n# TYPE sreceipt_%s gauge\n", name, help, name);
+}
+
+static void print_sample(const char *name, const char *labels, double value)
+{
+    printf("sreceipt_%s%s%s%s %.15g\n", name, *labels ? "{" : "", labels, *labels ? "}" : "",
+           value);
+}
+
+static void print_gauge(const char *name, const char *help, int64_t value)
+{
+    describe(name, help);
+    print_sample(name, "", (double)value);
+}
+
+static void add_label(struct prose *labels, const char *name, const char *value)
+{
+    struct inert_text inert = human_text(value ? value : "", CHARSET_ASCII, LABEL_COLUMNS);
+    prose_add(labels, "%s%s=\"", *labels->text ? "," : "", name);
+    for (const char *at = inert.text; *at; at++)
+        prose_add(labels, "%s%c", strchr("\\\"", *at) ? "\\" : "", *at);
+    prose_add(labels, "\"");
+}
+
+static void print_labelled(const char *name, const char *label, const char *word, int64_t value)
+{
+    struct prose labels = {""};
+    add_label(&labels, label, word);
+    print_sample(name, labels.text, (double)value);
+}
+
+struct samples {
+    size_t count;
+    struct {
+        struct prose labels;
+        struct sums sums;
+    } items[MAX_SERIES + 1];
+};
+
+/* Names can be equal once they are cut, and a file with two series of one name is refused whole. */
+static struct samples *series_of(struct tally *tally, const char *user_label,
+                                 const char *name_label)
+{
+    struct samples *series = must(calloc(1, sizeof *series));
+    tally_sort(tally);
+    for (size_t i = 0; i < tally->count; i++) {
+        struct group_key key = i < MAX_SERIES ? tally->groups[i]->key
+                                              : (struct group_key){.name = OTHERS, .user = OTHERS};
+        struct prose labels = {""};
+        if (user_label)
+            add_label(&labels, user_label, key.user);
+        add_label(&labels, name_label, key.name);
+        size_t place = 0;
+        while (place < series->count && !text_is(series->items[place].labels.text, labels.text))
+            place++;
+        series->count += place == series->count;
+        series->items[place].labels = labels;
+        sums_add(&series->items[place].sums, &tally->groups[i]->sums);
+    }
+    return series;
+}
+
+struct metric {
+    const char *name, *help;
+    enum sum sum;
+    double factor; /* to Prometheus's units */
+};
+
+static const struct metric of_places[] = {
+    {"runs", "Runs that ended, or were last seen, in the period.", SUM_RUNS, 1},
+    {"failed_runs", "Those of them that failed.", SUM_FAILED, 1},
+    {"cpu_held_seconds", "CPU time that they held.", SUM_CPU_HOURS, HOUR},
+    {"cpu_wasted_seconds", "CPU time that they were measured not to use.", SUM_CPU_LOST, HOUR},
+    {"cpu_used_ratio", "The share used of the CPU time that was measured.", SUM_CPU_USED, 1},
+    {"gpu_held_seconds", "GPU time that they held.", SUM_GPU_HOURS, HOUR},
+    {"gpu_wasted_seconds", "GPU time that they were measured not to use.", SUM_GPU_LOST, HOUR},
+    {"gpu_used_ratio", "The share used of the GPU time that was measured.", SUM_GPU_USED, 1},
+    {"memory_held_byte_seconds", "Memory that they held.", SUM_GIB_HOURS, (HOUR * GIB)},
+    {"memory_wasted_byte_seconds", "Memory above their peaks.", SUM_GIB_LOST, (HOUR * GIB)},
+    {"memory_used_ratio", "The share used of the memory that was measured.", SUM_GIB_USED, 1},
+    {"cost", "Their cost, in the site's currency.", SUM_COST, 1},
+    {"wasted_cost", "The part of it that paid for what was not used.", SUM_COST_LOST, 1},
+    {"energy_joules", "The energy that was measured.", SUM_KWH, (1000 * HOUR)},
+    {"co2_grams", "The CO2 of that energy.", SUM_CO2, 1000},
+    {"mean_wait_seconds", "Their mean wait in the queue.", SUM_MEAN_WAIT, 1},
+    {"longest_wait_seconds", "Their longest wait in the queue.", SUM_LONGEST_WAIT, 1},
+};
+
+static const struct metric of_gpus[] = {
+    {"gpu_model_held_seconds", "GPU time held, by model.", SUM_GPU_HOURS, HOUR},
+    {"gpu_model_wasted_seconds", "GPU time not used, by model.", SUM_GPU_LOST, HOUR},
+};
+
+/* Frees the series. What is unknown has no sample. */
+static void print_series(struct samples *series, const struct metric metrics[], size_t count)
+{
+    for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
+        size_t printed = 0;
+        for (size_t i = 0; i < series->count; i++) {
+            struct cell cell = sums_cell(&series->items[i].sums, metric->sum);
+            if (!cell_is_known(&cell))
+                continue;
+            if (!printed++)
+                describe(metric->name, metric->help);
+            print_sample(metric->name, series->items[i].labels.text,
+                         metric->factor *
+                             (cell.real.known ? cell.real.value : (double)cell.whole.value));
+        }
+    }
+    free(series);
+}
+
+static void print_causes(const struct tally *causes)
+{
+    describe("failures", "Failed runs, by cause.");
+    for (enum cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++) {
+        const struct group *group =
+            tally_find(causes, (struct group_key){.name = cause_words[cause]});
+        print_labelled("failures", "cause", cause_words[cause], group ? group->sums.runs : 0);
+    }
+}
+
+static void print_health(const struct health *health)
+{
+    if (health->newest_at.known)
+        print_gauge("last_capture_timestamp_seconds", "When the newest capture was made.",
+                    health->newest_at.value);
+    print_gauge("running_runs", "Runs that have not ended.", health->running);
+    describe("incomplete_runs", "Runs that the plugin did not see whole, by what is missing.");
+    print_labelled("incomplete_runs", "reason", "silent", health->silent);
+    print_labelled("incomplete_runs", "reason", "ending-unanswered", health->unanswered);
+    print_labelled("incomplete_runs", "reason", "ending-lost", health->lost);
+    print_labelled("incomplete_runs", "reason", "missing-nodes", health->missing_nodes);
+    describe("gaps", "Reports of nodes whose figures are lower bounds, by the reason.");
+    for (enum gap gap = GAP_NONE + 1; gap < GAP_COUNT; gap++)
+        print_labelled("gaps", "reason", gap_words[gap], health->gaps[gap]);
+}
+
+/* Only root can read it, and only on a compute node. */
+static void print_spool(time_t now)
+{
+    struct spool_state spool;
+    if (!site()->line_count || !spool_state_of_host(&spool, site()->settings.spool, now))
+        return;
+    describe("spool_captures", "Captures of this host that are not in the store, by the reason.");
+    print_labelled("spool_captures", "state", "waiting", spool.waiting);
+    print_labelled("spool_captures", "state", "dropped", spool.dropped);
+    print_labelled("spool_captures", "state", "lost", spool.lost);
+    print_labelled("spool_captures", "state", "torn", spool.torn);
+    print_gauge("spool_oldest_waiting_seconds", "How long a capture has waited for the store.",
+                now - spool.oldest_waiting_at);
+    print_gauge("spool_unanswered_endings",
+                "Endings that the controller has yet to tell this host.", spool.unanswered);
+}
+
+void metrics_print(struct metrics *metrics, const struct query *query, bool is_whole)
+{
+    time_t now = time(NULL);
+    print_series(series_of(&metrics->places, "cluster", "partition"), of_places,
+                 COUNT_OF(of_places));
+    print_series(series_of(&metrics->gpus, NULL, "model"), of_gpus, COUNT_OF(of_gpus));
+    print_causes(&metrics->causes);
+    print_health(&metrics->health);
+    print_spool(now);
+    print_gauge("report_success", "1 if every capture could be read.", is_whole);
+    print_gauge("report_closed_users", "Users whose captures the report may not read.",
+                (int64_t)query->scan.users_closed);
+    print_gauge("report_timestamp_seconds", "When this report was made.", now);
+    if (query->period.since.known)
+        print_gauge("report_period_seconds", "The length of the period that it covers.",
+                    int_or(query->period.until, now) - query->period.since.value);
+}
+
+void metrics_free(struct metrics *metrics)
+{
+    tally_free(&metrics->places);
+    tally_free(&metrics->causes);
+    tally_free(&metrics->gpus);
+}

@@ -1,0 +1,36 @@
+/* All that the site's page is made from, gathered in one pass and in bounded memory. */
+#ifndef SRECEIPT_CLI_REPORT_OVERVIEW_H
+#define SRECEIPT_CLI_REPORT_OVERVIEW_H
+
+#include "cli/report/tally.h"
+
+enum facet {
+    FACET_HOURS, /* `key.id` is the hour of the run's end, counted from 1970 on the local clock */
+    FACET_KINDS, /* see gains.h */
+    FACET_USERS,
+    FACET_ACCOUNTS,
+    FACET_PARTITIONS,
+    FACET_CLUSTERS,
+    FACET_CAUSES,
+    FACET_GPUS,
+    FACET_PROGRAMS,
+    FACET_COUNT,
+};
+
+struct overview {
+    struct tally of[FACET_COUNT];
+    struct sums total;
+    maybe_int advise_since; /* older runs may come in brief, and advice does not rest on them */
+    bool has_pruned;        /* runs that are known only by their month */
+};
+
+void overview_begin(struct overview *overview, maybe_int advise_since);
+void overview_add(struct overview *overview, const struct run *run, const struct sums *sums);
+/* For a monthly total, of which `likeness` has what its runs had in common. */
+void overview_add_pruned(struct overview *overview, const struct run *likeness,
+                         const struct sums *sums);
+/* Puts every facet in order. */
+void overview_sort(struct overview *overview);
+void overview_free(struct overview *overview);
+
+#endif

@@ -1,0 +1,395 @@
+#include "cli/report/page.h"
+
+#include <unistd.h>
+
+#include "cli/env/terminal.h"
+#include "cli/env/users.h"
+#include "cli/report/coverage.h"
+#include "cli/report/gains.h"
+#include "cli/report/page_gains.h"
+#include "cli/report/page_look.h"
+#include "cli/report/page_table.h"
+#include "cli/report/page_trend.h"
+#include "shared/capture/cause.h"
+
+#define MAX_ROWS 50
+#define TITLE_COLUMNS 60
+#define LEADING_USERS 3
+
+static void add_name(struct prose *prose, const char *before, const char *name)
+{
+    prose_add(prose, "%s%s", before,
+              human_text(name, terminal_charset_for(name), TITLE_COLUMNS).text);
+}
+
+static struct prose title_of(const struct overview *overview, const struct query *query)
+{
+    static const struct {
+        size_t option;
+        const char *words;
+    } filters[] = {{QUERY_ACCOUNT, " in account "},
+                   {QUERY_PARTITION, " in partition "},
+                   {QUERY_NAME, " named "},
+                   {QUERY_STATE, " in state "}};
+    const char *const *options = query->invocation->options;
+    const struct tally *clusters = &overview->of[FACET_CLUSTERS];
+    const char *user = options[QUERY_ME] ? user_name(geteuid()) : options[QUERY_USER];
+    struct prose title = {"Jobs"};
+    if (user && !text_is(user, "all"))
+        add_name(&title, " of ", user);
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        if (options[filters[i].option])
+            add_name(&title, filters[i].words, options[filters[i].option]);
+    if (clusters->count == 1 && clusters->groups[0]->key.name)
+        add_name(&title, " on ", clusters->groups[0]->key.name);
+    return title;
+}
+
+static void add_concentration(struct prose *lead, const struct tally *users)
+{
+    double lost = 0, all = sums_lost(&users->total);
+    if (users->count <= (size_t)2 * LEADING_USERS || !(all > 0))
+        return;
+    for (size_t i = 0; i < LEADING_USERS; i++)
+        lost += sums_lost(&users->groups[i]->sums);
+    prose_add(lead, " %d of the %s users account for %s of what was lost.", LEADING_USERS,
+              human_count((int64_t)users->count).text, human_percent(lost / all).text);
+}
+
+static void print_lead(const struct overview *overview, const struct price *price)
+{
+    const struct sums *total = &overview->total;
+    maybe_real cpus = hours_efficiency(&total->waste.cpu),
+               gpus = hours_efficiency(&total->waste.gpu);
+    struct prose lead = {""};
+    if (cpus.known) {
+        prose_add(&lead, "Jobs used %s of the CPU time", human_percent(cpus.value).text);
+        if (gpus.known)
+            prose_add(&lead, " and %s of the GPU time", human_percent(gpus.value).text);
+        prose_add(&lead, " that they held.");
+    }
+    if (total->cost.wasted_money.known)
+        prose_add(&lead, " What they left unused cost about %s.",
+                  page_figure(total, SUM_COST_LOST, price).text);
+    add_concentration(&lead, &overview->of[FACET_USERS]);
+    fputs("<p class=\"lead\">", stdout);
+    html_escape(lead.text);
+    puts("</p>");
+}
+
+static void print_slice(const char *class, double share)
+{
+    if (share > 0)
+        printf("<i class=\"%s\" style=\"width:%.1f%%\"></i>", class, 100 * share);
+}
+
+struct tile {
+    const char *title;
+    const char *figure;
+    maybe_real good_share;
+    const char *good_class, *bad_class;
+    struct prose note;
+};
+
+static void print_tile(const struct tile *tile)
+{
+    printf("<div class=\"card\"><small>%s</small>", tile->title);
+    html_element("b", tile->figure);
+    if (tile->good_share.known) {
+        fputs("<div class=\"split\">", stdout);
+        print_slice(tile->good_class ? tile->good_class : "used", tile->good_share.value);
+        print_slice(tile->bad_class ? tile->bad_class : "lost", 1 - tile->good_share.value);
+        fputs("</div>", stdout);
+    }
+    html_element("small", tile->note.text);
+    puts("</div>");
+}
+
+static void print_hours_tile(const char *title, const struct hours *hours)
+{
+    struct short_text held = human_amount(hours->allocated.value);
+    struct tile tile = {.title = title, .figure = held.text, .good_share = hours_efficiency(hours)};
+    if (tile.good_share.known)
+        prose_add(&tile.note, "%s used", human_percent(tile.good_share.value).text);
+    else
+        prose_add(&tile.note, "use not measured");
+    if (hours->allocated.value > 0)
+        print_tile(&tile);
+}
+
+static void print_runs_tile(const struct sums *total)
+{
+    struct short_text runs = human_count(total->runs);
+    double failed = (double)total->failed / (double)total->runs;
+    struct tile tile = {"Runs", runs.text, known_real(1 - failed), "plain", "failed", {""}};
+    prose_add(&tile.note, "%s failed", human_percent(failed).text);
+    print_tile(&tile);
+}
+
+static void print_cost_tile(const struct sums *total, const struct price *price)
+{
+    const struct cost *cost = &total->cost;
+    struct inert_text money = page_figure(total, SUM_COST, price);
+    struct tile tile = {.title = "Cost", .figure = money.text};
+    if (cost->wasted_money.known && cost->money.value > 0) {
+        tile.good_share = known_real(1 - cost->wasted_money.value / cost->money.value);
+        prose_add(&tile.note, "%s lost", page_figure(total, SUM_COST_LOST, price).text);
+    }
+    if (cost->money.known)
+        print_tile(&tile);
+}
+
+static void print_energy_tile(const struct cost *cost)
+{
+    struct prose kwh = {""};
+    prose_add(&kwh, "%s kWh", human_amount(cost->kwh.value).text);
+    struct tile tile = {.title =
+                            cost->energy_basis == ENERGY_PARTIAL ? "Energy, at least" : "Energy",
+                        .figure = kwh.text};
+    if (cost->co2_kg.known)
+        prose_add(&tile.note, "%s of CO2", cost_co2_text(cost->co2_kg.value).text);
+    if (cost->kwh.known)
+        print_tile(&tile);
+}
+
+static void print_tiles(const struct sums *total, const struct price *price)
+{
+    puts("<div class=\"tiles\">");
+    print_runs_tile(total);
+    print_hours_tile("CPU-hours", &total->waste.cpu);
+    print_hours_tile("GPU-hours", &total->waste.gpu);
+    print_hours_tile("Memory, in GiB-hours", &total->waste.mem);
+    print_cost_tile(total, price);
+    print_energy_tile(&total->cost);
+    puts("</div>");
+}
+
+static void print_share(const char *class, double part, double whole)
+{
+    double share = whole > 0 ? part / whole : 0;
+    page_begin_cell("wide", share);
+    fputs("<div class=\"split\" title=\"", stdout);
+    html_escape(human_percent(share).text);
+    fputs("\">", stdout);
+    print_slice(class, share);
+    fputs("</div></td>", stdout);
+}
+
+static void print_share_of_runs(const struct group *group, const void *total)
+{
+    print_share("failed", (double)group->sums.runs, (double)((const struct sums *)total)->runs);
+}
+
+static void print_share_held(const struct group *group, const void *total)
+{
+    print_share("plain", sums_held(&group->sums), sums_held(total));
+}
+
+static void print_wait_bands(const struct group *group, const void *context)
+{
+    (void)context;
+    const struct waits *waits = &group->sums.waits;
+    double count = (double)max(1, waits->count);
+    page_begin_cell("wide", 1 - (double)waits->in_band[0] / count);
+    fputs("<div class=\"split\">", stdout);
+    for (size_t i = 0; i < WAIT_BAND_COUNT; i++)
+        if (waits->in_band[i])
+            printf("<i class=\"w%zu\" style=\"width:%.1f%%\" title=\"%s: %s\"></i>", i,
+                   100 * (double)waits->in_band[i] / count, wait_bands[i].words,
+                   human_count(waits->in_band[i]).text);
+    fputs("</div></td>", stdout);
+}
+
+static const char *cause_title(const char *word)
+{
+    static const char *const titles[CAUSE_COUNT] = {
+        [CAUSE_OUT_OF_MEMORY] = "Killed for memory",
+        [CAUSE_TIMEOUT] = "Ran out of time",
+        [CAUSE_CRASH] = "A program crashed",
+        [CAUSE_DISK_FULL] = "A disk or quota was full",
+        [CAUSE_EXCEPTION] = "An uncaught exception",
+        [CAUSE_COMMAND_NOT_FOUND] = "A command was not found",
+        [CAUSE_MODULE] = "A module was not found",
+        [CAUSE_LIBRARY] = "A library was not found",
+        [CAUSE_PERMISSION] = "Permission was denied",
+        [CAUSE_GPU_MEMORY] = "A GPU ran out of memory",
+        [CAUSE_JAVA_HEAP] = "Java's heap was full",
+        [CAUSE_ALLOCATION] = "Memory was refused",
+        [CAUSE_MPI] = "An MPI error",
+        [CAUSE_SUBCOMMAND] = "A workflow's rule failed",
+        [CAUSE_STEP] = "A step failed",
+        [CAUSE_SIGNAL] = "Ended by a signal",
+        [CAUSE_EXIT_CODE] = "An exit code, and no more is known",
+        [CAUSE_NOT_STARTED] = "It could not start",
+        [CAUSE_NODE] = "A node failed",
+        [CAUSE_DEADLINE] = "Its deadline passed",
+    };
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (titles[cause] && text_is(word, cause_words[cause]))
+            return titles[cause];
+    return word;
+}
+
+#define SUMS(...) ((const enum sum[]){__VA_ARGS__, SUM_COUNT})
+
+static struct page_table table_of(const struct tally *tally, const struct price *price,
+                                  const enum sum sums[])
+{
+    return (struct page_table){.tally = tally, .max_rows = MAX_ROWS, .price = price, .sums = sums};
+}
+
+static void print_trend(const struct overview *overview, const struct price *price)
+{
+    (void)price;
+    page_print_trend(overview);
+}
+
+static void print_causes(const struct overview *overview, const struct price *price)
+{
+    const struct tally *causes = &overview->of[FACET_CAUSES];
+    struct page_table table =
+        table_of(causes, price, SUMS(SUM_RUNS, SUM_CPU_HOURS, SUM_GPU_HOURS, SUM_COST));
+    table.words = cause_title;
+    table.last = (struct page_column){"Share of failures", print_share_of_runs, &causes->total};
+    page_print_table(&table);
+}
+
+static void print_partitions(const struct overview *overview, const struct price *price)
+{
+    struct page_table table =
+        table_of(&overview->of[FACET_PARTITIONS], price,
+                 SUMS(SUM_RUNS, SUM_CPU_HOURS, SUM_CPU_USED, SUM_MEAN_WAIT, SUM_LONGEST_WAIT));
+    table.last = (struct page_column){"Runs by their wait", print_wait_bands, NULL};
+    page_print_table(&table);
+    fputs("<p class=\"about legend\">", stdout);
+    for (size_t i = 0; i < WAIT_BAND_COUNT; i++)
+        printf("<span><i class=\"key w%zu\"></i>%s</span> ", i, wait_bands[i].words);
+    puts("</p>");
+}
+
+static void print_gpus(const struct overview *overview, const struct price *price)
+{
+    struct page_table table = table_of(&overview->of[FACET_GPUS], price,
+                                       SUMS(SUM_RUNS, SUM_GPU_HOURS, SUM_GPU_USED, SUM_GPU_LOST,
+                                            SUM_MEAN_WAIT, SUM_COST_LOST, SUM_KWH));
+    page_print_table(&table);
+}
+
+static void print_programs(const struct overview *overview, const struct price *price)
+{
+    const struct tally *programs = &overview->of[FACET_PROGRAMS];
+    struct page_table table = table_of(
+        programs, price, SUMS(SUM_RUNS, SUM_CPU_HOURS, SUM_CPU_USED, SUM_GPU_HOURS, SUM_GPU_USED));
+    table.unknown = "not recorded";
+    table.last =
+        (struct page_column){"Share of all that was held", print_share_held, &programs->total};
+    page_print_table(&table);
+}
+
+static void print_totals(const struct tally *tally, const struct price *price)
+{
+    struct page_table table =
+        table_of(tally, price,
+                 SUMS(SUM_RUNS, SUM_FAILED, SUM_CPU_HOURS, SUM_CPU_USED, SUM_GPU_HOURS,
+                      SUM_GPU_USED, SUM_GIB_USED, SUM_COST, SUM_COST_LOST, SUM_KWH, SUM_CO2));
+    page_print_table(&table);
+}
+
+static void print_accounts(const struct overview *overview, const struct price *price)
+{
+    print_totals(&overview->of[FACET_ACCOUNTS], price);
+}
+
+static void print_clusters(const struct overview *overview, const struct price *price)
+{
+    print_totals(&overview->of[FACET_CLUSTERS], price);
+}
+
+static const struct section {
+    const char *id, *title, *about;
+    enum facet facet;
+    size_t min_groups;
+    void (*print)(const struct overview *overview, const struct price *price);
+} sections[] = {
+    {"trend", "Use over time", NULL, FACET_HOURS, 1, print_trend},
+    {"users", "Users with most to gain",
+     "Those who left most unused come first, each with the sbatch options for the costliest work "
+     "that a request can mend.",
+     FACET_USERS, 2, page_print_users},
+    {"work", "Work with most to gain",
+     "The options are for the job's #SBATCH lines. They allow for the most that any recent run "
+     "needed, "
+     "and a run that failed never lowers one.",
+     FACET_KINDS, 1, page_print_kinds},
+    {"failures", "Failures",
+     "The hours are all that these runs held. A run that was cancelled did not fail.", FACET_CAUSES,
+     1, print_causes},
+    {"waits", "Queue waits", "A wait begins when the job is free to start.", FACET_PARTITIONS, 1,
+     print_partitions},
+    {"gpus", "GPUs", "A GPU counts as used while it is busy with any work.", FACET_GPUS, 1,
+     print_gpus},
+    {"programs", "Programs", "A program answers for what its job held while it ran.",
+     FACET_PROGRAMS, 1, print_programs},
+    {"accounts", "Accounts", NULL, FACET_ACCOUNTS, 2, print_accounts},
+    {"clusters", "Clusters", NULL, FACET_CLUSTERS, 2, print_clusters},
+};
+
+static bool is_shown(const struct section *section, const struct overview *overview)
+{
+    return overview->of[section->facet].count >= section->min_groups;
+}
+
+static void print_sections(const struct overview *overview, const struct price *price)
+{
+    const struct section *end = sections + COUNT_OF(sections);
+    fputs("<nav>", stdout);
+    for (const struct section *section = sections; section < end; section++)
+        if (is_shown(section, overview))
+            printf("<a href=\"#%s\">%s</a>", section->id, section->title);
+    puts("</nav>");
+    for (const struct section *section = sections; section < end; section++) {
+        if (!is_shown(section, overview))
+            continue;
+        printf("<section id=\"%s\"><h2>%s</h2>\n", section->id, section->title);
+        if (section->about)
+            printf("<p class=\"about\">%s</p>\n", section->about);
+        section->print(overview, price);
+        puts("</section>");
+    }
+}
+
+static void print_footer(const struct overview *overview)
+{
+    printf("<footer>Hours are those that jobs held. Used and lost cover only what was measured, "
+           "and memory counts as used up to each run's peak. To rank losses, a GPU-hour counts as "
+           "%d CPU-hours and a GiB-hour as %g. ",
+           WASTE_GPU_WEIGHT, WASTE_GIB_WEIGHT);
+    if (overview->of[FACET_KINDS].has_dropped || overview->of[FACET_PROGRAMS].has_dropped)
+        fputs("There were too many kinds of work or programs to follow them all, so the figures of "
+              "each may lack its first few runs. ",
+              stdout);
+    if (overview->advise_since.known)
+        printf("Advice rests on the period's last %d days. ", GAINS_DAYS);
+    if (overview->has_pruned)
+        fputs("Pruned runs have no kind of work, cause, wait, GPU model or program. ", stdout);
+    printf("Made by sreceipt " SRECEIPT_VERSION " at %s.</footer>\n",
+           human_moment(time(NULL)).text);
+}
+
+void page_print(const struct overview *overview, const struct query *query,
+                const struct policy *policy, bool is_whole)
+{
+    struct prose title = title_of(overview, query);
+    html_begin_with(title.text, &page_look);
+    html_element("h1", title.text);
+    fputs("<p class=\"about\">", stdout);
+    html_escape(coverage_of(query, overview->total.runs > 0).text);
+    puts(is_whole ? "</p>" : " <span class=\"bad\">Some captures could not be read.</span></p>");
+    if (overview->total.runs) {
+        print_lead(overview, &policy->price);
+        print_tiles(&overview->total, &policy->price);
+        print_sections(overview, &policy->price);
+    }
+    print_footer(overview);
+    html_end_with(&page_look);
+}

@@ -1,0 +1,78 @@
+#include "cli/report/page_look.h"
+
+static const char style_sheet[] =
+    ":root{--ground:#f5f6f8;--line:#dfe3e8;--lost:#f0a73a;--unseen:#c5cbd3;--plain:#8da2bb;"
+    "--w0:#2f6fba;--w1:#7ba7dc;--w2:#c6d8ef;--w3:#f6d08f;--w4:#f0a73a;--w5:#c62828}\n"
+    "@media screen and (prefers-color-scheme:dark){:root{--ground:#0d0f12;--paper:#171b20;"
+    "--line:#2b323a;--fill:#4f93e3;--lost:#dd9a35;--unseen:#4a525c;--plain:#596e87;--w0:#4f93e3;"
+    "--w1:#3b6aa3;--w2:#33485f;--w3:#8a6a35;--w4:#dd9a35;--w5:#ff7b72}}\n"
+    "body{max-width:72rem;background:var(--ground);font-size:15px;overflow-wrap:break-word}\n"
+    "h1{font-size:2rem;line-height:1.2;letter-spacing:-.02em;margin:.2rem 0 .6rem;"
+    "overflow-wrap:anywhere}h2{font-size:1.25rem;margin:0 0 .2rem}\n"
+    "section,section+section{border:0;margin-top:2.4rem}\n"
+    ".about,footer,small{color:var(--soft)}.about{margin:.3rem 0 .8rem}small{display:block}\n"
+    ".lead{font-size:1.15rem;margin:0 0 1rem;max-width:58rem}\n"
+    "footer{margin:2.4rem 0;font-size:.85rem;max-width:52rem}b{margin:0;font-weight:600}\n"
+    "nav{display:flex;flex-wrap:wrap;gap:.2rem 1.2rem;margin-top:1rem}\n"
+    "nav a{color:var(--fill);text-decoration:none}nav a:hover{text-decoration:underline}\n"
+    ".card{background:var(--paper);border:1px solid var(--line);border-radius:10px;"
+    "padding:.8rem 1rem}\n"
+    ".tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(9.5rem,1fr));gap:.8rem}\n"
+    ".tiles b{display:block;font-size:1.6rem;line-height:1.25;letter-spacing:-.02em}\n"
+    ".tiles .split{margin:.35rem 0;height:.4rem}\n"
+    ".split{display:flex;height:.75rem;border-radius:3px;overflow:hidden;background:var(--well)}\n"
+    ".plots{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(24rem,100%),1fr));"
+    "gap:.8rem}\n"
+    "figcaption{display:flex;flex-wrap:wrap;gap:0 .9rem;align-items:baseline;margin-bottom:.4rem}"
+    "figcaption b{margin-right:auto}figcaption span,.legend{font-size:.85rem}\n"
+    ".legend span{margin-right:1rem;white-space:nowrap}\n"
+    ".key{display:inline-block;width:.65rem;height:.65rem;border-radius:2px;margin-right:.3rem}\n"
+    ".used{--c:var(--fill)}.lost{--c:var(--lost)}.unseen{--c:var(--unseen)}"
+    ".plain{--c:var(--plain)}.failed{--c:var(--bad)}.w0{--c:var(--w0)}.w1{--c:var(--w1)}"
+    ".w2{--c:var(--w2)}.w3{--c:var(--w3)}.w4{--c:var(--w4)}.w5{--c:var(--w5)}\n"
+    ".key,.split i{background:var(--c)}svg rect{fill:var(--c)}svg g:hover{opacity:.7}\n"
+    "svg .grid{stroke:var(--line)}svg text{font-size:11px}\n"
+    ".card.table{padding:0;max-height:46rem;overflow:auto}\n"
+    "table{width:100%;margin:0;font-variant-numeric:tabular-nums}\n"
+    "td,th{padding:.45rem .6rem}td:first-child,th:first-child{padding-left:1rem}"
+    "td:last-child,th:last-child{padding-right:1rem}td{border-top:1px solid var(--line)}\n"
+    "th,th.n{font-size:.8rem;line-height:1.25;white-space:normal;vertical-align:bottom;"
+    "position:sticky;top:0;background:var(--paper);box-shadow:0 1px var(--line)}\n"
+    "th button{all:unset;cursor:pointer}th button:focus-visible{outline:2px solid var(--fill)}\n"
+    "th:hover button,th[aria-sort]{color:var(--ink)}\n"
+    "th[aria-sort=ascending] button:after{content:'\\a0\\2191'}"
+    "th[aria-sort=descending] button:after{content:'\\a0\\2193'}\n"
+    ".name{font-weight:600;min-width:7rem;overflow-wrap:anywhere}.name small{font-weight:400}"
+    ".nil{color:var(--soft)}.wide{width:30%;min-width:9rem;vertical-align:middle}\n"
+    ".bar{width:2.6rem;height:.45rem;margin:0 0 .1rem .4rem;border-radius:3px;overflow:hidden;"
+    "background:var(--lost)}\n"
+    ".tell{font-size:.88rem;min-width:17rem}.tell div{margin-bottom:.2rem}"
+    ".tell span{color:var(--soft)}\n"
+    "code{font:.8rem ui-monospace,monospace;background:var(--well);border-radius:4px;"
+    "padding:.1rem .35rem;white-space:nowrap}.drop{color:var(--bad)}\n"
+    "@media print{body{max-width:none;margin:0;padding:0;background:none;zoom:.68;"
+    "print-color-adjust:exact;-webkit-print-color-adjust:exact}nav{display:none}"
+    ".card.table{max-height:none;overflow:visible}th,th.n{position:static}"
+    "tr,figure{break-inside:avoid}h2,h2+.about{break-after:avoid}}\n";
+
+/* A cell sorts by its data-v if it has one, and else by its text. */
+static const char script[] =
+    "for(const th of document.querySelectorAll('thead th')){"
+    "const button=document.createElement('button');"
+    "button.append(...th.childNodes);th.append(button);"
+    "button.onclick=()=>{"
+    "const body=th.closest('table').tBodies[0],rows=[...body.rows],"
+    "cell=row=>row.cells[th.cellIndex],numeric='v' in cell(rows[0]).dataset,"
+    "was=th.getAttribute('aria-sort'),down=was?was=='ascending':numeric;"
+    "for(const other of th.parentNode.cells)other.removeAttribute('aria-sort');"
+    "th.setAttribute('aria-sort',down?'descending':'ascending');"
+    "rows.sort((a,b)=>(down?-1:1)*(numeric?cell(a).dataset.v-cell(b).dataset.v:"
+    "cell(a).textContent.localeCompare(cell(b).textContent,'en',{numeric:true})));"
+    "body.append(...rows)}}";
+
+/* tests/cli/report.sh prints the hash that a changed script needs. */
+const struct html_extras page_look = {
+    .style_sheet = style_sheet,
+    .script = script,
+    .script_sha256 = "BIX+RdiVW6bknqI8alLiwYCadZ/ee0U6mjdSBGEXXyU=",
+};

@@ -1,0 +1,117 @@
+#include "cli/report/sums.h"
+
+#include "shared/run/failure.h"
+
+const struct wait_band wait_bands[WAIT_BAND_COUNT] = {
+    {60, "under a minute"},  {600, "1 to 10 minutes"},       {3600, "10 to 60 minutes"},
+    {21600, "1 to 6 hours"}, {SEC_PER_DAY, "6 to 24 hours"}, {INT64_MAX, "a day or more"},
+};
+
+const struct sum_column sum_columns[SUM_COUNT] = {
+    [SUM_RUNS] = {{"runs", "RUNS", CELL_COUNT}, "Runs"},
+    [SUM_FAILED] = {{"failed", "FAILED", CELL_COUNT}, "Failed"},
+    [SUM_CPU_HOURS] = {{"cpu_hours", "CPU-H", CELL_HOURS}, "CPU-hours"},
+    [SUM_CPU_USED] = {{"cpu_efficiency", "USED", CELL_RATIO}, "CPUs used"},
+    [SUM_CPU_LOST] = {{"cpu_hours_wasted", "LOST", CELL_HOURS}, "CPU-hours lost"},
+    [SUM_GPU_HOURS] = {{"gpu_hours", "GPU-H", CELL_HOURS}, "GPU-hours"},
+    [SUM_GPU_USED] = {{"gpu_utilisation", "USED", CELL_RATIO}, "GPUs used"},
+    [SUM_GPU_LOST] = {{"gpu_hours_wasted", "LOST", CELL_HOURS}, "GPU-hours lost"},
+    [SUM_GIB_HOURS] = {{"gib_hours", "GIB-H", CELL_HOURS}, "GiB-hours"},
+    [SUM_GIB_USED] = {{"mem_efficiency", "USED", CELL_RATIO}, "Memory used"},
+    [SUM_GIB_LOST] = {{"gib_hours_wasted", "LOST", CELL_HOURS}, "GiB-hours lost"},
+    [SUM_COST] = {{"cost", "COST", CELL_MONEY}, "Cost"},
+    [SUM_COST_LOST] = {{"cost_wasted", "LOST", CELL_MONEY}, "Cost lost"},
+    [SUM_KWH] = {{"energy_kwh", "KWH", CELL_HOURS}, "kWh"},
+    [SUM_CO2] = {{"co2_kg", "KG CO2", CELL_HOURS}, "kg of CO2"},
+    [SUM_ENERGY_BASIS] = {{"energy_basis", "BASIS", CELL_ID}, "Basis"},
+    [SUM_BILLING_HOURS] = {{"billing_hours", "BILLING-H", CELL_HOURS}, "Billing hours"},
+    [SUM_MEAN_WAIT] = {{"mean_queue_s", "MEAN WAIT", CELL_SECONDS}, "Mean wait"},
+    [SUM_LONGEST_WAIT] = {{"longest_queue_s", "LONGEST WAIT", CELL_SECONDS}, "Longest wait"},
+};
+
+static struct waits waits_of(maybe_int wait_s)
+{
+    if (!wait_s.known)
+        return (struct waits){0};
+    struct waits waits = {.count = 1, .total_s = (double)wait_s.value, .longest_s = wait_s};
+    size_t band = 0;
+    while (band + 1 < WAIT_BAND_COUNT && wait_s.value >= wait_bands[band].below_s)
+        band++;
+    waits.in_band[band] = 1;
+    return waits;
+}
+
+struct sums sums_of(const struct run *run, const struct policy *policy)
+{
+    return (struct sums){.runs = 1,
+                         .failed = run_has_failed(run),
+                         .waste = waste_of(run),
+                         .cost = cost_of(run, policy),
+                         .waits = waits_of(run->queue_s)};
+}
+
+void sums_add(struct sums *total, const struct sums *part)
+{
+    total->runs += part->runs;
+    total->failed += part->failed;
+    waste_add(&total->waste, &part->waste);
+    cost_add(&total->cost, &part->cost);
+    for (size_t i = 0; i < WAIT_BAND_COUNT; i++)
+        total->waits.in_band[i] += part->waits.in_band[i];
+    total->waits.count += part->waits.count;
+    total->waits.total_s += part->waits.total_s;
+    total->waits.longest_s = maybe_max(total->waits.longest_s, part->waits.longest_s);
+}
+
+double sums_held(const struct sums *sums)
+{
+    const struct waste *waste = &sums->waste;
+    return waste_cost(&(struct waste){.cpu.wasted = waste->cpu.allocated,
+                                      .gpu.wasted = waste->gpu.allocated,
+                                      .mem.wasted = waste->mem.allocated});
+}
+
+double sums_lost(const struct sums *sums)
+{
+    return waste_cost(&sums->waste);
+}
+
+/* Hours that nobody measured are not known to be lost, nor to be used. */
+static maybe_real hours_lost(const struct hours *hours)
+{
+    bool is_known = hours_efficiency(hours).known || !(hours->allocated.value > 0);
+    return is_known ? hours->wasted : UNKNOWN_REAL;
+}
+
+static maybe_int mean_wait(const struct waits *waits)
+{
+    return waits->count ? known_int((int64_t)(waits->total_s / (double)waits->count + 0.5))
+                        : UNKNOWN_INT;
+}
+
+struct cell sums_cell(const struct sums *sums, enum sum sum)
+{
+    const struct waste *waste = &sums->waste;
+    const struct cell cells[SUM_COUNT] = {
+        [SUM_RUNS].whole = known_int(sums->runs),
+        [SUM_FAILED].whole = known_int(sums->failed),
+        [SUM_CPU_HOURS].real = waste->cpu.allocated,
+        [SUM_CPU_USED].real = hours_efficiency(&waste->cpu),
+        [SUM_CPU_LOST].real = hours_lost(&waste->cpu),
+        [SUM_GPU_HOURS].real = waste->gpu.allocated,
+        [SUM_GPU_USED].real = hours_efficiency(&waste->gpu),
+        [SUM_GPU_LOST].real = hours_lost(&waste->gpu),
+        [SUM_GIB_HOURS].real = waste->mem.allocated,
+        [SUM_GIB_USED].real = hours_efficiency(&waste->mem),
+        [SUM_GIB_LOST].real = hours_lost(&waste->mem),
+        [SUM_COST].real = sums->cost.money,
+        [SUM_COST_LOST].real = sums->cost.wasted_money,
+        [SUM_KWH].real = sums->cost.kwh,
+        [SUM_CO2].real = sums->cost.co2_kg,
+        [SUM_ENERGY_BASIS].text = energy_basis_name(sums->cost.energy_basis),
+        [SUM_BILLING_HOURS].real = sums->cost.billing_hours,
+        [SUM_MEAN_WAIT].whole = mean_wait(&sums->waits),
+        [SUM_LONGEST_WAIT].whole = sums->waits.longest_s,
+    };
+    return cells[sum];
+}

@@ -1,0 +1,72 @@
+/* What a report knows of a group of runs, and the columns that show it. */
+#ifndef SRECEIPT_CLI_REPORT_SUMS_H
+#define SRECEIPT_CLI_REPORT_SUMS_H
+
+#include "cli/view/cell.h"
+#include "shared/run/cost.h"
+#include "shared/run/waste.h"
+
+struct wait_band {
+    int64_t below_s;
+    const char *words;
+};
+
+#define WAIT_BAND_COUNT 6
+extern const struct wait_band wait_bands[WAIT_BAND_COUNT];
+
+struct waits {
+    int64_t in_band[WAIT_BAND_COUNT];
+    int64_t count;
+    double total_s;
+    maybe_int longest_s;
+};
+
+/* A zeroed one is of no runs. */
+struct sums {
+    int64_t runs;
+    int64_t failed;
+    struct waste waste;
+    struct cost cost;
+    struct waits waits;
+};
+
+struct sums sums_of(const struct run *run, const struct policy *policy);
+void sums_add(struct sums *total, const struct sums *part);
+
+/* Both in CPU-hours, with the weights of waste_cost. */
+double sums_held(const struct sums *sums);
+double sums_lost(const struct sums *sums);
+
+enum sum {
+    SUM_RUNS,
+    SUM_FAILED,
+    SUM_CPU_HOURS,
+    SUM_CPU_USED,
+    SUM_CPU_LOST,
+    SUM_GPU_HOURS,
+    SUM_GPU_USED,
+    SUM_GPU_LOST,
+    SUM_GIB_HOURS,
+    SUM_GIB_USED,
+    SUM_GIB_LOST,
+    SUM_COST,
+    SUM_COST_LOST,
+    SUM_KWH,
+    SUM_CO2,
+    SUM_ENERGY_BASIS,
+    SUM_BILLING_HOURS,
+    SUM_MEAN_WAIT,
+    SUM_LONGEST_WAIT,
+    SUM_COUNT,
+};
+
+struct sum_column {
+    struct heading heading;
+    const char *page_title;
+};
+
+extern const struct sum_column sum_columns[SUM_COUNT];
+
+struct cell sums_cell(const struct sums *sums, enum sum sum);
+
+#endif
