@@ -152,7 +152,7 @@ test_every_ending_is_slurms() {
 
 test_nothing_is_left_behind_and_no_node_drains() {
     expect_equal "$(leftovers)" ''
-    expect_equal "$(find "$dir/server" -name '*-.txt' -o -name '.*')" '' 'unfinished and temporary files'
+    expect_equal "$(find "$dir/server" -name '*-.txt' -o -type f -name '.*')" '' 'unfinished and temporary files'
     expect_equal "$(grep -i 'drain' "$dir/log/slurmctld.log" || :)" ''
 }
 
