@@ -5,13 +5,13 @@
 #include "cli/options/near_miss.h"
 #include "cli/select/query.h"
 #include "cli/view/sorted_runs.h"
+#include "shared/run/failure.h"
 #include "shared/text/human.h"
 
 #define DEFAULT_DAYS 7
 #define MAX_COLUMNS 96
 #define NAME_COLUMNS 18
 
-#define FOR_PEOPLE "state,elapsed,time,cpu,mem"
 #define FOR_SPREADSHEETS                                                                          \
     "job,rawid,name,user,account,partition,state,exit,submit,start,end,elapsed,limit,nodes,cpus," \
     "gpus,memory,cputime,peak,read,write,oom,cpu,mem,gpu,cpuwaste,gpuwaste,memwaste"
@@ -84,6 +84,7 @@ struct listed {
     bool several_users;
     bool several_clusters;
     bool any_gpus;
+    bool any_failed_inside;
 };
 
 static void add_run(void *context, const struct run *run, size_t order)
@@ -99,14 +100,19 @@ static void add_run(void *context, const struct run *run, size_t order)
     listed->several_clusters |=
         run->cluster && strncmp(run->cluster, cluster->text, sizeof cluster->text - 1) != 0;
     listed->any_gpus |= run->gpu_utilisation.known;
+    listed->any_failed_inside = listed->any_failed_inside || run_failed_inside(run);
     sorted_runs_add(&listed->runs, run);
 }
 
-/* A column that would say the same in every row makes room for the others. */
-static void choose_for_people(struct chosen *chosen, const struct listed *listed)
+/* A column that would say the same in every row makes room for the others. The cause is there where
+ * a state alone would mislead. */
+static void choose_for_people(struct chosen *chosen, const struct listed *listed, const char *added)
 {
     choose(chosen, listed->several_clusters ? "job,cluster,name" : "job,name");
-    choose(chosen, listed->several_users ? "user," FOR_PEOPLE : FOR_PEOPLE);
+    choose(chosen, listed->several_users ? "user,state" : "state");
+    if (listed->any_failed_inside && !(added && strstr(added, "cause")))
+        choose(chosen, "cause");
+    choose(chosen, "elapsed,time,cpu,mem");
     if (listed->any_gpus)
         choose(chosen, "gpu");
 }
@@ -118,7 +124,7 @@ static void print_table(struct listed *listed, const struct invocation *invocati
     struct chosen chosen = {0};
     bool usual = !output || *output == '+';
     if (usual && format->is_for_people)
-        choose_for_people(&chosen, listed);
+        choose_for_people(&chosen, listed, output);
     else if (usual)
         choose_for_spreadsheets(&chosen);
     if (usual && !format->is_for_people && listed->several_clusters)

@@ -11,8 +11,9 @@
 #include "cli/read/store_scan.h"
 #include "cli/read/totals.h"
 #include "cli/select/dates.h"
+#include "shared/run/failure.h"
 
-/* A job whose step was killed for memory can end in any state. */
+/* A job whose step was killed for memory can end in any state, and one that failed as COMPLETED. */
 static bool is_in_a_state(const char *list, const struct run *run)
 {
     struct list_item item;
@@ -21,7 +22,8 @@ static bool is_in_a_state(const char *list, const struct run *run)
     while (list_next(&list, &item)) {
         const char *word = job_state_named(item.text)->word;
         if (text_is(word, run_state(run)) ||
-            (text_is(word, "OUT_OF_MEMORY") && run_was_killed_for_memory(run)))
+            (text_is(word, "OUT_OF_MEMORY") && run_was_killed_for_memory(run)) ||
+            (text_is(word, "FAILED") && run_failed_inside(run)))
             return true;
     }
     return false;

@@ -45,6 +45,8 @@ static const struct saved_field program_fields[] = {
     SAVED_MAYBES(struct program_usage, figures, figure_name),
     SAVED_MAYBE(struct program_usage, exit_code),
     SAVED_MAYBE(struct program_usage, exit_signal),
+    SAVED_MAYBE(struct program_usage, invocations),
+    SAVED_MAYBE(struct program_usage, last_status),
     SAVED_END,
 };
 

@@ -42,9 +42,14 @@ static void raise_peak(struct program_row *row, int64_t bytes)
 
 /* Neither a worker that its own program stopped nor the writer of a closed pipe has failed. A kill
  * for memory is noted apart. */
-static void note_ending(struct program_scan *scan, struct program_row *row, int wait_status,
+static void note_ending(struct program_scan *scan, struct program_row *row, maybe_int status,
                         bool is_worker)
 {
+    if (!is_worker)
+        program_row_note_invocation(row, status);
+    if (!status.known)
+        return;
+    int wait_status = (int)status.value;
     int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
     bool was_stopped =
         signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGKILL;
@@ -195,8 +200,7 @@ static void follow_gone(struct program_scan *scan, struct tracked_process *proce
     const struct tracked_process *parent =
         process_table_find(scan->processes, process->last.parent);
     bool is_worker = !process->is_task && parent && parent->program.row == link->row;
-    if (process->last.wait_status.known)
-        note_ending(scan, link->row, (int)process->last.wait_status.value, is_worker);
+    note_ending(scan, link->row, process->last.wait_status, is_worker);
     credit_gain(scan, process);
     move_last_interval(scan, process, reaper, orphans_us);
     /* The rest of what slurmstepd has reaped was done below this task. */
@@ -235,8 +239,9 @@ static void take_record(struct program_scan *scan, struct exit_record *record)
     struct program_row *row = add_unseen(scan, record->name, record->lifetime_us / 1000);
     raise_peak(row, record->high_water_bytes);
     const struct exit_record *parent = exit_batch_find(scan->exits, record->parent);
-    bool is_worker = parent ? text_is(parent->name, record->name) : ancestor->program.row == row;
-    note_ending(scan, row, record->wait_status, is_worker);
+    bool is_worker =
+        parent ? text_is(parent->name, record->name) : text_is(ancestor->last.name, record->name);
+    note_ending(scan, row, known_int(record->wait_status), is_worker);
     move(scan, reaper, row, FIGURE_CPU, record->cpu_us);
     move(scan, reaper, row, FIGURE_READ, record->read_bytes);
     move(scan, reaper, row, FIGURE_WRITE, record->write_bytes);

@@ -1,10 +1,11 @@
 #include "plugin/measure/program_table.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "shared/run/programs.h"
+#include "shared/slurm/exit_status.h"
 #include "shared/util/base.h"
 
 /* What makes a row worth as much as a second of CPU time. */
@@ -13,16 +14,9 @@
 /* /proc rounds times down to a tick, so this much CPU time is missing from any table. */
 #define ROUNDING_US (USEC_PER_SEC / 20)
 
-/* A helper that its script stops also ends by a signal. */
-static bool has_crashed(const struct program_usage *program)
-{
-    int64_t signal = program->exit_signal.value;
-    return program->oom_kills.value || (signal && signal != SIGTERM);
-}
-
 static int64_t weight(const struct program_usage *program)
 {
-    if (has_crashed(program))
+    if (program_was_killed(program))
         return INT64_MAX / 2 + program->cpu_us.value;
     bool lasted = program->end_s.value - program->start_s.value >= NOTABLE_SECONDS;
     return program->cpu_us.value + (lasted ? USEC_PER_SEC : 0) +
@@ -108,17 +102,20 @@ void program_row_note_span(struct program_row *row, int64_t from_ms, int64_t to_
     note_span(&row->usage, known_int(from_ms / 1000), known_int(max(from_ms, to_ms) / 1000));
 }
 
-/* A signal is worse than an exit code, and a crash is the worst signal. */
 void program_row_note_ending(struct program_row *row, int wait_status)
 {
-    struct program_usage *usage = &row->usage;
-    if (WIFSIGNALED(wait_status) && !(usage->exit_signal.value && has_crashed(usage))) {
-        usage->exit_code = known_int(0);
-        usage->exit_signal = known_int(WTERMSIG(wait_status));
-    } else if (!usage->exit_signal.value) {
-        usage->exit_code = maybe_max(usage->exit_code, known_int(WEXITSTATUS(wait_status)));
-        usage->exit_signal = known_int(0);
-    }
+    bool signalled = WIFSIGNALED(wait_status);
+    program_keep_worse_ending(&row->usage, known_int(signalled ? 0 : WEXITSTATUS(wait_status)),
+                              known_int(signalled ? WTERMSIG(wait_status) : 0));
+}
+
+void program_row_note_invocation(struct program_row *row, maybe_int wait_status)
+{
+    int status = (int)wait_status.value;
+    row->usage.invocations = known_int(row->usage.invocations.value + 1);
+    row->usage.last_status = wait_status;
+    row->usage.last_status.value =
+        WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 static int by_weight(const void *left, const void *right)
@@ -175,10 +172,13 @@ void program_table_report(const struct program_table *table, struct node_usage *
         match_cpu(rows, count, &others, usage->cpu_us.value);
     if (others.cpu_us.value || others.processes.value)
         rows[count++] = others;
-    /* Processes that were forked share pages, which each of them counts. */
-    for (size_t i = 0; i < count && usage->mem_peak_bytes.known; i++)
-        rows[i].mem_peak_bytes.value =
-            min(rows[i].mem_peak_bytes.value, usage->mem_peak_bytes.value);
+    /* Processes that were forked share pages, which each of them counts. One that was seen only as
+     * it died had given its memory back. */
+    for (size_t i = 0; i < count; i++) {
+        maybe_int *peak = &rows[i].mem_peak_bytes;
+        peak->known &= peak->value > 0;
+        peak->value = min(peak->value, int_or(usage->mem_peak_bytes, INT64_MAX));
+    }
     usage->programs = rows;
     usage->program_count = count;
 }

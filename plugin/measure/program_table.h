@@ -41,6 +41,8 @@ void program_table_end_scan(struct program_table *table, bool ends_round);
 
 void program_row_note_span(struct program_row *row, int64_t from_ms, int64_t to_ms);
 void program_row_note_ending(struct program_row *row, int wait_status);
+/* A process has ended that was not one of the program's own workers. */
+void program_row_note_invocation(struct program_row *row, maybe_int wait_status);
 
 /* Gives `usage` the rows that matter most. They add up to its CPU time, which must be set. */
 void program_table_report(const struct program_table *table, struct node_usage *usage,

@@ -53,6 +53,9 @@ struct program_usage {
 #include "shared/capture/figure_members.def"
     maybe_int exit_code; /* with exit_signal, of its worst process; unknown if none was seen */
     maybe_int exit_signal;
+    /* Its workers, which it started itself, are no invocations. One counts once it has ended. */
+    maybe_int invocations;
+    maybe_int last_status; /* of the last invocation, as a shell would give it */
 };
 
 enum gpu_sharing {

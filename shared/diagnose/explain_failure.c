@@ -2,11 +2,10 @@
 
 #include "shared/diagnose/explain.h"
 #include "shared/run/failure.h"
+#include "shared/slurm/exit_status.h"
 #include "shared/text/human.h"
 
 #define NAME_COLUMNS 40
-#define SIGNAL_KILL 9
-#define EXIT_OF_TIMEOUT 124
 
 /* A cause without a row has only its exit status to tell of it. */
 static const struct {

@@ -4,6 +4,7 @@
 
 #include "shared/diagnose/log_lines.h"
 #include "shared/diagnose/signatures.h"
+#include "shared/slurm/exit_status.h"
 #include "shared/util/base.h"
 #include "shared/util/units.h"
 
@@ -19,9 +20,6 @@
 /* Open MPI puts each of its messages, which are up to this long, between two rules. */
 #define BOX_RULE_LENGTH 74
 #define BOX_LINES 40
-
-#define EXIT_NOT_EXECUTABLE 126
-#define EXIT_NOT_FOUND 127
 
 /* The lines of one failure, from the program's own to those of its launchers. */
 struct episode {

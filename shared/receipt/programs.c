@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "shared/run/programs.h"
+#include "shared/slurm/exit_status.h"
 #include "shared/text/prose.h"
 
 #define MAX_ROWS 40
@@ -44,6 +45,8 @@ struct short_text result_in_words(maybe_int oom_kills, maybe_int exit_signal, ma
     struct short_text words = {""};
     if (int_or(oom_kills, 0))
         return (struct short_text){"out of memory"};
+    if (int_or(exit_signal, 0) == SIGNAL_TERM)
+        return (struct short_text){"stopped"};
     if (int_or(exit_signal, 0))
         snprintf(words.text, sizeof words.text, "signal %" PRId64, exit_signal.value);
     else if (int_or(exit_code, 0))
@@ -63,7 +66,7 @@ static double importance(const struct run *run, const struct program_usage *prog
 {
     if (text_is(program->name, PROGRAM_OTHERS))
         return -1;
-    bool killed = int_or(program->oom_kills, 0) || int_or(program->exit_signal, 0);
+    bool killed = program_was_killed(program);
     maybe_int lasted = known_int(program->end_s.value - program->start_s.value);
     return 10 * killed + 0.2 * program_has_failed(program) + share(program->cpu_us, run->cpu_us) +
            share(program->mem_peak_bytes, run->mem_peak_bytes) +

@@ -13,7 +13,8 @@ void programs_write(FILE *out, const struct run *run, size_t max_rows,
 /* The most rows that a receipt's table should have, if it is to take that many lines. */
 size_t programs_rows_in(int64_t lines);
 
-/* How a step or program ended: "ok", "exit 3", "signal 11" or "out of memory". Empty if unknown. */
+/* How a step or program ended: "ok", "exit 3", "signal 11", "stopped" or "out of memory". Empty if
+ * unknown. */
 struct short_text result_in_words(maybe_int oom_kills, maybe_int exit_signal, maybe_int exit_code);
 
 #endif

@@ -2,25 +2,7 @@
 
 #include <ctype.h>
 
-/* The numbers are Linux's on x86 and Arm, whatever machine reads the capture. */
-enum {
-    SIGNAL_INT = 2,
-    SIGNAL_ILL = 4,
-    SIGNAL_ABRT = 6,
-    SIGNAL_BUS = 7,
-    SIGNAL_FPE = 8,
-    SIGNAL_KILL = 9,
-    SIGNAL_SEGV = 11,
-    SIGNAL_TERM = 15,
-    SIGNAL_LAST = 31,
-    SIGNAL_NOT_STARTED = 53, /* Slurm's own, for a launch that failed */
-};
-
-enum {
-    EXIT_NOT_EXECUTABLE = 126,
-    EXIT_NOT_FOUND = 127,
-    EXIT_SIGNAL_BASE = 128,
-};
+#include "shared/slurm/exit_status.h"
 
 /* A briefer program is more likely a test in the script than its work. */
 #define MAIN_PROGRAM_MIN_CPU_US USEC_PER_SEC
@@ -106,20 +88,47 @@ const struct program_usage *run_main_program(const struct run *run)
     return hardly_computed && lasting_count == 1 ? lasting : NULL;
 }
 
-/* A row has the worst ending of its processes. Of several, the one that failed may have been tried
- * again, or have been a worker that its parent stopped. */
+/* A success if it had several invocations: the one that failed may have been tried again. */
+static struct termination ending_of(const struct program_usage *program)
+{
+    if (int_or(program->processes, 0) == 1)
+        return termination_of(program->exit_code, program->exit_signal);
+    bool ran_once = int_or(program->invocations, 0) == 1;
+    return termination_of(ran_once ? program->last_status : UNKNOWN_INT, UNKNOWN_INT);
+}
+
 static bool has_died(const struct run *run, const struct program_usage *program)
 {
     static const char *const answer_by_status[] = {"grep", "egrep", "fgrep", "rg",
                                                    "diff", "cmp",   NULL};
-    struct termination status = termination_of(program->exit_code, program->exit_signal);
-    if (int_or(program->processes, 0) != 1)
-        return false;
+    struct termination status = ending_of(program);
     if (status.signal)
         return is_crash(status);
     bool was_work =
         int_or(program->cpu_us, 0) >= MAIN_PROGRAM_MIN_CPU_US || lasted_most_of(run, program);
     return status.code && was_work && !is_one_of(program, answer_by_status);
+}
+
+static bool some_rank_exited_with(const struct run *run, int64_t code)
+{
+    for (size_t i = 0; i < run->program_count; i++)
+        if (!program_only_waits(&run->programs[i]) && int_or(run->programs[i].exit_code, 0) == code)
+            return true;
+    return false;
+}
+
+/* mpirun speaks for its ranks. But it also exits with 1 when a script stops it on purpose. */
+static const struct program_usage *failed_launcher(const struct run *run)
+{
+    static const char *const launchers[] = {"mpirun", "mpiexec", NULL};
+    for (size_t i = 0; i < run->program_count; i++) {
+        const struct program_usage *program = &run->programs[i];
+        if (is_one_of(program, launchers) && has_died(run, program) &&
+            lasted_most_of(run, program) &&
+            (ending_of(program).code != 1 || some_rank_exited_with(run, 1)))
+            return program;
+    }
+    return NULL;
 }
 
 bool step_is_numbered(const struct step_usage *step)
@@ -156,11 +165,10 @@ struct inner_failure run_inner_failure(const struct run *run)
 {
     const struct program_usage *program = run_main_program(run);
     if (!program || !has_died(run, program))
+        program = failed_launcher(run);
+    if (!program)
         return failed_step(run);
-    return (struct inner_failure){.found = true,
-                                  .status =
-                                      termination_of(program->exit_code, program->exit_signal),
-                                  .program = program};
+    return (struct inner_failure){.found = true, .status = ending_of(program), .program = program};
 }
 
 /* Runtimes abort once they have printed an error of their own, which then says more than the signal
@@ -231,6 +239,11 @@ bool run_ran_nothing(const struct run *run)
 bool run_has_failed(const struct run *run)
 {
     return run_cause(run) != CAUSE_NONE;
+}
+
+bool run_failed_inside(const struct run *run)
+{
+    return run_is(run, "COMPLETED") && run_has_failed(run);
 }
 
 bool run_succeeded(const struct run *run)

@@ -9,6 +9,8 @@
 bool run_succeeded(const struct run *run);
 /* It went wrong, even if its script exited with 0. A run that was cancelled or requeued did not. */
 bool run_has_failed(const struct run *run);
+/* It went wrong, but Slurm calls it COMPLETED. */
+bool run_failed_inside(const struct run *run);
 
 /* CAUSE_NONE unless it failed. */
 enum cause run_cause(const struct run *run);
@@ -24,7 +26,7 @@ struct termination termination_of(maybe_int code, maybe_int signal);
 struct inner_failure {
     bool found;
     struct termination status;
-    const struct program_usage *program; /* if it was the main program */
+    const struct program_usage *program; /* if it was the main program, or mpirun */
     const struct step_usage *step;       /* if it was a step, and the capture lists it */
 };
 struct inner_failure run_inner_failure(const struct run *run);

@@ -2,20 +2,35 @@
 
 #include <stdlib.h>
 
+#include "shared/slurm/exit_status.h"
+
 bool program_has_failed(const struct program_usage *program)
 {
     return int_or(program->oom_kills, 0) || int_or(program->exit_signal, 0) ||
            int_or(program->exit_code, 0);
 }
 
-/* A signal is worse than an exit code, and that is worse than success or no known ending. */
-static int severity(const struct program_usage *program)
+bool program_was_killed(const struct program_usage *program)
 {
-    if (int_or(program->exit_signal, 0))
-        return 3;
-    if (int_or(program->exit_code, 0))
-        return 2;
-    return program->exit_code.known;
+    int64_t signal = int_or(program->exit_signal, 0);
+    return int_or(program->oom_kills, 0) || (signal && signal != SIGNAL_TERM);
+}
+
+/* When one rank fails its launcher stops the others, whose ending must not hide the first's. */
+static int severity(maybe_int code, maybe_int signal)
+{
+    if (int_or(signal, 0))
+        return signal.value == SIGNAL_TERM ? 2 : 4;
+    return int_or(code, 0) ? 3 : code.known;
+}
+
+void program_keep_worse_ending(struct program_usage *program, maybe_int code, maybe_int signal)
+{
+    int worse = severity(code, signal) - severity(program->exit_code, program->exit_signal);
+    if (worse > 0 || (!worse && code.value > program->exit_code.value)) {
+        program->exit_code = code;
+        program->exit_signal = signal;
+    }
 }
 
 static maybe_int smaller(maybe_int a, maybe_int b)
@@ -36,10 +51,10 @@ static void absorb(struct program_usage *total, const struct program_usage *part
         total->figures[figure] =
             figure_combine_nodes(figure, total->figures[figure], part->figures[figure]);
     total->oom_kills = oom_kills; /* a kill on one node stands, whatever the others know */
-    if (severity(part) > severity(total)) {
-        total->exit_code = part->exit_code;
-        total->exit_signal = part->exit_signal;
-    }
+    program_keep_worse_ending(total, part->exit_code, part->exit_signal);
+    /* A node on which it has not ended has an invocation too. */
+    total->invocations = known_int(int_or(total->invocations, 1) + int_or(part->invocations, 1));
+    total->last_status = UNKNOWN_INT;
 }
 
 static int by_name(const void *left, const void *right)

@@ -199,7 +199,7 @@ TEST(exit_records_name_brief_programs_of_this_job_alone)
     assert_known(program_named(&usage, SCRIPT)->read_bytes, 0);
 }
 
-static int64_t signal_of_pool(int workers_status)
+static struct program_usage pool_ending(int parents_status, int workers_status)
 {
     metered_begin(SOURCE_CGROUP_V2);
     struct kernel_process parent = metered_child(CHILD, TASK, "/usr/bin/python3 pool.py");
@@ -209,23 +209,47 @@ static int64_t signal_of_pool(int workers_status)
     kernel_set_process(&parent);
     run_for_a_second(&worker, 0);
     const struct exit_record records[] = {
-        {CHILD, TASK, .name = "python3"},
+        {CHILD, TASK, parents_status, .name = "python3"},
         {CHILD + 1, CHILD, workers_status, .is_fork = true, .name = "python3"},
         {CHILD + 2, TASK, SIGPIPE, .name = "zcat"},
+        {CHILD + 3, CHILD, SIGTERM, .name = "python3"}, /* spawned, and too brief to be seen */
     };
     deliver_records(records, COUNT_OF(records));
     metered_reap(&parent, &worker);
     metered_reap(&metered.task, &parent);
     struct node_usage usage = metered_end(0);
     assert_unknown(program_named(&usage, "zcat")->exit_signal);
-    return int_or(program_named(&usage, "python3 pool.py")->exit_signal, -1);
+    assert_unknown(program_named(&usage, "python3")->exit_signal);
+    return *program_named(&usage, "python3 pool.py");
 }
 
 TEST(a_worker_that_is_stopped_is_no_failure_but_one_that_crashes_is)
 {
-    assert_int_equal(signal_of_pool(SIGTERM), 0);
-    assert_int_equal(signal_of_pool(SIGKILL), 0);
-    assert_int_equal(signal_of_pool(SIGSEGV), SIGSEGV);
+    assert_known(pool_ending(0, SIGTERM).exit_signal, 0);
+    assert_known(pool_ending(0, SIGKILL).exit_signal, 0);
+    assert_known(pool_ending(0, SIGSEGV).exit_signal, SIGSEGV);
+}
+
+TEST(a_programs_own_ending_is_kept_apart_from_its_workers)
+{
+    struct program_usage coped = pool_ending(0, W_EXITCODE(1, 0));
+    assert_known(coped.exit_code, 1);
+    assert_known(coped.invocations, 1);
+    assert_known(coped.last_status, 0);
+    assert_known(pool_ending(W_EXITCODE(3, 0), SIGTERM).last_status, 3);
+    assert_known(pool_ending(SIGSEGV, 0).last_status, 139);
+}
+
+TEST(ranks_that_were_stopped_do_not_hide_the_one_that_failed)
+{
+    struct program_row ranks = {0};
+    program_row_note_ending(&ranks, SIGTERM);
+    program_row_note_ending(&ranks, W_EXITCODE(2, 0));
+    program_row_note_ending(&ranks, SIGTERM);
+    assert_known(ranks.usage.exit_code, 2);
+    assert_known(ranks.usage.exit_signal, 0);
+    program_row_note_ending(&ranks, SIGSEGV);
+    assert_known(ranks.usage.exit_signal, SIGSEGV);
 }
 
 TEST(the_table_is_bounded_and_adds_up_whatever_a_job_runs)
@@ -352,6 +376,8 @@ int main(void)
         CASE(a_program_that_is_killed_with_its_script_keeps_its_last_moments),
         CASE(exit_records_name_brief_programs_of_this_job_alone),
         CASE(a_worker_that_is_stopped_is_no_failure_but_one_that_crashes_is),
+        CASE(a_programs_own_ending_is_kept_apart_from_its_workers),
+        CASE(ranks_that_were_stopped_do_not_hide_the_one_that_failed),
         CASE(the_table_is_bounded_and_adds_up_whatever_a_job_runs),
         CASE(programs_can_be_turned_off),
         CASE(a_kill_names_its_victim_unless_that_is_in_doubt),

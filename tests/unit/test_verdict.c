@@ -77,6 +77,36 @@ TEST(a_main_program_that_hardly_computed_is_known_by_how_long_it_ran)
     assert_string_equal(cause_of(job), "");
 }
 
+TEST(a_program_with_workers_failed_only_if_it_ran_once_and_failed_itself)
+{
+    struct snapshot job = healthy();
+    struct program_usage *pool = add_program(&job, "python pool.py");
+    pool->processes = known_int(9);
+    pool->exit_code = pool->invocations = pool->last_status = known_int(1);
+    assert_contains(said_of(job), "but python pool.py failed (exit code 1).");
+    pool->invocations = known_int(2);
+    assert_string_equal(cause_of(job), "");
+    pool->invocations = known_int(1);
+    pool->last_status = known_int(0);
+    assert_string_equal(cause_of(job), "");
+}
+
+TEST(mpirun_speaks_for_its_ranks_unless_the_script_may_have_stopped_it)
+{
+    struct snapshot job = healthy();
+    add_program(&job, "solver")->processes = known_int(8);
+    struct program_usage *launcher = add_program(&job, "mpirun"), *ranks = launcher - 1;
+    launcher->cpu_us = known_int(0);
+    launcher->exit_code = known_int(3);
+    assert_contains(said_of(job), "but mpirun failed (exit code 3).");
+    launcher->exit_code = known_int(1);
+    ranks->exit_signal = known_int(15);
+    assert_string_equal(cause_of(job), "");
+    ranks->exit_signal = known_int(0);
+    ranks->exit_code = known_int(1);
+    assert_string_equal(cause_of(job), "exit-code");
+}
+
 TEST(a_failure_names_the_program_only_if_the_script_passed_its_status_on)
 {
     struct snapshot job = ended_as("FAILED", "2:0");
@@ -155,6 +185,8 @@ int main(void)
         CASE(a_heap_or_a_gpu_that_ran_out_is_not_cured_by_mem),
         CASE(a_script_that_exits_with_0_after_a_failure_did_not_succeed),
         CASE(a_main_program_that_hardly_computed_is_known_by_how_long_it_ran),
+        CASE(a_program_with_workers_failed_only_if_it_ran_once_and_failed_itself),
+        CASE(mpirun_speaks_for_its_ranks_unless_the_script_may_have_stopped_it),
         CASE(a_failure_names_the_program_only_if_the_script_passed_its_status_on),
         CASE(a_minor_program_a_search_or_a_stopped_helper_is_no_failure),
         CASE(a_kill_for_memory_names_its_victim_and_where_the_memory_was),

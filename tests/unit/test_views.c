@@ -44,6 +44,15 @@ TEST(a_receipt_names_the_script_and_the_log_and_keeps_the_end_of_a_long_path)
     assert_string_equal(human_path("no-folder-but-long", CHARSET_ASCII, 10).text, "no-fold...");
 }
 
+TEST(a_list_shows_and_finds_a_failure_behind_an_exit_with_0)
+{
+    struct snapshot job = healthy();
+    assert_lacks(sreceipt("list -", written(&job)), "CAUSE");
+    assert_lacks(sreceipt("list --state FAILED --csv -", written(&job)), "COMPLETED");
+    job.logged_cause.cause = CAUSE_EXCEPTION;
+    assert_contains(sreceipt("list --state FAILED -", written(&job)), "COMPLETED  exception");
+}
+
 TEST(a_chart_has_a_time_axis_and_tells_zero_from_a_little)
 {
     struct snapshot job = healthy();
@@ -209,6 +218,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_receipt_names_the_script_and_the_log_and_keeps_the_end_of_a_long_path),
+        CASE(a_list_shows_and_finds_a_failure_behind_an_exit_with_0),
         CASE(a_chart_has_a_time_axis_and_tells_zero_from_a_little),
         CASE(memory_that_is_not_heap_is_named_and_a_few_libraries_are_not),
         CASE(kernel_time_storage_and_major_faults_are_named_where_they_are_large),
