@@ -5,6 +5,7 @@
 #include "cli/env/message.h"
 #include "cli/options/comma_list.h"
 #include "shared/receipt/programs.h"
+#include "shared/run/failure.h"
 
 #define MAX_NODES 8
 #define MAX_ROWS 16
@@ -104,6 +105,41 @@ static struct cell result_of(const struct row_kind *kind, const void *row)
                                                      key_number(key_named(kind, "exit"), row))};
 }
 
+/* Slurm's names for the steps that no srun started mean nothing to most users. */
+static struct step_usage in_plain_words(struct step_usage step)
+{
+    static const char *const names[][2] = {{"batch", PROGRAM_JOB_SCRIPT},
+                                           {"extern", "ssh sessions"},
+                                           {"interactive", "salloc's shell"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (text_is(step.id, names[i][0])) {
+            snprintf(step.name, sizeof step.name, "%s", names[i][1]);
+            snprintf(step.id, sizeof step.id, "-");
+        }
+    }
+    return step;
+}
+
+/* Slurm keeps a step on each node for logins, whether or not there are any. */
+static bool is_worth_a_row(const struct step_usage *step)
+{
+    return !text_is(step->id, "extern") || int_or(step->oom_kills, 0) ||
+           int_or(step->cpu_us, 0) > UNUSED_NODE_MAX_CPU_US;
+}
+
+static struct rows rows_to_show(struct arena *arena, const struct node_usage *node,
+                                enum row_kind_id id)
+{
+    if (id != ROWS_STEPS || !node->step_count)
+        return rows_of(node, &row_kinds[id]);
+    struct step_usage *steps = must(arena_alloc(arena, node->step_count, sizeof *steps));
+    size_t count = 0;
+    for (size_t i = 0; i < node->step_count; i++)
+        if (is_worth_a_row(&node->steps[i]))
+            steps[count++] = in_plain_words(node->steps[i]);
+    return (struct rows){&row_kinds[id], steps, count};
+}
+
 static void add_rows(struct detail *detail, const struct row_column columns[], struct rows rows,
                      const char *node, size_t limit)
 {
@@ -144,7 +180,7 @@ void detail_of_rows(struct detail *detail, struct arena *arena, const struct run
     bool merged = id == ROWS_PROGRAMS;
     size_t count = merged ? run->program_count : 0;
     for (size_t i = 0; !merged && i < run->per_node_count; i++)
-        count += rows_of(&run->per_node[i].usage, kind).count;
+        count += rows_to_show(arena, &run->per_node[i].usage, id).count;
     if (count < kind->min_shown)
         return;
     size_t limit = all || merged || count < MAX_ROWS ? count : MAX_ROWS;
@@ -153,7 +189,7 @@ void detail_of_rows(struct detail *detail, struct arena *arena, const struct run
         add_rows(detail, columns, (struct rows){kind, run->programs, count}, NULL, limit);
     for (size_t i = 0; !merged && i < run->per_node_count; i++) {
         const struct node_usage *node = &run->per_node[i].usage;
-        add_rows(detail, columns, rows_of(node, kind), node->node, limit);
+        add_rows(detail, columns, rows_to_show(arena, node, id), node->node, limit);
     }
     if (limit < count)
         prose_add(&detail->footnote, "(%zu of %zu; --all shows more)", limit, count);

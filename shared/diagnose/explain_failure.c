@@ -2,6 +2,7 @@
 
 #include "shared/diagnose/explain.h"
 #include "shared/run/failure.h"
+#include "shared/run/programs.h"
 #include "shared/slurm/exit_status.h"
 #include "shared/text/human.h"
 
@@ -97,6 +98,14 @@ static const struct program_usage *culprit_of(const struct run *run, struct term
     return same ? program : NULL;
 }
 
+static bool ran_r_cmd_batch(const struct run *run)
+{
+    for (size_t i = 0; i < run->program_count; i++)
+        if (text_is(run->programs[i].name, "sh BATCH") && program_has_failed(&run->programs[i]))
+            return true;
+    return false;
+}
+
 void explain_failure(struct prose *prose, const struct run *run)
 {
     struct termination status = termination_of(run->exit_code, run->exit_signal);
@@ -114,7 +123,8 @@ void explain_failure(struct prose *prose, const struct run *run)
     if (culprit && run_cause(run) == CAUSE_EXCEPTION)
         prose_add(prose, ": it stopped on an error.");
     else if (!end_with_cause(prose, run, status) && !run->cause_line)
-        prose_add(prose, " Look for the cause in the job's output.");
+        prose_add(prose, " Look for the cause in %s.",
+                  ran_r_cmd_batch(run) ? "the .Rout file of R CMD BATCH" : "the job's output");
 }
 
 static void explain_what_failed(struct prose *prose, const struct run *run,

@@ -92,6 +92,10 @@ void explain_memory_kill(struct prose *prose, const struct run *run)
         explain_larger_program(prose, &kill);
         explain_kinds(prose, &kill);
     }
+    if (kill.victim_name &&
+        (text_is(kill.victim_name, "java") || after_prefix(kill.victim_name, "java ")))
+        prose_add(prose,
+                  " Java fills its heap before it frees much, so keep -Xmx well below --mem.");
     if (run_is(run, "COMPLETED"))
         prose_add(prose, " The script went on and exited with 0, but check its results.");
 }

@@ -132,6 +132,28 @@ static bool ends_a_line(int fd, int64_t offset)
     return offset < 0 || (pread(fd, &byte, 1, offset) >= 0 && (byte == '\n' || byte == '\r'));
 }
 
+/* R, Snakemake and C++ name an error on one line, and give its message on the next. */
+static bool goes_on(const char *line)
+{
+    const char *colon = strrchr(line, ':');
+    return (colon && !colon[1 + strspn(colon + 1, " ")]) ||
+           after_prefix(line, "terminate called after throwing ");
+}
+
+/* With the newline before it. Empty if what follows is not the program's. */
+static const char *next_line(struct arena *arena, int fd, int64_t line_end)
+{
+    char text[QUOTE_MAX_BYTES + 1] = "";
+    if (pread(fd, text, QUOTE_MAX_BYTES, line_end) < 1 || *text != '\n')
+        return "";
+    text[1 + strcspn(text + 1, "\r\n")] = '\0';
+    const char *line = log_line_without_label(text + 1);
+    if (log_line_kind(line) == LINE_BLANK || after_prefix(line, "-- sreceipt "))
+        return "";
+    const char *copy = arena_printf(arena, "\n%s", line);
+    return copy ? copy : "";
+}
+
 void log_quote_cause(struct run *run, struct arena *arena, int fd)
 {
     const struct logged_cause *logged = &run->logged_cause;
@@ -148,7 +170,8 @@ void log_quote_cause(struct run *run, struct arena *arena, int fd)
     const char *text = log_line_without_label(line);
     if (signature_match(text).rank != RANK_NONE || python_is_exception(text) ||
         length > QUOTE_MAX_BYTES)
-        run->cause_line = arena_printf(arena, "%s", text);
+        run->cause_line = arena_printf(arena, "%s%s", text,
+                                       goes_on(text) ? next_line(arena, fd, offset + length) : "");
 }
 
 void log_quote_cause_by_path(struct run *run, struct arena *arena)

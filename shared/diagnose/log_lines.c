@@ -8,10 +8,11 @@
 
 /* Each list ends with NULL. A word matches the start of any word of a line, in any case. */
 static const char *const recovery_words[] = {
-    "retry",    "retries",      "retried",   "trying",   "attempt",    "restarting",
-    "resuming", "falling back", "fall back", "fallback", "continuing", "carrying on",
-    "recover",  "skipping",     "skipped",   "ignor",    "handled",    "caught",
-    "expected", "optional",     "instead",   "harmless", "non-fatal",  NULL};
+    "retry",      "retries",     "retried",      "trying",     "attempt",
+    "restarting", "resuming",    "falling back", "fall back",  "fallback",
+    "continuing", "carrying on", "recovered",    "recovering", "skipping",
+    "skipped",    "ignor",       "handled",      "caught",     "expected",
+    "optional",   "instead",     "harmless",     "non-fatal",  NULL};
 static const char *const warning_words[] = {"warn", NULL};
 static const char *const farewell_words[] = {
     "done",  "finish",  "complet", "end",    "exit",   "job",    "elapsed",  "runtime",  "took",

@@ -1,6 +1,7 @@
 #include "shared/diagnose/log_scan.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #include "shared/diagnose/log_lines.h"
 #include "shared/diagnose/signatures.h"
@@ -152,6 +153,15 @@ static bool is_of_another_job(const char *text, int64_t job_id)
     return number && int_or(units_take_count(&number), job_id) != job_id;
 }
 
+/* Real errors use the words of recovery too, as in "Error: expected 3 columns". */
+static bool is_excused(const char *text, struct signature_match match, bool job_failed)
+{
+    bool opens_as_error = strncasecmp(text, "error", strlen("error")) == 0;
+    if (match.fatal || (opens_as_error && (job_failed || match.rank >= RANK_ERROR)))
+        return false;
+    return log_line_is_harmless(text);
+}
+
 static void scan_line(struct scanner *scanner, const char *text, struct log_finding line)
 {
     if (follow_traceback(scanner, text, line))
@@ -166,11 +176,11 @@ static void scan_line(struct scanner *scanner, const char *text, struct log_find
     struct signature_match match = signature_match(text);
     enum line_kind kind = log_line_kind(text);
     bool is_slurms = after_prefix(text, "slurmstepd") && !match.fatal;
-    bool is_excused = !match.fatal && log_line_is_harmless(text);
     if (after_prefix(text, "-- more: sreceipt ") ||
         is_of_another_job(text, scanner->context->job_id))
         scanner->episode = (struct episode){0};
-    else if (match.rank != RANK_NONE && !is_slurms && !is_excused)
+    else if (match.rank != RANK_NONE && !is_slurms &&
+             !is_excused(text, match, scanner->context->failed))
         note_match(&scanner->episode, match, line);
     else if (kind == LINE_RECOVERY && !in_box)
         note_recovery(scanner);

@@ -29,7 +29,12 @@ static double write_hung(struct prose *prose, const struct subject *subject)
               human_duration(max(1, subject->hang.from_s)).text,
               human_duration(subject->hang.length_s).text);
     double cost = write_held(prose, run, subject->hang.length_s);
-    if (running)
+    if (run_was_killed_for_memory(run))
+        prose_add(prose,
+                  "). It probably wait%s for the process that was killed, as a pool of workers "
+                  "does: more time will not help.",
+                  running ? "s" : "ed");
+    else if (running)
         prose_add(prose, "). Unless it is meant to wait, it is stuck: see its log, and cancel it.");
     else
         prose_add(prose, "). If it was stuck, more time will not help: look for a deadlock, or a "

@@ -96,7 +96,7 @@ static const char *without_script_folder(const char *line)
 }
 
 /* A long word is usually a path, of which the end tells most. */
-static void quote(struct prose *prose, const char *line)
+static void quote_line(struct prose *prose, const char *line, int columns)
 {
     struct inert_text whole = human_text(without_script_folder(line), CHARSET_ASCII, 500);
     struct prose shortened = {""};
@@ -109,10 +109,23 @@ static void quote(struct prose *prose, const char *line)
         else
             prose_add(&shortened, "%s", word);
     }
-    if (strlen(shortened.text) > QUOTE_COLUMNS)
-        prose_add(prose, "%.*s...", QUOTE_COLUMNS - 3, shortened.text);
+    if (strlen(shortened.text) > (size_t)columns)
+        prose_add(prose, "%.*s...", columns - 3, shortened.text);
     else
-        *prose = shortened;
+        prose_add(prose, "%s", shortened.text);
+}
+
+/* Of two lines, the second has the message, and so gets more of the room. */
+static void quote(struct prose *prose, const char *lines)
+{
+    const char *second = strchr(lines, '\n');
+    if (second) {
+        struct prose first = {""};
+        prose_add(&first, "%.*s", (int)(second - lines), lines);
+        quote_line(prose, first.text, QUOTE_COLUMNS / 2);
+        prose_add(prose, " ");
+    }
+    quote_line(prose, second ? second + 1 : lines, QUOTE_COLUMNS - (int)strlen(prose->text));
 }
 
 struct verdict verdict_of(const struct run *run)

@@ -122,21 +122,46 @@ static bool is_healthy(const struct run *run, const struct policy *policy)
     return run_succeeded(run) && !notes.count;
 }
 
-maybe_int receipt_spare_lines(const struct run *run, const struct receipt_style *style)
+static int64_t lines_in(const char *text)
+{
+    int64_t lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
+static maybe_int lines_left_by_the_two_parts(const struct run *run,
+                                             const struct receipt_style *style)
 {
     char *text = NULL;
     size_t length = 0;
-    FILE *draft = is_healthy(run, style->policy) ? open_memstream(&text, &length) : NULL;
+    FILE *draft = open_memstream(&text, &length);
     if (!draft)
         return UNKNOWN_INT;
     receipt_write_figures(draft, run, style);
     receipt_write_notes(draft, run, style);
     fclose(draft);
-    int64_t spare = RECEIPT_HEALTHY_LINES;
-    for (size_t i = 0; i < length; i++)
-        spare -= text[i] == '\n';
+    maybe_int spare = text ? known_int(RECEIPT_HEALTHY_LINES - lines_in(text)) : UNKNOWN_INT;
     free(text);
-    return known_int(spare);
+    return spare;
+}
+
+maybe_int receipt_spare_lines(const struct run *run, const struct receipt_style *style)
+{
+    return is_healthy(run, style->policy) ? lines_left_by_the_two_parts(run, style) : UNKNOWN_INT;
+}
+
+/* Blank lines go from the last to the first, for as long as the text is too long. */
+static void write_within(FILE *out, char *text, int64_t max_lines)
+{
+    int64_t excess = lines_in(text) - max_lines;
+    for (size_t i = strlen(text); i-- > 1 && excess > 0;) {
+        if (text[i] == '\n' && text[i - 1] == '\n') {
+            memmove(text + i, text + i + 1, strlen(text + i));
+            excess--;
+        }
+    }
+    fputs(text, out);
 }
 
 static void write_rule(FILE *out, const char *text)
@@ -153,10 +178,20 @@ void receipt_write_for_log(FILE *out, const struct run *run, const struct policy
         .policy = policy, .charset = CHARSET_ASCII, .now = time(NULL), .earlier = earlier};
     struct prose more = {""};
     prose_add(&more, "more: sreceipt %s", run_label(run).text);
-    write_rule(out, "sreceipt");
-    maybe_int spare_lines = receipt_spare_lines(run, &style);
-    receipt_write_figures(out, run, &style);
-    programs_write(out, run, programs_rows_in(int_or(spare_lines, INT32_MAX) - RULE_LINES), &style);
-    receipt_write_notes(out, run, &style);
-    write_rule(out, more.text);
+    char *text = NULL;
+    size_t length = 0;
+    FILE *draft = open_memstream(&text, &length);
+    if (!draft)
+        return;
+    bool is_bounded = run_succeeded(run);
+    maybe_int spare_lines = is_bounded ? lines_left_by_the_two_parts(run, &style) : UNKNOWN_INT;
+    write_rule(draft, "sreceipt");
+    receipt_write_figures(draft, run, &style);
+    programs_write(draft, run, programs_rows_in(int_or(spare_lines, INT32_MAX) - RULE_LINES),
+                   &style);
+    receipt_write_notes(draft, run, &style);
+    write_rule(draft, more.text);
+    if (fclose(draft) == 0)
+        write_within(out, text, is_bounded ? RECEIPT_HEALTHY_LINES : INT32_MAX);
+    free(text);
 }

@@ -7,8 +7,6 @@
 /* A briefer program is more likely a test in the script than its work. */
 #define MAIN_PROGRAM_MIN_CPU_US USEC_PER_SEC
 #define MAIN_PROGRAM_MIN_S 2
-/* What the extern step's own `sleep` may cost a node. */
-#define UNUSED_NODE_MAX_CPU_US (USEC_PER_SEC / 10)
 
 struct termination termination_of(maybe_int code, maybe_int signal)
 {

@@ -40,6 +40,9 @@ bool program_only_waits(const struct program_usage *program);
 /* One that srun started, unlike the script itself or a login to the node. */
 bool step_is_numbered(const struct step_usage *step);
 
+/* What the extern step's own `sleep` may cost a node. */
+#define UNUSED_NODE_MAX_CPU_US (USEC_PER_SEC / 10)
+
 /* An allocation that ended without a process having run on any of its nodes. */
 bool run_ran_nothing(const struct run *run);
 

@@ -111,6 +111,22 @@ TEST(a_log_that_was_written_anew_is_not_quoted)
     }
 }
 
+static const char *quote_of(const char *log)
+{
+    return TEXT("%s", verdict_of(diagnosed(failed(), log_of(log), 0)).quote.text);
+}
+
+TEST(a_message_on_the_line_after_its_error_is_quoted_with_it)
+{
+    assert_contains(quote_of(read_text("tests/data/logs/snakemake-no-rule.log")),
+                    "MissingRuleException: No rule to produce no_such_target");
+    assert_contains(quote_of(read_text("tests/data/logs/native-throw.log")), "what(): ");
+    assert_contains(
+        quote_of(TEXT("Error in lm(y ~ %050d + %050d) : \n  object 'y' not found\n", 1, 2)),
+        "... object 'y' not found");
+    assert_string_equal(quote_of("Error in fit() : \n\n-- sreceipt --\n"), "Error in fit() :");
+}
+
 TEST(a_quote_is_inert_and_short_and_keeps_the_ends_of_paths)
 {
     const char *line =
@@ -130,6 +146,7 @@ int main(void)
         CASE(a_script_that_worked_on_in_silence_has_outlived_an_error),
         CASE(a_main_program_that_ended_well_excuses_a_doubtful_traceback_but_not_a_later_death),
         CASE(a_log_that_was_written_anew_is_not_quoted),
+        CASE(a_message_on_the_line_after_its_error_is_quoted_with_it),
         CASE(a_quote_is_inert_and_short_and_keeps_the_ends_of_paths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

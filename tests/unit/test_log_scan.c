@@ -84,6 +84,15 @@ TEST(the_deciding_line_is_the_programs_own_and_not_its_launchers)
                         "ERROR: no reads in the input");
 }
 
+TEST(an_error_that_uses_a_word_of_recovery_is_still_quoted)
+{
+    assert_contains(line_in(recorded("r-attempt"), 1), "attempt to apply non-function");
+    assert_contains(line_in(recorded("r-attempt-then-done"), 0), "attempt to apply non-function");
+    assert_contains(line_in(recorded("tar-missing"), 2), "no_such.tar: Cannot open");
+    assert_contains(line_in("ERROR: expected 3 columns\n", 1), "expected 3 columns");
+    assert_string_equal(line_in("ERROR: expected 3 columns\n", 0), "");
+}
+
 TEST(the_first_program_to_die_is_the_cause)
 {
     const char *log = TEXT("%s%s", recorded("python-value"), traceback("FileNotFoundError: model"));
@@ -189,6 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(logs_of_real_programs_get_their_causes),
         CASE(the_deciding_line_is_the_programs_own_and_not_its_launchers),
+        CASE(an_error_that_uses_a_word_of_recovery_is_still_quoted),
         CASE(the_first_program_to_die_is_the_cause),
         CASE(gpu_quota_and_module_errors_are_known),
         CASE(labels_progress_bars_and_windows_line_ends_hide_nothing),

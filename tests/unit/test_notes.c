@@ -136,6 +136,8 @@ TEST(a_run_that_did_nothing_until_its_limit_hung)
     assert_contains(note(job, "hung"), "for 50m (6.7 CPU-hours)");
     assert_contains(note(job, "hung"), "more time will not help");
     assert_contains(note(timed_out("10x8000 49x0 1x500"), "hung"), "after the first 10m");
+    job.usage.oom_kills = known_int(1);
+    assert_contains(note(job, "hung"), "waited for the process that was killed");
 }
 
 TEST(a_run_that_was_slow_paused_or_waited_by_design_did_not_hang)

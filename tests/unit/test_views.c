@@ -1,6 +1,8 @@
 /* What receipts, pages and comparisons show of particular jobs. */
 #include <inttypes.h>
 
+#include "shared/config/settings.h"
+#include "shared/receipt/receipt.h"
 #include "shared/text/human.h"
 #include "tests/unit/command_line.h"
 #include "tests/unit/jobs.h"
@@ -51,6 +53,38 @@ TEST(a_list_shows_and_finds_a_failure_behind_an_exit_with_0)
     assert_lacks(sreceipt("list --state FAILED --csv -", written(&job)), "COMPLETED");
     job.logged_cause.cause = CAUSE_EXCEPTION;
     assert_contains(sreceipt("list --state FAILED -", written(&job)), "COMPLETED  exception");
+}
+
+TEST(steps_are_named_in_plain_words_and_one_for_logins_only_if_it_was_used)
+{
+    struct step_usage steps[] = {{.id = "extern"}, {.id = "batch"}, {.id = "0", .name = "solver"}};
+    struct snapshot job = ended_as("FAILED", "1:0");
+    job.usage.steps = steps;
+    job.usage.step_count = COUNT_OF(steps);
+    assert_contains(receipt_of(&job), "  -     job script  n1");
+    assert_lacks(receipt_of(&job), "ssh");
+    steps[0].cpu_us = known_int(USEC_PER_SEC);
+    assert_contains(receipt_of(&job), "  -     ssh sessions  n1");
+}
+
+TEST(a_wasteful_success_fits_24_lines_of_its_log_with_all_its_notes)
+{
+    struct snapshot job = with_cpus_busy("1000,1000,1000,1000", 1);
+    job.usage.mem_peak_bytes = known_int(GIB);
+    set_key(&job, "TimeLimit", "2-00:00:00");
+    add_program(&job, "solver");
+    for (int i = 0; i < 5; i++)
+        add_program(&job, TEXT("tool%d", i))->cpu_us = known_int(0);
+    struct settings settings;
+    settings_parse(&settings, 0, NULL, NULL);
+    char text[4096] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    receipt_write_for_log(out, run_of(job), &settings.policy, (struct history_view){0});
+    fclose(out);
+    assert_int_equal(strlen(text) - strlen(replaced(text, "\n", "")), RECEIPT_HEALTHY_LINES);
+    assert_contains(text, "  solver  ");
+    assert_contains(text, "Jobs with shorter limits");
+    assert_contains(text, "#SBATCH --cpus-per-task=1");
 }
 
 TEST(a_chart_has_a_time_axis_and_tells_zero_from_a_little)
@@ -219,6 +253,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_receipt_names_the_script_and_the_log_and_keeps_the_end_of_a_long_path),
         CASE(a_list_shows_and_finds_a_failure_behind_an_exit_with_0),
+        CASE(steps_are_named_in_plain_words_and_one_for_logins_only_if_it_was_used),
+        CASE(a_wasteful_success_fits_24_lines_of_its_log_with_all_its_notes),
         CASE(a_chart_has_a_time_axis_and_tells_zero_from_a_little),
         CASE(memory_that_is_not_heap_is_named_and_a_few_libraries_are_not),
         CASE(kernel_time_storage_and_major_faults_are_named_where_they_are_large),
