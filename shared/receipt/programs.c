@@ -11,6 +11,7 @@
 #define MIN_RECEIPT_ROWS 2
 #define LINES_ABOVE_ROWS 2
 #define MIN_NAME_COLUMNS 16
+#define LASTING_S 2
 #define INDENT 2
 #define GAP 2
 
@@ -192,4 +193,12 @@ void programs_write(FILE *out, const struct run *run, size_t max_rows,
 size_t programs_rows_in(int64_t lines)
 {
     return (size_t)max(MIN_RECEIPT_ROWS, min(MAX_RECEIPT_ROWS, lines - LINES_ABOVE_ROWS));
+}
+
+size_t programs_rows_for_lasting(const struct run *run)
+{
+    size_t lasting = 0;
+    for (size_t i = 0; i < run->program_count; i++)
+        lasting += run->programs[i].end_s.value - run->programs[i].start_s.value >= LASTING_S;
+    return (size_t)min(MAX_RECEIPT_ROWS, lasting + (lasting < run->program_count));
 }

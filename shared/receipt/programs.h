@@ -12,6 +12,8 @@ void programs_write(FILE *out, const struct run *run, size_t max_rows,
 
 /* The most rows that a receipt's table should have, if it is to take that many lines. */
 size_t programs_rows_in(int64_t lines);
+/* The rows that it needs to name the programs that ran for 2 s or more. */
+size_t programs_rows_for_lasting(const struct run *run);
 
 /* How a step or program ended: "ok", "exit 3", "signal 11", "stopped" or "out of memory". Empty if
  * unknown. */

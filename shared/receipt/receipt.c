@@ -151,17 +151,30 @@ maybe_int receipt_spare_lines(const struct run *run, const struct receipt_style 
     return is_healthy(run, style->policy) ? lines_left_by_the_two_parts(run, style) : UNKNOWN_INT;
 }
 
-/* Blank lines go from the last to the first, for as long as the text is too long. */
+/* Blank lines go from the last to the first until the text fits, and stay if it never would. */
 static void write_within(FILE *out, char *text, int64_t max_lines)
 {
     int64_t excess = lines_in(text) - max_lines;
-    for (size_t i = strlen(text); i-- > 1 && excess > 0;) {
+    int64_t blank_lines = 0;
+    for (const char *at = text; (at = strstr(at, "\n\n")); at++)
+        blank_lines++;
+    for (size_t i = strlen(text); i-- > 1 && excess > 0 && excess <= blank_lines;) {
         if (text[i] == '\n' && text[i - 1] == '\n') {
             memmove(text + i, text + i + 1, strlen(text + i));
             excess--;
         }
     }
     fputs(text, out);
+}
+
+/* Where there are notes, the programs that lasted are their evidence, and are worth more lines. */
+static size_t program_rows_in_log(const struct run *run, const struct receipt_style *style)
+{
+    maybe_int spare_lines =
+        run_succeeded(run) ? lines_left_by_the_two_parts(run, style) : UNKNOWN_INT;
+    size_t rows = programs_rows_in(int_or(spare_lines, INT32_MAX) - RULE_LINES);
+    return is_healthy(run, style->policy) ? rows
+                                          : (size_t)max(rows, programs_rows_for_lasting(run));
 }
 
 static void write_rule(FILE *out, const char *text)
@@ -183,15 +196,12 @@ void receipt_write_for_log(FILE *out, const struct run *run, const struct policy
     FILE *draft = open_memstream(&text, &length);
     if (!draft)
         return;
-    bool is_bounded = run_succeeded(run);
-    maybe_int spare_lines = is_bounded ? lines_left_by_the_two_parts(run, &style) : UNKNOWN_INT;
     write_rule(draft, "sreceipt");
     receipt_write_figures(draft, run, &style);
-    programs_write(draft, run, programs_rows_in(int_or(spare_lines, INT32_MAX) - RULE_LINES),
-                   &style);
+    programs_write(draft, run, program_rows_in_log(run, &style), &style);
     receipt_write_notes(draft, run, &style);
     write_rule(draft, more.text);
     if (fclose(draft) == 0)
-        write_within(out, text, is_bounded ? RECEIPT_HEALTHY_LINES : INT32_MAX);
+        write_within(out, text, run_succeeded(run) ? RECEIPT_HEALTHY_LINES : INT32_MAX);
     free(text);
 }

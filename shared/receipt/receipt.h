@@ -11,8 +11,8 @@
 
 /* The caller of each checks ferror. All fit in prose_columns(). */
 
-/* Plain ASCII between two rules. That of any run that succeeded gives up rows of programs, and then
- * blank lines, to stay within RECEIPT_HEALTHY_LINES. It keeps all its notes and advice. */
+/* Plain ASCII between two rules. That of any run that succeeded gives up rows of brief programs,
+ * and then blank lines, to stay within RECEIPT_HEALTHY_LINES. It keeps all its notes and advice. */
 void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy,
                            struct history_view earlier);
 

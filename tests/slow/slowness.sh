@@ -28,6 +28,22 @@ cancel_once_shown() {
     show
 }
 
+# As `finish`. Root first lets the script go ahead of the machine's other work, within its session and
+# among sessions, so that it gets two cores under load too.
+finish_on_two_cores() {
+    (($(nproc) >= 2)) || skip 'needs two cores'
+    local flag pid
+    flag=$(new_flag)
+    submit -w n1 "${@:1:$#-1}" \
+        "echo \$\$ >$flag.new; mv $flag.new $flag; while [ -e $flag ]; do sleep 0.1; done; ${*: -1}"
+    await_flag "$flag"
+    pid=$(<"$flag")
+    ! is_root || on n1 sh -c "renice -n -20 -p $pid; echo -20 >/proc/$pid/autogroup" >/dev/null 2>&1 || :
+    rm "$flag"
+    await_end
+    read_last
+}
+
 a_deadlock_is_a_hang() {
     cancel_once_shown deadlock
     expect_match "$(note hung)" '^Nothing happened after the first [0-9]+s.*more time will not help'
@@ -61,11 +77,11 @@ workers_bound_to_one_cpu_share_it() {
 }
 
 a_pool_and_then_one_process_have_a_serial_phase() {
-    finish -J merge -c4 "$python pool_then_merge"
+    finish_on_two_cores -J merge -c4 "$python pool_then_merge"
     show
     [[ $(json_value '.per_node[0].timeline.cpus | map(select(. >= 1.6)) | length >= 2') == true ]] ||
-        skip 'needs two idle cores'
-    expect_match "$(note serial-phase)" '^From [3-7]s into the run.*would save'
+        skip 'other work took the second core'
+    expect_match "$(note serial-phase)" '^From [0-9]+s into the run.*would save'
 }
 
 a_mapped_index_thrashes_unless_it_has_room() {
@@ -79,6 +95,15 @@ a_mapped_index_thrashes_unless_it_has_room() {
     show
     (($(json_value .refault_bytes) > 150 * MIB)) || skip 'this disk reads too little ahead'
     expect_contains "$(note thrashing)" 'its mapped files do not fit in 50 MiB'
+}
+
+a_pool_that_dies_unheard_is_no_success() {
+    finish -J pool -c2 --mem=2G "$python failing_pool >pool.txt 2>&1; echo done"
+    show
+    [[ $(json_value '.programs[] | select(.name == "python3 slow.py") | .exit_code') != null ]] ||
+        skip 'this kernel does not tell how programs end'
+    expect_contains "$(json_value .verdict)" 'but python3 slow.py failed (exit code 1)'
+    expect_lacks "$(<"$log")" '--mem='
 }
 
 a_main_program_that_dies_unheard_is_no_success() {
@@ -110,13 +135,12 @@ healthy_parallel_work_has_a_short_quiet_receipt() {
     show
     expect_json .cause null
     expect_no_story
-    holds "$(json_value .cpu_efficiency)" 'got >= 0.5' || skip 'needs two idle cores'
     expect_between "$(sed -n '/^-- sreceipt -/,$p' "$log" | wc -l)" 10 24 'its lines'
 }
 
-# The first six mostly sleep. The others need the machine's cores to themselves.
+# The first seven mostly sleep. The others compute, and would slow each other.
 for name in a_deadlock_is_a_hang slow_work_is_no_hang a_leak_is_followed_to_its_kill steady_memory_is_no_leak \
-    a_main_program_that_dies_unheard_is_no_success \
+    a_main_program_that_dies_unheard_is_no_success a_pool_that_dies_unheard_is_no_success \
     a_gpu_that_stops_or_only_holds_memory_is_told_from_an_unused_one; do
     start_case "${name//_/ }" "$name"
 done

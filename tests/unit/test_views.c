@@ -67,24 +67,36 @@ TEST(steps_are_named_in_plain_words_and_one_for_logins_only_if_it_was_used)
     assert_contains(receipt_of(&job), "  -     ssh sessions  n1");
 }
 
-TEST(a_wasteful_success_fits_24_lines_of_its_log_with_all_its_notes)
+/* Of a job that wasted CPUs, memory and time, and ran five small tools for that long. */
+static const char *log_with_tools_of(int64_t seconds)
 {
     struct snapshot job = with_cpus_busy("1000,1000,1000,1000", 1);
     job.usage.mem_peak_bytes = known_int(GIB);
     set_key(&job, "TimeLimit", "2-00:00:00");
     add_program(&job, "solver");
-    for (int i = 0; i < 5; i++)
-        add_program(&job, TEXT("tool%d", i))->cpu_us = known_int(0);
+    for (int i = 0; i < 5; i++) {
+        struct program_usage *tool = add_program(&job, TEXT("tool%d", i));
+        tool->cpu_us = known_int(0);
+        tool->end_s = known_int(seconds);
+    }
     struct settings settings;
     settings_parse(&settings, 0, NULL, NULL);
     char text[4096] = "";
     FILE *out = fmemopen(text, sizeof text, "w");
     receipt_write_for_log(out, run_of(job), &settings.policy, (struct history_view){0});
     fclose(out);
+    return TEXT("%s", text);
+}
+
+TEST(a_wasteful_success_fits_24_lines_of_its_log_unless_its_programs_need_more)
+{
+    const char *text = log_with_tools_of(1);
     assert_int_equal(strlen(text) - strlen(replaced(text, "\n", "")), RECEIPT_HEALTHY_LINES);
     assert_contains(text, "  solver  ");
     assert_contains(text, "Jobs with shorter limits");
     assert_contains(text, "#SBATCH --cpus-per-task=1");
+    assert_contains(log_with_tools_of(2), "  tool4  ");
+    assert_contains(log_with_tools_of(2), "\n\nNext time:");
 }
 
 TEST(a_chart_has_a_time_axis_and_tells_zero_from_a_little)
@@ -254,7 +266,7 @@ int main(void)
         CASE(a_receipt_names_the_script_and_the_log_and_keeps_the_end_of_a_long_path),
         CASE(a_list_shows_and_finds_a_failure_behind_an_exit_with_0),
         CASE(steps_are_named_in_plain_words_and_one_for_logins_only_if_it_was_used),
-        CASE(a_wasteful_success_fits_24_lines_of_its_log_with_all_its_notes),
+        CASE(a_wasteful_success_fits_24_lines_of_its_log_unless_its_programs_need_more),
         CASE(a_chart_has_a_time_axis_and_tells_zero_from_a_little),
         CASE(memory_that_is_not_heap_is_named_and_a_few_libraries_are_not),
         CASE(kernel_time_storage_and_major_faults_are_named_where_they_are_large),

@@ -61,6 +61,11 @@ def pool_then_merge():
     compute(7)
 
 
+def failing_pool():
+    with multiprocessing.Pool(2) as workers:
+        workers.map(time.sleep, [4, "not a number"])
+
+
 def pinned():
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with multiprocessing.Pool(4) as workers:
