@@ -50,23 +50,57 @@ static void read_memory(struct memory_request *request)
     request->shape.gpus_per_node = gpus_per_node();
 }
 
-/* A script that is a pipe has been read by sbatch, and opening a FIFO again would block. */
-static bool script_is_heterogeneous(const char *path)
+/* What the text of a script or of --wrap shows. */
+struct signs {
+    bool heterogeneous;
+    bool runs_srun;
+    bool states_memory; /* not for sbatch, and not from Slurm's own variables */
+};
+
+static bool states_memory(const char *line)
 {
+    for (const char *at = line; (at = strstr(at, "--mem")); at++) {
+        const char *value = at + strlen("--mem");
+        if (after_prefix(value, "-per-cpu") || after_prefix(value, "-per-gpu"))
+            value += strlen("-per-cpu");
+        if ((*value == '=' || *value == ' ') &&
+            !after_prefix(value + strspn(value, "= \"${"), "SLURM_MEM_"))
+            return true;
+    }
+    return false;
+}
+
+static void read_lines(struct signs *signs, char *text)
+{
+    for (const char *line = NULL; (line = strsep(&text, "\n"));) {
+        if (after_prefix(line, "#SBATCH") || after_prefix(line, "#SLURM"))
+            signs->heterogeneous |= strcasestr(line, "hetjob") || strcasestr(line, "packjob");
+        if (line[strspn(line, " \t")] == '#')
+            continue;
+        signs->runs_srun |= strstr(line, "srun") != NULL;
+        signs->states_memory |= states_memory(line) && !strstr(line, "sbatch ");
+    }
+}
+
+/* A script that is a pipe has been read by sbatch, and opening a FIFO again would block. */
+static struct signs signs_of(const char *path)
+{
+    struct signs signs = {0};
+    const char *wrap = getenv("wrap");
+    char *copy = wrap ? strdup(wrap) : NULL;
+    read_lines(&signs, copy);
+    free(copy);
     struct stat status;
-    struct buffer script = {0};
-    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    bool is_file = path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
     int fd = is_file ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
-        return false;
-    bool found = false;
-    char *rest = file_read(&script, fd, MAX_SCRIPT_BYTES) ? script.bytes : NULL;
-    for (const char *line = NULL; !found && (line = strsep(&rest, "\n"));)
-        found = (after_prefix(line, "#SBATCH") || after_prefix(line, "#SLURM")) &&
-                (strcasestr(line, "hetjob") || strcasestr(line, "packjob"));
+        return signs;
+    struct buffer script = {0};
+    if (file_read(&script, fd, MAX_SCRIPT_BYTES))
+        read_lines(&signs, script.bytes);
     free(script.bytes);
     close(fd);
-    return found;
+    return signs;
 }
 
 /* sbatch puts its own directory before a path that starts with neither a dot nor a slash. */
@@ -82,9 +116,15 @@ static const char *as_recorded(const char *script, char path[PATH_MAX])
 const char *question_read(struct work *work, struct submission *submission)
 {
     const char *script = getenv(QUESTION_SCRIPT), *clusters = either("clusters", "cluster");
+    struct signs signs = signs_of(script);
     /* Each component inherits the request of the one before it, so none can be lowered alone. */
-    if (text_is(script, ":") || (script && script_is_heterogeneous(script)))
+    if (text_is(script, ":") || signs.heterogeneous)
         return "a heterogeneous job is not fitted";
+    if (signs.runs_srun && signs.states_memory)
+        return "its script may give srun a --mem of its own, which must not exceed the job's";
+    /* The history could then not tell that a failure was a fitted run's. */
+    if (getenv("export-file"))
+        return "with --export-file, the job cannot be told what was typed";
     if (clusters && (strchr(clusters, ',') || text_is(clusters, "all")))
         return "it is not known which cluster will run it";
     if (getenv("ntasks-per-gpu"))

@@ -16,6 +16,8 @@ static const struct passed_option {
     {"ntasks", true},
     {"comment", false},
     {"output", false},
+    {"wrap", false},
+    {"export-file", false},
     {"clusters", false},
     {"cluster", false},
     {"mem", false},
