@@ -8,6 +8,7 @@
 #include "cli/options/comma_list.h"
 #include "cli/options/command.h"
 #include "cli/read/collection.h"
+#include "cli/read/earlier.h"
 #include "cli/read/slurm_scan.h"
 #include "cli/read/store_scan.h"
 #include "cli/select/dates.h"
@@ -27,7 +28,7 @@ enum {
 
 static const struct command_option options[] = {
     {"name", "LIST", "from your past runs of these names; * and ? match", 0},
-    {"history", NULL, "also from past runs of the same kind of work", 0},
+    {"history", NULL, "from all its kind's runs, later ones too", 0},
     {"since", "WHEN", "how far those go back; 30 days by default", 'S'},
     {"tight", NULL, "small margins, for the same input again", 0},
     {"nextflow", NULL, "settings for each Nextflow process", 0},
@@ -159,8 +160,9 @@ static void keep_engines_work(struct pools *pools, const struct advice_format *f
                     newest->cluster ? newest->cluster : "?");
 }
 
+/* With `recalls`, each pool also rests on the earlier runs that its receipt does. */
 static void print_pools(const struct pools *pools, const struct advice_format *format,
-                        enum margin margin)
+                        enum margin margin, bool recalls)
 {
     struct advised_work advised = {.name_cluster = has_several_clusters(pools)};
     if (format->opening && pools->count)
@@ -168,9 +170,12 @@ static void print_pools(const struct pools *pools, const struct advice_format *f
     for (; advised.index < pools->count; advised.index++) {
         const struct pool *pool = advised.pool = &pools->items[advised.index];
         work_of_run(&advised.work, pool->model);
+        struct history_view earlier =
+            recalls ? earlier_runs(pool->model) : (struct history_view){0};
         advice_from(&advised.advice, &(struct advice_input){.model = pool->model,
                                                             .runs = pool->runs,
                                                             .run_count = pool->count,
+                                                            .earlier = earlier,
                                                             .margin = margin});
         format->print(&advised);
     }
@@ -225,7 +230,10 @@ static enum exit_status advise(const struct invocation *invocation)
         keep_engines_work(&pools, format);
     if (collection.count && !pools.count)
         whole = print_error("none of these jobs is named as %s names its own", format->engine);
-    print_pools(&pools, format, chosen[ADVISE_TIGHT] ? MARGIN_TIGHT : MARGIN_SAFE);
+    bool searched = !invocation->operand_count || chosen[ADVISE_NAME] || chosen[ADVISE_HISTORY] ||
+                    chosen[ADVISE_SINCE];
+    bool tight = chosen[ADVISE_TIGHT] != NULL;
+    print_pools(&pools, format, tight ? MARGIN_TIGHT : MARGIN_SAFE, !searched && !tight);
     arena_free(&collection.arena);
     return whole ? EXIT_OK : EXIT_UNREADABLE;
 }
@@ -246,8 +254,8 @@ const struct command advise_command = {
     .options = options,
     .option_count = COUNT_OF(options),
     .takes_format = takes_format,
-    .examples = "  sreceipt advise 123              from one job, or a whole array\n"
-                "  sreceipt advise --history 123    and from earlier runs like it\n"
+    .examples = "  sreceipt advise 123              from a job or array, and its earlier runs\n"
+                "  sreceipt advise --history 123    and from later runs like it\n"
                 "  sreceipt advise --name 'train*'\n"
                 "  sreceipt advise --nextflow >sreceipt.config\n",
     .run = advise,

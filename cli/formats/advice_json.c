@@ -63,6 +63,7 @@ static void print(const struct advised_work *advised)
     json_put(object, "runs", json_of_count(advised->advice.evidence.runs));
     json_put(object, "successes", json_of_count(advised->advice.evidence.successes));
     put_lines(object, &advised->advice);
+    json_put(object, "caution", json_unless_empty(advised->advice.caution.text));
     struct rerun rerun = rerun_of(pool->runs, pool->count, pool->model->array_job_id);
     json_put(object, "rerun", json_of_text(rerun.command));
     free(rerun.command);

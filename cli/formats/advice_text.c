@@ -68,6 +68,8 @@ static void print(const struct advised_work *advised)
     print_basis(advised);
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         print_suggestion(&advised->advice, resource);
+    fputs(*advised->advice.caution.text ? "#\n" : "", stdout);
+    comment(advised->advice.caution.text);
     rerun_write(stdout, "# ", pool->runs, pool->count, pool->model->array_job_id);
 }
 

@@ -163,7 +163,11 @@ struct prose array_waste(const struct array *array, const struct policy *policy)
 void array_write_advice(FILE *out, const struct array *array, const struct receipt_style *style)
 {
     struct advice advice;
-    advice_for(&advice, array->model, array->runs, array->run_count, style->policy);
+    advice_from(&advice, &(struct advice_input){.model = array->model,
+                                                .runs = array->runs,
+                                                .run_count = array->run_count,
+                                                .earlier = style->earlier,
+                                                .policy = style->policy});
     receipt_write_advice(out, &advice);
     rerun_write(out, "", array->runs, array->run_count, array->model->array_job_id);
 }

@@ -82,6 +82,9 @@ static void put_tasks(FILE *out, const struct run *const failed[], size_t count)
         if (last > first)
             fprintf(out, "-%" PRId64, failed[last]->array_task_id.value);
     }
+    int64_t throttle = int_or(failed[0]->array_throttle, 0);
+    if (throttle > 0 && (size_t)throttle < count)
+        fprintf(out, "%%%" PRId64, throttle);
 }
 
 /* A default needs no option, and might clash with one in the script. */

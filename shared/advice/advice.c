@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "shared/advice/adviser.h"
+#include "shared/run/failure.h"
 #include "shared/text/human.h"
 
 /* With fewer successes than this, the margin is said to be wide. */
@@ -129,6 +130,31 @@ static void gather_evidence(struct evidence *all, struct evidence *own,
     free(samples);
 }
 
+static bool used_srun(const struct run *run)
+{
+    for (size_t i = 0; run->batch && i < run->per_node_count; i++)
+        for (size_t j = 0; j < run->per_node[i].usage.step_count; j++)
+            if (step_is_numbered(&run->per_node[i].usage.steps[j]))
+                return true;
+    return false;
+}
+
+/* A step that asked for all that its job had looks like one that asked for nothing. Every job has
+ * the QOS "normal" on a site that has made none. */
+static void add_cautions(const struct adviser *adviser)
+{
+    struct advice *advice = adviser->advice;
+    const struct run *model = adviser->model;
+    bool reshapes = false;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        reshapes |= resource != RESOURCE_TIME && advice_needs_line(advice, resource);
+    if (reshapes && used_srun(model))
+        prose_add(&advice->caution, "If an srun line repeats an old value, change it there too.");
+    if (adviser->raises && model->qos && !text_is(model->qos, "normal"))
+        prose_add(&advice->caution, "%sIts QOS may allow less: see sacctmgr show qos.",
+                  *advice->caution.text ? " " : "");
+}
+
 void advice_from(struct advice *advice, const struct advice_input *input)
 {
     *advice = (struct advice){.margin = input->margin};
@@ -148,6 +174,7 @@ void advice_from(struct advice *advice, const struct advice_input *input)
     advise_cpus(&adviser);
     advise_memory(&adviser);
     advise_time(&adviser);
+    add_cautions(&adviser);
 }
 
 void advice_for(struct advice *advice, const struct run *model, const struct run *const runs[],

@@ -51,10 +51,17 @@ static bool sets_tasks(const struct cpu_form *form)
 }
 
 /* The CPUs on a node that give each busy one a core of its own. */
-static int64_t cpus_needed(const struct adviser *adviser)
+static int64_t cpus_for_busy(const struct adviser *adviser)
 {
     int64_t busy = max(0, adviser->evidence->cpus.busy.value - BUSY_SLACK);
     return scale(max(1, divide_up(busy, 1000)), trait_threads(adviser->model), 1);
+}
+
+/* Workers that mostly wait keep a CPU each too. A pool takes its size from the job's CPUs, srun
+ * runs no more steps at once than there are, and mpirun refuses to start more ranks. */
+static int64_t cpus_needed(const struct adviser *adviser)
+{
+    return max(cpus_for_busy(adviser), adviser->evidence->cpus.workers.value);
 }
 
 bool slows_bursts(const struct adviser *adviser, int64_t cpus)
@@ -123,8 +130,9 @@ static bool wastes_cpus_or_their_memory(const struct run *run, const struct poli
 /* Fewer tasks can break a program that expects them, so only a serial one loses any. */
 static int64_t fewer_cpus(const struct adviser *adviser, const struct cpu_form *form)
 {
+    const struct cpu_evidence *cpus = &adviser->evidence->cpus;
     if (sets_tasks(form))
-        return adviser->evidence->cpus.serial ? 1 : form->value;
+        return cpus->serial && !cpus->workers.known ? 1 : form->value;
     return round_up(divide_up(cpus_needed(adviser), form->times), trait_threads(adviser->model));
 }
 
@@ -201,6 +209,11 @@ void advise_cpus(struct adviser *adviser)
     }
     prose_add(&suggestion->reason, "at most %s kept busy on a node",
               human_amount((double)cpus->busy.value / 1000).text);
+    if (cpus->workers.value > cpus_for_busy(adviser))
+        prose_add(&suggestion->reason,
+                  ", but up to %" PRId64 " processes ran side by side, and with fewer CPUs a pool "
+                  "or srun may start fewer",
+                  cpus->workers.value);
     int64_t value = choose_cpus(adviser, &form, &suggestion->reason);
     suggestion->next = cpu_option(&form, value);
     if (value != form.value || adviser->shares_node)

@@ -132,6 +132,9 @@ static void explain_peak(struct prose *reason, const struct adviser *adviser,
     else if (request->shape.max_tasks_per_node > usual_tasks_per_node(adviser->model))
         prose_add(reason, ", but Slurm may put %" PRId64 " tasks on one",
                   request->shape.max_tasks_per_node);
+    if (request->form == MEM_PER_CPU && memory->share_bytes.known)
+        prose_add(reason, "; a step gets only its own CPUs' memory, and one used %s for each",
+                  human_size(memory->share_bytes.value).text);
     if (memory->jvm_bytes.known)
         prose_add(reason, "; Java without -Xmx takes only a quarter of the limit as its heap");
     if (adviser->model->request.whole_node && !adviser->shares_node)
@@ -259,6 +262,7 @@ void advise_memory(struct adviser *adviser)
     struct sizing sizing = choose_memory(adviser, &request);
     bool keeps_whole = whole && sizing.value == request.bytes;
     explain(&suggestion->reason, adviser, &request, sizing.basis);
+    adviser->raises |= sizing.value > request.bytes;
     request.bytes = sizing.value;
     bring_cpus(adviser, &request);
     suggestion->next = keeps_whole ? suggestion->now : memory_option(request.form, request.bytes);

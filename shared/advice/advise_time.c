@@ -64,6 +64,7 @@ void advise_time(struct adviser *adviser)
     int64_t limit = int_or(model->time_limit_s, TIME_UNLIMITED);
     if (limit == int_or(model->terms.default_time_s, 0))
         suggestion->origin = ORIGIN_DEFAULT;
+    adviser->raises |= sizing.value > limit;
     suggestion->now = time_option(limit);
     suggestion->next = time_option(sizing.value);
     if (model->request.typed_time_s.known)

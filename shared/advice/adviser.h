@@ -15,6 +15,7 @@ struct adviser {
     struct shape now;                /* with the CPUs that memory was counted for */
     struct shape next;               /* its gpus_per_node is 0 if the GPUs go */
     bool shares_node;                /* --exclusive goes */
+    bool raises;                     /* memory or time goes up */
     bool cpus_by_task;               /* the CPUs' line is --cpus-per-task */
 };
 

@@ -78,6 +78,7 @@ static void add_memory(struct memory_evidence *memory, const struct sample *samp
     widen(&memory->resident, &sample->resident);
     widen(&memory->steps, &sample->steps);
     memory->process_bytes = maybe_max(memory->process_bytes, sample->process_bytes);
+    memory->share_bytes = maybe_max(memory->share_bytes, sample->share_bytes);
     memory->jvm_bytes = maybe_max(memory->jvm_bytes, sample->jvm_bytes);
     memory->node_limit_bytes = maybe_max(memory->node_limit_bytes, sample->limit.node_bytes);
     memory->min_tasks =
@@ -109,6 +110,7 @@ static void add_processors(struct evidence *evidence, const struct sample *sampl
     struct cpu_evidence *cpus = &evidence->cpus;
     cpus->busy = maybe_max(cpus->busy, sample->busy_cpus);
     cpus->burst = maybe_max(cpus->burst, sample->burst_cpus);
+    cpus->workers = maybe_max(cpus->workers, sample->workers);
     evidence->gpus.used = maybe_max(evidence->gpus.used, sample->used_gpus);
     if (!sample->succeeded || !sample->measured || !sample->busy_cpus.known)
         return;

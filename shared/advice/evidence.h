@@ -20,6 +20,7 @@ struct memory_evidence {
     struct footprint resident; /* and no less than any limit that proved too small */
     struct footprint steps;
     maybe_int process_bytes;
+    maybe_int share_bytes;
     maybe_int jvm_bytes;
     maybe_int node_limit_bytes;
     maybe_int min_tasks;
@@ -42,6 +43,7 @@ struct cpu_evidence {
     size_t successes;
     maybe_int busy; /* thousandths of a CPU on a node, like `burst` */
     maybe_int burst;
+    maybe_int workers;
     bool serial; /* in every success, like `starved_gpus` */
     bool starved_gpus;
 };

@@ -29,12 +29,9 @@ static void add_node(struct footprint *footprint, maybe_int bytes, int64_t tasks
         known_int(min(UNITS_MAX, int_or(footprint->total_bytes, 0) + bytes.value));
 }
 
-/* Under --mem-per-cpu, a step with some of the CPUs gets their share without asking. */
 static int64_t own_limit_of(const struct run *run, const struct step_usage *step)
 {
-    int64_t limit = int_or(step->mem_limit_bytes, 0), each = int_or(run->request.mem_bytes, 0);
-    bool is_share = run->request.mem_form == MEM_PER_CPU && each > 0 && limit % each == 0;
-    return is_share ? 0 : limit;
+    return trait_limit_is_share(run, step) ? 0 : int_or(step->mem_limit_bytes, 0);
 }
 
 static bool was_running_at(const struct step_usage *step, int64_t moment)
@@ -74,6 +71,20 @@ static int64_t largest_process(const struct node_usage *node)
     return min(largest, node->mem_peak_bytes.value);
 }
 
+/* A step is killed at its share, however little the job's other CPUs hold. */
+static maybe_int fullest_share(const struct run *run, const struct node_usage *node)
+{
+    maybe_int fullest = UNKNOWN_INT;
+    for (size_t i = 0; i < node->step_count; i++) {
+        const struct step_usage *step = &node->steps[i];
+        if (!trait_limit_is_share(run, step))
+            continue;
+        int64_t cpus = step->mem_limit_bytes.value / run->request.mem_bytes.value;
+        fullest = maybe_max(fullest, known_int(min(UNITS_MAX, step->mem_peak_bytes.value) / cpus));
+    }
+    return fullest;
+}
+
 static maybe_int jvm_peak(const struct node_usage *node)
 {
     maybe_int peak = UNKNOWN_INT;
@@ -100,6 +111,7 @@ static void read_use(struct sample *sample, const struct run *run)
         add_node(&sample->working, node->mem_peak_bytes, tasks);
         add_node(&sample->resident, maybe_add(node->mem_peak_bytes, node->mem_mapped_bytes), tasks);
         add_node(&sample->steps, step_limits_at_once(run, node), tasks);
+        sample->share_bytes = maybe_max(sample->share_bytes, fullest_share(run, node));
         sample->jvm_bytes = maybe_max(sample->jvm_bytes, jvm_peak(node));
         if (int_or(run->request.tasks, 1) > 1)
             sample->process_bytes =
@@ -152,6 +164,22 @@ static int64_t wanted_cpus(const struct node_usage *node, int64_t busy)
                min(scale(busy, running_us + waiting_us, running_us), scale(threads, 1000, 1)));
 }
 
+/* A capture counts a program's processes over the whole run, but its threads at one moment. */
+static maybe_int most_workers(const struct run *run)
+{
+    maybe_int most = UNKNOWN_INT;
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        for (size_t j = 0; j < node->program_count; j++) {
+            const struct program_usage *program = &node->programs[j];
+            int64_t workers = min(program->processes.value, program->threads_peak.value);
+            if (workers > 1 && !program_only_waits(program))
+                most = maybe_max(most, known_int(min(UNITS_MAX, workers)));
+        }
+    }
+    return most;
+}
+
 static void read_processors(struct sample *sample, const struct run *run)
 {
     sample->burst_cpus = trait_highest_point(run, SERIES_CPU_PEAK);
@@ -164,6 +192,7 @@ static void read_processors(struct sample *sample, const struct run *run)
     for (size_t i = 0; got && i < run->per_node_count; i++)
         sample->busy_cpus.value =
             max(sample->busy_cpus.value, wanted_cpus(&run->per_node[i].usage, got));
+    sample->workers = most_workers(run);
     sample->serial = trait_is_serial(run) && sample->busy_cpus.value <= max(got, 1000);
     sample->starved_gpus = trait_starves_gpus(run);
 

@@ -70,6 +70,8 @@ static int64_t worst_need(const struct memory_evidence *memory,
                           const struct memory_request *request)
 {
     int64_t bytes = max(at_worst(&memory->resident, memory, request), memory->process_bytes.value);
+    if (request->form == MEM_PER_CPU)
+        bytes = max(bytes, scale(memory->share_bytes.value, units_on_tightest_node(request), 1));
     int64_t known_cpus = int_or(memory->max_cpus_per_task, 0);
     if (known_cpus > 0 && request->shape.cpus_per_task > known_cpus)
         return scale(bytes, request->shape.cpus_per_task, known_cpus);

@@ -39,6 +39,7 @@ struct advice {
     struct evidence evidence;
     enum margin margin;
     struct suggestion of[RESOURCE_COUNT];
+    struct prose caution; /* sentences on what the lines depend on, and the capture cannot show */
     /* The same as numbers, for a workflow engine. They leave the CPUs and GPUs as they are. */
     struct sizing node_memory; /* as for --mem */
     maybe_int node_cap_bytes;

@@ -30,7 +30,9 @@ static void explain_limit(struct prose *prose, const struct run *run,
         maybe_int job_limit = run_node_limit(run, kill->node);
         if (job_limit.known)
             prose_add(prose, ", not the job's %s", human_size(job_limit.value).text);
-        prose_add(prose, ": raise or drop srun's --mem");
+        prose_add(prose, trait_limit_is_share(run, kill->step)
+                             ? ": a step gets only its own CPUs' memory, so raise --mem-per-cpu"
+                             : ": raise or drop srun's --mem");
     } else if (kill->limit_bytes.known) {
         prose_add(prose, ", where the job had %s", human_size(kill->limit_bytes.value).text);
     }

@@ -174,6 +174,12 @@ static bool met_step_limit(const struct memory_kill *kill, maybe_int job_limit)
            !came_near(kill->node->mem_peak_bytes, job_limit);
 }
 
+bool trait_limit_is_share(const struct run *run, const struct step_usage *step)
+{
+    int64_t limit = int_or(step->mem_limit_bytes, 0), each = int_or(run->request.mem_bytes, 0);
+    return run->request.mem_form == MEM_PER_CPU && each > 0 && limit > 0 && limit % each == 0;
+}
+
 struct memory_kill trait_memory_kill(const struct run *run)
 {
     struct memory_kill kill = {.limit_bytes = run_mean_node_limit(run)};

@@ -59,6 +59,9 @@ struct memory_kill {
 };
 struct memory_kill trait_memory_kill(const struct run *run);
 
+/* Under --mem-per-cpu, a step with some of the CPUs gets only their memory, without asking. */
+bool trait_limit_is_share(const struct run *run, const struct step_usage *step);
+
 /* The part of the run, up to 1, for which some task waited, by one of the figures of stalls. */
 double trait_stall_share(const struct run *run, enum figure stall);
 

@@ -129,6 +129,7 @@ static void decide_memory(struct fit_verdict *verdict, const struct memory_reque
     grow_footprint(&grown.memory.working, request->bytes, precedent->max_typed_bytes);
     grow_footprint(&grown.memory.resident, request->bytes, precedent->max_typed_bytes);
     grow(&grown.memory.process_bytes, request->bytes, precedent->max_typed_bytes);
+    grow(&grown.memory.share_bytes, request->bytes, precedent->max_typed_bytes);
     int64_t lowest = max(size_memory(&grown, request, MARGIN_SAFE).value, precedent->floor_bytes);
     struct sizing sizing = size_memory(evidence, request, MARGIN_SAFE);
     judge(verdict, &sizing, lowest, after_kill);

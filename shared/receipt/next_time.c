@@ -32,6 +32,7 @@ void receipt_write_advice(FILE *out, const struct advice *advice)
         prose_write(out, "  ", "  ", advice->of[resource].cap.text);
     if (!has_lines)
         return;
+    prose_write(out, "  ", "  ", advice->caution.text);
     struct prose basis = {""};
     if (advice->of[RESOURCE_CPUS].origin == ORIGIN_CAP && advice_needs_line(advice, RESOURCE_CPUS))
         prose_add(&basis, "Set both: here a memory request brings CPUs with it (MaxMemPerCPU). ");

@@ -139,6 +139,7 @@ static void read_identity(struct run *run, struct reading *reading)
     const char *task = run->array_job_id.known ? text(reading, "ArrayTaskId") : NULL;
     run->array_task_id = units_parse_count(task);
     run->array_range = run->array_task_id.known ? NULL : task;
+    run->array_throttle = units_parse_count(raw(reading, "ArrayTaskThrottle"));
     bool packed = reading->snapshot->kind == SNAPSHOT_FOREIGN && raw(reading, "PackJobId");
     run->het_job_id = units_parse_count(raw(reading, packed ? "PackJobId" : "HetJobId"));
     if (run->het_job_id.known)

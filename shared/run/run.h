@@ -107,6 +107,7 @@ struct run {
     maybe_int job_id;
     maybe_int array_job_id;
     maybe_int array_task_id;
+    maybe_int array_throttle; /* the most tasks at once, from --array=...%N */
     maybe_int het_job_id;
     maybe_int het_offset;
     maybe_int restart;

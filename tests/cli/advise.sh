@@ -65,12 +65,12 @@ test_the_line_that_reruns_tasks_gives_the_shell_each_word_as_it_was() {
     for task in 1 2 3 4 6; do
         state=FAILED
         ((task != 4)) || state=COMPLETED
-        job "1$task" "\$(id)';\\\\\x1b" "s/JobName=/ArrayJobId=10 ArrayTaskId=$task &/; s/=COMPLETED/=$state/
+        job "1$task" "\$(id)';\\\\\x1b" "s/JobName=/ArrayJobId=10 ArrayTaskId=$task ArrayTaskThrottle=2 &/; s/=COMPLETED/=$state/
             s|Command=.*|Command=/a b/run.sh *|; s|WorkDir=.*|WorkDir=/a b|"
     done >"$scratch/jobs"
     run_json sreceipt advise --json "$scratch/jobs"
     run bash -c "sbatch() { printf '<%s>' \"\$@\"; }; $(json_value '.[0].rerun')"
-    expect_match "$stdout" '^<--array=1-3,6><--mem-per-cpu=10000M><--time=2-00:00:00>'
+    expect_match "$stdout" '^<--array=1-3,6%2><--mem-per-cpu=10000M><--time=2-00:00:00>'
     expect_contains "$stdout" $'<--job-name=$(id)\';\\\e>'
     expect_contains "$stdout" '<--chdir=/a b></a b/run.sh><*>'
 }

@@ -23,10 +23,10 @@ ask() {
 }
 
 has_left_the_queue() {
-    local reason
-    reason=$(as root squeue -h -j "$job" -o %r)
-    [[ ! $reason =~ Limit|Config|MaxMem|BadConstraints ]] || fail "job $job would pend for ever: $reason"
-    [[ -z $reason ]]
+    local state
+    state=$(as root squeue -h -j "$job" -o '%T %r')
+    [[ ! $state =~ ^PENDING.*(Limit|Config|MaxMem|BadConstraints) ]] || fail "job $job would stay $state"
+    [[ -z $state ]]
 }
 
 # advice FILTER [OPTION...] prints that of the advice for $job.

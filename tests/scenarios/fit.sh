@@ -52,6 +52,16 @@ test_fit_lowers_memory_in_the_users_form_and_only_when_asked() {
     expect_contains "$record" 'MinMemoryNode=0 '
     held "${typed[@]}" --mem=2G --fit -J never-ran
     expect_contains "$record" MinMemoryNode=2G
+    held "${typed[@]}" --mem=2G --fit --export-file=/dev/null
+    expect_contains "$record" MinMemoryNode=2G
+    held "${typed[@]}" --mem=2G --fit --wrap 'srun --mem=2G true'
+    expect_contains "$record" MinMemoryNode=2G
+    printf '%s\n' '#!/bin/sh' '#SBATCH -H -J forms --mem=2G --fit' "srun \\" '--mem 2G true' | user1 tee own.sh >/dev/null
+    held sbatch own.sh
+    expect_contains "$record" MinMemoryNode=2G
+    user1 sed -i 's/--mem 2G/--mem-bind=local --mem="$SLURM_MEM_PER_NODE"/' own.sh
+    held sbatch own.sh
+    expect_lowered MinMemoryNode
     run user1 "${typed[@]}" --fit=most
     expect_contains "$stderr" '--fit takes mem, all or off'
     if is_root; then
@@ -185,6 +195,12 @@ test_the_receipt_in_the_log_rests_on_history_and_show_agrees_later() {
     expect_between "$(sed -n 's/.*#SBATCH --mem=\([0-9]*\)M.*/\1/p' <<<"$advised")" 220 999
     finish -J steady --mem=4G 'workload hold=500'
     expect_equal "$(advice_in "$(user1 sreceipt "$first")")" "$advised"
+    expect_contains "$advised" "$(user1 sreceipt advise "$first" | grep '^#SBATCH --mem')"
+    run_json user1 sreceipt advise --json --tight "$first"
+    expect_json '.[0].runs' 1
+    job=$(user1 sbatch --parsable -a 1-2 -J steady --mem=4G --wrap 'workload hold=20')
+    await_end
+    expect_match "$(user1 sreceipt "$job" | tr -s '\n ' ' ')" 'rests on 10 runs'
 }
 
 test_whatever_is_wrong_with_the_store_or_the_program_the_job_goes_as_typed() {

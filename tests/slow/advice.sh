@@ -82,6 +82,19 @@ start_case 'MPI by the CPU, with its first rank alone on a node' survives_with_l
     'srun --mpi=pmix ./ranks' --nodes=2 --ntasks-per-node=1 --mem-per-cpu=1G
 start_case 'Java' survives_with_less "$java" --mem=3G
 
+test_a_step_with_its_share_of_the_memory_survives() {
+    survives 'for mib in 300 5 5; do srun -n1 --exact workload hold=$mib sleep=3 & done; wait' \
+        --nodes=1 --ntasks-per-node=3 --mem-per-cpu=900M
+    expect_json_between .mem_alloc_bytes $((900 * MIB)) $((1500 * MIB))
+}
+
+test_a_pool_of_workers_that_wait_keeps_its_size() {
+    survives '/usr/bin/python3 -c "import multiprocessing, os, time
+multiprocessing.Pool(int(os.environ[\"SLURM_CPUS_PER_TASK\"])).map(time.sleep, [1] * 20, 1)"' \
+        --cpus-per-task=4 --mem=900M
+    expect_json .cpus 4
+}
+
 test_a_full_java_heap_gets_a_higher_limit() {
     ask --mem=640M "$java"
     expect_json .state FAILED

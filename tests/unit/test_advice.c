@@ -220,6 +220,59 @@ TEST(cpus_that_a_crowded_node_withheld_are_kept)
     assert_contains(changes(job), "--cpus-per-task=4");
 }
 
+static struct snapshot with_processes(const char *name, int64_t processes, int64_t threads)
+{
+    struct snapshot job = with_cpus_busy("1000,1000", 1);
+    struct program_usage *program = add_program(&job, name);
+    program->processes = known_int(processes);
+    program->threads_peak = known_int(threads);
+    return job;
+}
+
+TEST(workers_that_mostly_wait_keep_a_cpu_each)
+{
+    assert_null(strstr(changes(with_processes("pool", 9, 12)), "--cpus"));
+    assert_contains(changes(with_processes("curl", 500, 3)), "--cpus-per-task=3");
+    assert_contains(changes(with_processes("one after another", 500, 1)), "--cpus-per-task=1");
+    assert_contains(changes(with_processes("idle threads", 1, 30)), "--cpus-per-task=1");
+    assert_contains(changes(with_processes("sleep", 8, 8)), "--cpus-per-task=1");
+
+    for (int64_t ranks = 1; ranks <= 2; ranks++) {
+        struct snapshot job = with_processes("solver", ranks, 3 * ranks);
+        set_key(&job, "NumTasks", "8");
+        set_key(&job, "CPUs/Task", "1");
+        assert_int_equal(strstr(changes(job), "--ntasks=1") != NULL, ranks == 1);
+    }
+}
+
+TEST(memory_for_each_cpu_covers_a_step_that_has_only_its_share)
+{
+    struct snapshot job = healthy();
+    job.usage.mem_peak_bytes = known_int(GIB);
+    assert_contains(changes(job), "--mem-per-cpu=160M");
+    struct step_usage *step = set_step(&job, "0");
+    step->mem_limit_bytes = known_int(4 * GIB);
+    step->mem_peak_bytes = known_int(GIB);
+    assert_contains(changes(job), "--mem-per-cpu=640M");
+}
+
+TEST(what_the_lines_depend_on_is_said_only_where_it_applies)
+{
+    struct snapshot job = healthy();
+    set_step(&job, "0");
+    assert_string_equal(safe_advice(job).caution.text, "");
+    job.usage.mem_peak_bytes = known_int(GIB);
+    set_key(&job, "QOS", "short");
+    assert_string_equal(safe_advice(job).caution.text,
+                        "If an srun line repeats an old value, change it there too.");
+    set_step(&job, "batch");
+    assert_string_equal(safe_advice(job).caution.text, "");
+    set_key(&job, "JobState", "TIMEOUT");
+    assert_contains(safe_advice(job).caution.text, "Its QOS may allow less");
+    set_key(&job, "QOS", "normal");
+    assert_string_equal(safe_advice(job).caution.text, "");
+}
+
 TEST(a_site_capture_at_its_limit_is_not_said_to_need_more)
 {
     const struct run *run = only_run(read_text("tests/data/site/job-408306.txt"));
@@ -245,6 +298,9 @@ int main(void)
         CASE(a_kill_for_memory_is_doubled_up_to_the_size_of_the_node),
         CASE(a_node_is_kept_by_a_job_that_may_use_its_gpus),
         CASE(cpus_that_a_crowded_node_withheld_are_kept),
+        CASE(workers_that_mostly_wait_keep_a_cpu_each),
+        CASE(memory_for_each_cpu_covers_a_step_that_has_only_its_share),
+        CASE(what_the_lines_depend_on_is_said_only_where_it_applies),
         CASE(a_site_capture_at_its_limit_is_not_said_to_need_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
