@@ -129,6 +129,8 @@ const char *question_read(struct work *work, struct submission *submission)
         return "it is not known which cluster will run it";
     if (getenv("ntasks-per-gpu"))
         return "with --ntasks-per-gpu, Slurm decides the number of tasks";
+    if (getenv("overcommit"))
+        return "with --overcommit, Slurm decides the number of CPUs";
 
     char path[PATH_MAX];
     const char *name = getenv("job-name");

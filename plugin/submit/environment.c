@@ -30,6 +30,7 @@ static const struct passed_option {
     {"ntasks-per-node", false},
     {"tasks-per-node", false},
     {"ntasks-per-gpu", false},
+    {"overcommit", false},
     {"gres", false},
     {"gpus-per-node", false},
 };

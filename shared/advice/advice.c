@@ -85,7 +85,7 @@ static struct shape shape_of_model(const struct run *model)
 {
     const struct request *request = &model->request;
     int64_t nodes = max(1, int_or(model->nodes, 1));
-    int64_t tasks = max(nodes, int_or(request->tasks, 0));
+    int64_t tasks = max(nodes, tasks_with_cpus(model));
     int64_t cpus_per_task = cpus_counted_for_memory(model) / tasks;
     struct shape shape = shape_of(tasks, cpus_per_task, int_or(request->tasks_per_node, 0),
                                   int_or(request->nodes, 1));
@@ -147,7 +147,8 @@ static void add_cautions(const struct adviser *adviser)
     const struct run *model = adviser->model;
     bool reshapes = false;
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        reshapes |= resource != RESOURCE_TIME && advice_needs_line(advice, resource);
+        reshapes |= resource != RESOURCE_TIME && *advice->of[resource].now.text &&
+                    advice_needs_line(advice, resource);
     if (reshapes && used_srun(model))
         prose_add(&advice->caution, "If an srun line repeats an old value, change it there too.");
     if (adviser->raises && model->qos && !text_is(model->qos, "normal"))

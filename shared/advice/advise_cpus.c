@@ -153,6 +153,9 @@ static bool should_feed_gpus(const struct adviser *adviser, const struct cpu_for
 static int64_t choose_cpus(const struct adviser *adviser, const struct cpu_form *form,
                            struct prose *reason)
 {
+    /* Under --overcommit, the option does not say how many CPUs the job gets. */
+    if (tasks_with_cpus(adviser->model) < int_or(adviser->model->request.tasks, 1))
+        return form->value;
     if (should_feed_gpus(adviser, form)) {
         prose_add(reason, ", while the GPUs seem to have waited for them");
         return more_cpus(adviser, form);

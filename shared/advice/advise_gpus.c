@@ -52,7 +52,7 @@ void advise_gpus(struct adviser *adviser)
         return;
     suggestion->next = suggestion->now = gpu_option(request, request->gpus.value);
     if (!gpus->successes) {
-        explain_no_success(&suggestion->reason, gpus->used.known);
+        explain_no_success(&suggestion->reason, gpus->used.known && !adviser->evidence->successes);
         return;
     }
     int64_t used = gpus->used.value;

@@ -202,10 +202,33 @@ static void bring_cpus(struct adviser *adviser, struct memory_request *request)
 static void explain_total(struct prose *reason, const struct memory_request *request)
 {
     int64_t count = grants(request->form, &request->shape);
-    if (request->form != MEM_PER_NODE)
-        prose_add(reason, "; this gives %" PRId64 " %s%s %s in all", count,
-                  request->form == MEM_PER_CPU ? "CPU" : "GPU", human_plural(count),
-                  human_size(scale(round_up(request->bytes, MIB), count, 1)).text);
+    struct short_text total = human_size(scale(round_up(request->bytes, MIB), count, 1));
+    if (request->form == MEM_PER_CPU)
+        prose_add(reason, "; this gives %" PRId64 " CPU%s %s in all", count, human_plural(count),
+                  total.text);
+    else if (request->form == MEM_PER_GPU)
+        prose_add(reason, "; this gives %s to a node with %" PRId64 " GPU%s", total.text, count,
+                  human_plural(count));
+}
+
+/* The user's own --mem may have sufficed only because of where the tasks landed. To spread them
+ * costs less than to raise it on every node. sbatch refuses this option beside --ntasks-per-gpu. */
+static void spread_tasks(const struct adviser *adviser, const struct memory_request *request)
+{
+    const struct run *model = adviser->model;
+    const struct footprint *working = &adviser->evidence->memory.working;
+    int64_t most = request->shape.max_tasks_per_node;
+    int64_t even = divide_up(request->shape.tasks, max(1, int_or(model->nodes, 1)));
+    int64_t crowded_bytes =
+        min(scale(working->task_bytes.value, most, 1), working->total_bytes.value);
+    if (adviser->input->policy || request->form != MEM_PER_NODE || model->request.whole_node ||
+        model->request.tasks_per_node.known || int_or(model->gpus, 0) || even >= most ||
+        crowded_bytes <= request->bytes)
+        return;
+    struct suggestion *suggestion = &adviser->advice->of[RESOURCE_NODE];
+    suggestion->next = count_option("ntasks-per-node", even);
+    prose_add(&suggestion->reason, "%" PRId64 " tasks on one node would need %s, so spread them",
+              most, human_size(crowded_bytes).text);
 }
 
 static void explain_cap(struct suggestion *suggestion, const char *source)
@@ -265,6 +288,7 @@ void advise_memory(struct adviser *adviser)
     adviser->raises |= sizing.value > request.bytes;
     request.bytes = sizing.value;
     bring_cpus(adviser, &request);
+    spread_tasks(adviser, &request);
     suggestion->next = keeps_whole ? suggestion->now : memory_option(request.form, request.bytes);
     if (asked->typed_mem_bytes.known && !whole)
         show_as_typed(adviser, suggestion,

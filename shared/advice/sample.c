@@ -8,10 +8,16 @@
 /* A shorter run's timeline shows only how it started up. */
 #define MIN_CPU_SAMPLE_S 3
 
+int64_t tasks_with_cpus(const struct run *run)
+{
+    int64_t tasks = max(1, int_or(run->request.tasks, 1));
+    return int_or(run->cpus, 0) > 0 ? min(tasks, run->cpus.value) : tasks;
+}
+
 /* The record does not say where tasks went, but each has the same share of the job's CPUs. */
 static int64_t tasks_on(const struct run *run, const struct node_usage *node)
 {
-    int64_t tasks = max(1, int_or(run->request.tasks, 1));
+    int64_t tasks = tasks_with_cpus(run);
     int64_t cpus = int_or(run->cpus, 0);
     if (!node->cpus.known || cpus <= 0)
         return max(1, tasks / max(1, int_or(run->nodes, 1)));
@@ -231,8 +237,8 @@ struct sample sample_of(const struct run *run)
         .array_job_id = run->array_job_id,
         .array_task_id = run->array_task_id,
         .start_at = run->start_at,
-        .tasks = run->request.tasks,
-        .cpus_per_task = known_int(int_or(run->cpus, 0) / max(1, int_or(run->request.tasks, 1))),
+        .tasks = known_int(tasks_with_cpus(run)),
+        .cpus_per_task = known_int(int_or(run->cpus, 0) / tasks_with_cpus(run)),
         .succeeded = run_succeeded(run) && !thrashed,
         /* sacct polls, and can miss any peak. */
         .measured = run->complete && run->source == FROM_CAPTURE,

@@ -51,6 +51,9 @@ struct sample {
 /* Unless it is told otherwise, a JVM lets its heap grow to this part of the memory limit. */
 #define JVM_HEAP_DIVISOR 4
 
+/* The job's tasks, where those that share a CPU under --overcommit count as one. At least 1. */
+int64_t tasks_with_cpus(const struct run *run);
+
 /* `run` must have started. */
 struct sample sample_of(const struct run *run);
 

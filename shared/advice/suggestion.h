@@ -11,7 +11,7 @@ enum resource {
     RESOURCE_TIME,
     RESOURCE_CPUS,
     RESOURCE_GPUS,
-    RESOURCE_NODE, /* --exclusive */
+    RESOURCE_NODE, /* --exclusive, or how many tasks share a node */
     RESOURCE_COUNT,
 };
 

@@ -52,6 +52,8 @@ test_fit_lowers_memory_in_the_users_form_and_only_when_asked() {
     expect_contains "$record" 'MinMemoryNode=0 '
     held "${typed[@]}" --mem=2G --fit -J never-ran
     expect_contains "$record" MinMemoryNode=2G
+    held "${typed[@]}" --mem-per-cpu=2G --fit -n6 --overcommit
+    expect_contains "$record" MinMemoryCPU=2G
     held "${typed[@]}" --mem=2G --fit --export-file=/dev/null
     expect_contains "$record" MinMemoryNode=2G
     held "${typed[@]}" --mem=2G --fit --wrap 'srun --mem=2G true'

@@ -88,6 +88,19 @@ test_a_step_with_its_share_of_the_memory_survives() {
     expect_json_between .mem_alloc_bytes $((900 * MIB)) $((1500 * MIB))
 }
 
+test_tasks_that_share_a_cpu_survive() {
+    survives_with_less 'srun workload hold=60 sleep=3' --ntasks=6 --overcommit --mem-per-cpu=1500M
+}
+
+test_tasks_that_fitted_only_as_they_were_placed_are_kept_apart() {
+    local script='srun workload hold=120 sleep=3'
+    ask --ntasks=4 --mem=430M --spread-job "$script"
+    expect_success
+    asked=(--ntasks=4 --mem=430M)
+    follow "$script"
+    expect_success
+}
+
 test_a_pool_of_workers_that_wait_keeps_its_size() {
     survives '/usr/bin/python3 -c "import multiprocessing, os, time
 multiprocessing.Pool(int(os.environ[\"SLURM_CPUS_PER_TASK\"])).map(time.sleep, [1] * 20, 1)"' \

@@ -256,6 +256,14 @@ TEST(memory_for_each_cpu_covers_a_step_that_has_only_its_share)
     assert_contains(changes(job), "--mem-per-cpu=640M");
 }
 
+TEST(tasks_that_share_cpus_get_memory_for_all_of_them)
+{
+    struct snapshot job = with_cpus_busy("1000,1000", 1);
+    job.usage.mem_peak_bytes = known_int(GIB);
+    set_key(&job, "NumTasks", "32");
+    assert_string_equal(changes(job), "--mem-per-cpu=160M --time=01:45:00");
+}
+
 TEST(what_the_lines_depend_on_is_said_only_where_it_applies)
 {
     struct snapshot job = healthy();
@@ -300,6 +308,7 @@ int main(void)
         CASE(cpus_that_a_crowded_node_withheld_are_kept),
         CASE(workers_that_mostly_wait_keep_a_cpu_each),
         CASE(memory_for_each_cpu_covers_a_step_that_has_only_its_share),
+        CASE(tasks_that_share_cpus_get_memory_for_all_of_them),
         CASE(what_the_lines_depend_on_is_said_only_where_it_applies),
         CASE(a_site_capture_at_its_limit_is_not_said_to_need_more),
     };
