@@ -81,7 +81,7 @@ test-cluster: programs
 	@tests/run.sh $(SCENARIOS:%=tests/scenarios/%.sh)
 
 test-slow:
-	@tests/need.sh cluster programs storm
+	@tests/need.sh cluster programs storm reports
 	@$(SUBMAKE) programs $(BUILD)/tests/slow_fs
 	@tests/run.sh $(SLOW:%=tests/slow/%.sh)
 

@@ -83,6 +83,7 @@ static void print_caption(const struct query *query, const struct tally *tally)
         prose_add(&caption, " Most wasteful first.");
     if (tally->count)
         prose_add(&caption, " USED and LOST cover only what was measured.");
+    coverage_add_approximate(&caption, &tally->total);
     if (tally->total.cost.energy_basis == ENERGY_PARTIAL)
         prose_add(&caption, " KWH is of only the runs whose energy is known.");
     fputs(tally->count ? "\n" : "", stdout);

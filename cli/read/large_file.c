@@ -63,6 +63,7 @@ static void find_snapshots(struct large_file *file, size_t size)
         goes_on = capture_parse_piece(&reader->capture, &reader->arena, &piece, file->name,
                                       &warnings_on_stderr);
         note_places(file, offset);
+        scan_progress(offset, 2 * size);
         reader_clear(reader);
     }
     if (!piece.error_count && !file->count)
@@ -124,7 +125,9 @@ void large_file_scan(struct scan *scan, int fd, size_t size, const char *name)
             end++;
         if (!read_job(&file, file.places + first, end - first))
             break;
+        scan_progress(file.count + first, 2 * file.count);
     }
+    scan_progress(0, 0);
     free(file.places);
     reader_free(&file.reader);
 }

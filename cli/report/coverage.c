@@ -2,6 +2,18 @@
 
 #include "shared/text/human.h"
 
+void coverage_add_pruned(struct prose *prose, const struct query *query)
+{
+    if (query->pruned_runs_counted)
+        prose_add(prose, " Of these, %s were pruned, and count by their monthly totals.",
+                  human_count(query->pruned_runs_counted).text);
+    if (query->pruned_runs_left_out)
+        prose_add(prose,
+                  " Up to %s pruned runs are left out: their totals are of whole months, with no "
+                  "names or states.",
+                  human_count(query->pruned_runs_left_out).text);
+}
+
 struct prose coverage_of(const struct query *query, bool found_runs)
 {
     size_t users_read = query->scan.users_read, users_closed = query->scan.users_closed;
@@ -20,15 +32,17 @@ struct prose coverage_of(const struct query *query, bool found_runs)
                   human_plural((int64_t)users_read));
     if (users_closed)
         prose_add(&prose, " Those of %zu more are closed to you.", users_closed);
-    if (query->pruned_runs_counted)
-        prose_add(&prose, " Of these, %s were pruned, and count by their monthly totals.",
-                  human_count(query->pruned_runs_counted).text);
-    if (query->pruned_runs_left_out)
-        prose_add(&prose,
-                  " Up to %s pruned runs are left out: their totals are of whole months, with no "
-                  "names or states.",
-                  human_count(query->pruned_runs_left_out).text);
+    coverage_add_pruned(&prose, query);
     return prose;
+}
+
+void coverage_add_approximate(struct prose *prose, const struct sums *total)
+{
+    if (total->runs && slurm_scan_replaces_store())
+        prose_add(prose, " The figures are from Slurm's accounting, and approximate.");
+    else if (total->approximate)
+        prose_add(prose, " The figures of %s run%s are approximate.",
+                  human_count(total->approximate).text, human_plural(total->approximate));
 }
 
 bool coverage_is_partial(const struct query *query)

@@ -10,7 +10,7 @@ static bool identify_hour(struct group_key *key, struct arena *arena, const stru
     (void)arena;
     time_t end = run_last_seen(run);
     struct tm local;
-    if (end < SEC_PER_DAY || !localtime_r(&end, &local))
+    if (!localtime_r(&end, &local))
         return false;
     key->id = (uint64_t)(end + local.tm_gmtoff) / 3600;
     return true;
@@ -18,8 +18,7 @@ static bool identify_hour(struct group_key *key, struct arena *arena, const stru
 
 void overview_begin(struct overview *overview, maybe_int advise_since)
 {
-    static const struct grouping hours = {
-        .identify = identify_hour, .order = ORDER_BY_NAME, .is_in_totals = true};
+    static const struct grouping hours = {.identify = identify_hour, .order = ORDER_BY_NAME};
     static const struct {
         const char *by;
         enum group_order order;
@@ -34,29 +33,41 @@ void overview_begin(struct overview *overview, maybe_int advise_since)
     };
     *overview = (struct overview){
         .of = {[FACET_HOURS] = tally_of(&hours, MAX_HOURS), [FACET_KINDS] = gains_begin()},
-        .advise_since = advise_since};
+        .advise_since = advise_since,
+        .latest_at = time(NULL) + SEC_PER_DAY};
     for (enum facet facet = FACET_USERS; facet < FACET_COUNT; facet++) {
         overview->of[facet] = tally_of(grouping_named(facets[facet].by), MAX_GROUPS);
         overview->of[facet].order = facets[facet].order;
     }
 }
 
+static void add_to_totals(struct overview *overview, const struct run *run, const struct sums *sums)
+{
+    int64_t end = run_last_seen(run);
+    sums_add(&overview->total, sums);
+    if (end < SEC_PER_DAY || end > overview->latest_at)
+        return;
+    overview->first_at = known_int(min(end, int_or(overview->first_at, end)));
+    overview->last_at = maybe_max(overview->last_at, known_int(end));
+    tally_add(&overview->of[FACET_HOURS], run, sums);
+}
+
 void overview_add(struct overview *overview, const struct run *run, const struct sums *sums)
 {
-    sums_add(&overview->total, sums);
-    for (enum facet facet = 0; facet < FACET_COUNT; facet++) {
-        struct group *group = tally_add(&overview->of[facet], run, sums);
-        if (facet == FACET_KINDS && run_last_seen(run) >= overview->advise_since.value)
-            gain_add(group, run);
-    }
+    add_to_totals(overview, run, sums);
+    struct group *kind = tally_add(&overview->of[FACET_KINDS], run, sums);
+    if (run_last_seen(run) >= overview->advise_since.value)
+        gain_add(kind, run);
+    for (enum facet facet = FACET_USERS; facet < FACET_COUNT; facet++)
+        tally_add(&overview->of[facet], run, sums);
 }
 
 void overview_add_pruned(struct overview *overview, const struct run *likeness,
                          const struct sums *sums)
 {
     overview->has_pruned = true;
-    sums_add(&overview->total, sums);
-    for (enum facet facet = 0; facet < FACET_COUNT; facet++)
+    add_to_totals(overview, likeness, sums);
+    for (enum facet facet = FACET_USERS; facet < FACET_COUNT; facet++)
         if (overview->of[facet].grouping->is_in_totals)
             tally_add(&overview->of[facet], likeness, sums);
 }

@@ -45,6 +45,26 @@ static struct prose title_of(const struct overview *overview, const struct query
     return title;
 }
 
+static struct prose period_of(const struct overview *overview, const struct query *query)
+{
+    const struct sums *total = &overview->total;
+    if (!total->runs)
+        return coverage_of(query, false);
+    const char *format = overview->has_pruned ? "%B %Y" : "%-d %B %Y";
+    struct short_text first = units_local_time(overview->first_at.value, format, "");
+    struct short_text last = units_local_time(overview->last_at.value, format, "");
+    struct prose period = {""};
+    if (overview->first_at.known && !text_is(first.text, last.text))
+        prose_add(&period, "Runs from %s to %s.", first.text, last.text);
+    else if (overview->first_at.known)
+        prose_add(&period, "Runs of %s.", first.text);
+    coverage_add_pruned(&period, query);
+    if (query->scan.users_closed)
+        prose_add(&period, " Some users' captures were closed to whoever made this page.");
+    coverage_add_approximate(&period, total);
+    return period;
+}
+
 static void add_concentration(struct prose *lead, const struct tally *users)
 {
     double lost = 0, all = sums_lost(&users->total);
@@ -52,8 +72,9 @@ static void add_concentration(struct prose *lead, const struct tally *users)
         return;
     for (size_t i = 0; i < LEADING_USERS; i++)
         lost += sums_lost(&users->groups[i]->sums);
-    prose_add(lead, " %d of the %s users account for %s of what was lost.", LEADING_USERS,
-              human_count((int64_t)users->count).text, human_percent(lost / all).text);
+    prose_add(lead, " Of the %s users, %d account for %s of what was lost.",
+              human_count((int64_t)users->count).text, LEADING_USERS,
+              human_percent(lost / all).text);
 }
 
 static void print_lead(const struct overview *overview, const struct price *price)
@@ -77,12 +98,6 @@ static void print_lead(const struct overview *overview, const struct price *pric
     puts("</p>");
 }
 
-static void print_slice(const char *class, double share)
-{
-    if (share > 0)
-        printf("<i class=\"%s\" style=\"width:%.1f%%\"></i>", class, 100 * share);
-}
-
 struct tile {
     const char *title;
     const char *figure;
@@ -97,8 +112,8 @@ static void print_tile(const struct tile *tile)
     html_element("b", tile->figure);
     if (tile->good_share.known) {
         fputs("<div class=\"split\">", stdout);
-        print_slice(tile->good_class ? tile->good_class : "used", tile->good_share.value);
-        print_slice(tile->bad_class ? tile->bad_class : "lost", 1 - tile->good_share.value);
+        page_print_slice(tile->good_class ? tile->good_class : "used", tile->good_share.value);
+        page_print_slice(tile->bad_class ? tile->bad_class : "lost", 1 - tile->good_share.value);
         fputs("</div>", stdout);
     }
     html_element("small", tile->note.text);
@@ -164,25 +179,15 @@ static void print_tiles(const struct sums *total, const struct price *price)
     puts("</div>");
 }
 
-static void print_share(const char *class, double part, double whole)
-{
-    double share = whole > 0 ? part / whole : 0;
-    page_begin_cell("wide", share);
-    fputs("<div class=\"split\" title=\"", stdout);
-    html_escape(human_percent(share).text);
-    fputs("\">", stdout);
-    print_slice(class, share);
-    fputs("</div></td>", stdout);
-}
-
 static void print_share_of_runs(const struct group *group, const void *total)
 {
-    print_share("failed", (double)group->sums.runs, (double)((const struct sums *)total)->runs);
+    page_print_share("failed", (double)group->sums.runs,
+                     (double)((const struct sums *)total)->runs);
 }
 
 static void print_share_held(const struct group *group, const void *total)
 {
-    print_share("plain", sums_held(&group->sums), sums_held(total));
+    page_print_share("plain", sums_held(&group->sums), sums_held(total));
 }
 
 static void print_wait_bands(const struct group *group, const void *context)
@@ -372,7 +377,7 @@ static void print_footer(const struct overview *overview)
         printf("Advice rests on the period's last %d days. ", GAINS_DAYS);
     if (overview->has_pruned)
         fputs("Pruned runs have no kind of work, cause, wait, GPU model or program. ", stdout);
-    printf("Made by sreceipt " SRECEIPT_VERSION " at %s.</footer>\n",
+    printf("<div>Made by sreceipt " SRECEIPT_VERSION " at %s.</div></footer>\n",
            human_moment(time(NULL)).text);
 }
 
@@ -383,7 +388,7 @@ void page_print(const struct overview *overview, const struct query *query,
     html_begin_with(title.text, &page_look);
     html_element("h1", title.text);
     fputs("<p class=\"about\">", stdout);
-    html_escape(coverage_of(query, overview->total.runs > 0).text);
+    html_escape(period_of(overview, query).text);
     puts(is_whole ? "</p>" : " <span class=\"bad\">Some captures could not be read.</span></p>");
     if (overview->total.runs) {
         print_lead(overview, &policy->price);

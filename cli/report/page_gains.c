@@ -93,15 +93,21 @@ static void print_first_step(const struct group *user, const void *context)
     fputs("</td>", stdout);
 }
 
+static void print_share_lost(const struct group *group, const void *total)
+{
+    page_print_share("lost", sums_lost(&group->sums), sums_lost(total));
+}
+
 void page_print_users(const struct overview *overview, const struct price *price)
 {
-    static const enum sum sums[] = {SUM_RUNS,     SUM_CPU_LOST, SUM_CPU_USED,  SUM_GPU_LOST,
-                                    SUM_GPU_USED, SUM_GIB_USED, SUM_COST_LOST, SUM_COUNT};
+    static const enum sum sums[] = {SUM_RUNS,     SUM_CPU_USED,  SUM_GPU_USED,
+                                    SUM_GIB_USED, SUM_COST_LOST, SUM_COUNT};
     page_print_table(&(struct page_table){
         .tally = &overview->of[FACET_USERS],
         .max_rows = MAX_USERS,
         .price = price,
         .sums = sums,
+        .first = {"Share of all loss", print_share_lost, &overview->total},
         .last = {"Where to start", print_first_step, &overview->of[FACET_KINDS]}});
 }
 

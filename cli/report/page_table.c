@@ -15,6 +15,23 @@ void page_begin_cell(const char *class, double value)
     printf("<td class=\"%s\" data-v=\"%.9g\">", class, value);
 }
 
+void page_print_slice(const char *class, double share)
+{
+    if (share > 0)
+        printf("<i class=\"%s\" style=\"width:%.1f%%\"></i>", class, 100 * share);
+}
+
+void page_print_share(const char *class, double part, double whole)
+{
+    double share = whole > 0 ? part / whole : 0;
+    page_begin_cell("wide", share);
+    fputs("<div class=\"share\"><span>", stdout);
+    html_escape(human_percent(share).text);
+    fputs("</span><div class=\"split\">", stdout);
+    page_print_slice(class, share);
+    fputs("</div></div></td>", stdout);
+}
+
 struct inert_text page_figure(const struct sums *sums, enum sum sum, const struct price *price)
 {
     struct cell cell = sums_cell(sums, sum);
@@ -54,6 +71,8 @@ static void print_row(const struct page_table *table, const struct group *group)
         fputs("</small>", stdout);
     }
     fputs("</td>", stdout);
+    if (table->first.print)
+        table->first.print(group, table->first.context);
     for (const enum sum *sum = table->sums; *sum != SUM_COUNT; sum++)
         if (is_shown(table, *sum))
             print_sum(table, &group->sums, *sum);
@@ -68,6 +87,8 @@ void page_print_table(const struct page_table *table)
     size_t rows = tally->count < table->max_rows ? tally->count : table->max_rows;
     printf("<div class=\"card table\"><table>\n<thead><tr><th>%s</th>",
            tally->grouping->page_title);
+    if (table->first.print)
+        printf("<th>%s</th>", table->first.title);
     for (const enum sum *sum = table->sums; *sum != SUM_COUNT; sum++)
         if (is_shown(table, *sum))
             printf("<th class=\"n\">%s</th>", sum_columns[*sum].page_title);

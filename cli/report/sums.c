@@ -45,6 +45,7 @@ struct sums sums_of(const struct run *run, const struct policy *policy)
 {
     return (struct sums){.runs = 1,
                          .failed = run_has_failed(run),
+                         .approximate = run->approximate,
                          .waste = waste_of(run),
                          .cost = cost_of(run, policy),
                          .waits = waits_of(run->queue_s)};
@@ -54,6 +55,7 @@ void sums_add(struct sums *total, const struct sums *part)
 {
     total->runs += part->runs;
     total->failed += part->failed;
+    total->approximate += part->approximate;
     waste_add(&total->waste, &part->waste);
     cost_add(&total->cost, &part->cost);
     for (size_t i = 0; i < WAIT_BAND_COUNT; i++)

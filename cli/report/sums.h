@@ -25,6 +25,7 @@ struct waits {
 struct sums {
     int64_t runs;
     int64_t failed;
+    int64_t approximate; /* runs whose use sreceipt did not measure itself */
     struct waste waste;
     struct cost cost;
     struct waits waits;

@@ -173,6 +173,24 @@ test_the_page_allows_its_own_script_and_no_other() {
     expect_equal "$(grep -o "script-src [^\"]*" <<<"$page")" "script-src 'sha256-$hash'"
 }
 
+test_the_page_says_its_period_and_what_is_approximate() {
+    { capture id=1 && capture id=2 end=1767657600 && capture id=3 end=4000000000; } >"$scratch/runs"
+    expect_contains "$(sreceipt report --html "$scratch/runs")" '>Runs from 1 January 2026 to 6 January 2026.<'
+    expect_contains "$(sreceipt report --html "$SITE")" 'The figures of 5 runs are approximate.'
+    expect_contains "$(sreceipt report --html -A nobody "$SITE")" 'No runs in what was named.'
+}
+
+test_a_long_report_shows_progress_only_on_a_terminal() {
+    local id slowly=(with_fault RUN_AT=60 'RUN=sleep 1')
+    mkdir "$scratch/runs"
+    for id in {1..80}; do capture id="$id" >"$scratch/runs/job-$id.txt"; done
+    run "${slowly[@]}" sreceipt report "$scratch/runs"
+    expect_equal "$stderr" fault_at
+    export -f with_fault
+    expect_match "$(BUILD=$BUILD SHELL=/bin/bash script -qec "${slowly[*]@Q} sreceipt report $scratch/runs" /dev/null)" \
+        $'\rReading: [0-9]+%\r.*\r +\rUSER '
+}
+
 test_with_a_key_the_page_is_the_plain_table() {
     expect_match "$(capture | sreceipt report --html --by name - | text_of)" 'NAME RUNS FAILED .* sim 1 0 4'
 }
@@ -210,7 +228,7 @@ test_packing_changes_no_report() {
     reports() {
         local key
         for key in work program cause node week; do sreceipt report --since 200d --by $key | grep -v '^Runs from'; done
-        sreceipt report --since 200d --html | grep -v 'Made by\|Runs from' | text_of | fold -s && echo
+        sreceipt report --since 200d --html | grep -v 'Made by' | text_of | fold -s && echo
     }
     local loose
     loose=$(reports)
