@@ -11,6 +11,8 @@ declare -A groups=(
     [programs]='python3 python3-numpy openmpi-bin libopenmpi-dev default-jdk-headless r-base-core snakemake
         g++ gfortran perl'
     [accounting]='slurmdbd mariadb-server'
+    [mail]='python3 libdb5.3 libgnutls-dane0 libidn12 libnsl2'
+    [exim]='exim4-daemon-light'
     [bench]='hyperfine strace time'
     [reports]='python3 chromium fonts-dejavu-core prometheus time'
     [storm]='libfuse3-dev'
@@ -25,6 +27,16 @@ if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian or Ubuntu, so nothing is installed. Needed, by Debian's names:"
     for group; do xargs <<<"${groups[$group]}"; done
     exit
+fi
+
+# To install a mail server would replace the machine's own. So `need.sh exim` only unpacks one in the
+# build folder, and the group "mail" has its libraries.
+if [[ $* == exim ]]; then
+    folder=${BUILD:-build}/exim
+    [[ ! -d $folder ]] || exit 0
+    mkdir -p "$folder.new"
+    (cd "$folder.new" && apt-get download -qq -o APT::Sandbox::User=root "${groups[exim]}" && dpkg-deb -x ./*.deb .)
+    exec mv "$folder.new" "$folder"
 fi
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }

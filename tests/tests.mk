@@ -81,7 +81,8 @@ test-cluster: programs
 	@tests/run.sh $(SCENARIOS:%=tests/scenarios/%.sh)
 
 test-slow:
-	@tests/need.sh cluster programs storm reports
+	@tests/need.sh cluster programs storm reports mail
+	@tests/need.sh exim
 	@$(SUBMAKE) programs $(BUILD)/tests/slow_fs
 	@tests/run.sh $(SLOW:%=tests/slow/%.sh)
 

@@ -10,6 +10,7 @@ const struct command *const commands[] = {
     &advise_command,
     &compare_command,
     &report_command,
+    &digest_command,
     &doctor_command,
     &pack_command,
     &prune_command,

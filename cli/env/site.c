@@ -21,6 +21,7 @@ static void read_slurm_line(void *unused, const struct conf_line *line)
         {"JobAcctGatherType", &loaded.gather},
         {"ProctrackType", &loaded.proctrack},
         {"TaskPlugin", &loaded.task_plugin},
+        {"MailDomain", &loaded.mail_domain},
         {"SlurmUser", &loaded.slurm_user},
         {"SlurmctldParameters", &loaded.slurmctld_parameters},
     };

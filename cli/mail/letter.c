@@ -1,5 +1,6 @@
 #include "cli/mail/letter.h"
 
+#include "cli/env/message.h"
 #include "cli/env/site.h"
 #include "cli/formats/html_page.h"
 #include "cli/mail/mime.h"
@@ -17,21 +18,28 @@ void letter_open(struct letter *letter)
           text_stream_open(&letter->html));
 }
 
+const char *letter_text(struct letter *letter)
+{
+    return must(fflush(letter->text.out) == 0 ? letter->text.text : NULL);
+}
+
 void letter_write_mail(FILE *out, struct letter *letter, const struct recipients *to,
                        const char *subject)
 {
     fputs("</div></body></html>\n", letter->html.out);
-    text_stream_close(&letter->text);
-    text_stream_close(&letter->html);
+    if (fflush(letter->html.out) != 0)
+        must(NULL);
     mime_write(out, &(struct mail){.to = to,
                                    .from = site()->settings.mail.from,
                                    .subject = subject,
-                                   .text = letter->text.text,
+                                   .text = letter_text(letter),
                                    .html = letter->html.text});
 }
 
 void letter_free(struct letter *letter)
 {
+    text_stream_close(&letter->text);
+    text_stream_close(&letter->html);
     text_stream_free(&letter->text);
     text_stream_free(&letter->html);
 }

@@ -14,7 +14,9 @@ struct letter {
 };
 
 void letter_open(struct letter *letter);
-/* Writes the whole mail, with its headers. */
+/* What it says so far. */
+const char *letter_text(struct letter *letter);
+/* Ends it, and writes the whole mail with its headers. */
 void letter_write_mail(FILE *out, struct letter *letter, const struct recipients *to,
                        const char *subject);
 void letter_free(struct letter *letter);

@@ -20,7 +20,7 @@ static bool is_address(const char *text)
     return true;
 }
 
-static bool add_address(struct recipients *recipients, const char *text)
+bool recipients_add_one(struct recipients *recipients, const char *text)
 {
     if (!is_address(text))
         return print_error("\"%.300s\" is no mail address, and is left out", text);
@@ -37,12 +37,12 @@ static bool add_item(struct recipients *recipients, char *item)
     char *bracketed = strchr(item, '<'), *rest = NULL;
     if (bracketed && strchr(bracketed, '>')) {
         bracketed++;
-        return add_address(recipients, strsep(&bracketed, ">"));
+        return recipients_add_one(recipients, strsep(&bracketed, ">"));
     }
     bool all = true;
     for (const char *word = strtok_r(item, BLANKS, &rest); word;
          word = strtok_r(NULL, BLANKS, &rest))
-        all &= add_address(recipients, word);
+        all &= recipients_add_one(recipients, word);
     return all;
 }
 

@@ -17,5 +17,7 @@ struct recipients {
 /* Adds those of a list such as "a@b.org, c" or "A B <a@b.org>". Whatever else it holds is left out,
  * and named on stderr; false then. */
 bool recipients_add(struct recipients *recipients, const char *list);
+/* The same for a text that must be one address. */
+bool recipients_add_one(struct recipients *recipients, const char *text);
 
 #endif

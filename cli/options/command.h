@@ -56,6 +56,7 @@ extern const struct command list_command;
 extern const struct command advise_command;
 extern const struct command compare_command;
 extern const struct command report_command;
+extern const struct command digest_command;
 extern const struct command doctor_command;
 extern const struct command pack_command;
 extern const struct command prune_command;

@@ -20,6 +20,8 @@ struct mail_settings {
     const char *sendmail;
     const char *from; /* NULL leaves the sender to the mail server */
     int64_t wait_s;   /* for the capture of a job that has ended */
+    const char *digest_dir;
+    maybe_real digest_waste; /* in CPU-hours, as waste_cost counts them */
 };
 
 struct settings {

@@ -171,6 +171,23 @@ struct period trait_gpu_pause(const struct run *run)
     return curve_period(&gpu, pause);
 }
 
+struct period trait_gpus_idle_at_last(const struct run *run)
+{
+    if (!run->gpu_utilisation.known)
+        return (struct period){0};
+    struct curve gpu = curve_of(run, SERIES_GPU);
+    struct stretch idle = {gpu.count, gpu.count};
+    for (size_t i = 0; i < run->per_node_count; i++)
+        if (run->per_node[i].usage.gpu_count && !run->per_node[i].usage.timeline.series[SERIES_GPU])
+            return (struct period){0};
+    while (idle.first > 0 && !gpu.unknown[idle.first - 1] && gpu.values[idle.first - 1] <= IDLE_GPU)
+        idle.first--;
+    struct period period = curve_period(&gpu, idle);
+    if (!is_long(&gpu, idle, GPU_PAUSE_MIN_SHARE) && period.length_s < HANG_ALWAYS_LONG_S)
+        return (struct period){0};
+    return period;
+}
+
 static int64_t highest_before(const struct points *points, size_t end)
 {
     int64_t highest = 0;

@@ -23,6 +23,9 @@ struct serial_phase trait_serial_phase(const struct run *run);
 /* A long part in which no GPU worked, in a run that elsewhere kept them busy. */
 struct period trait_gpu_pause(const struct run *run);
 
+/* The long stretch, up to its latest figures, in which none of its GPUs has worked. */
+struct period trait_gpus_idle_at_last(const struct run *run);
+
 /* Memory that rose steadily through the second half of the run, on its fullest node. */
 struct memory_growth {
     bool found;

@@ -16,7 +16,7 @@ mail=out/$(($(find out -name '*.arguments' | wc -l) + 1))
 cat >"$mail"
 echo "$*" >"$mail.arguments"
 END
-    echo "optional sreceipt.so store=$store sendmail=$scratch/sendmail $*" >"$scratch/plugstack.conf"
+    echo "optional sreceipt.so store=$store sendmail=$scratch/sendmail digest_dir=$scratch/told $*" >"$scratch/plugstack.conf"
 }
 
 mail_count() { find "$scratch/out" -name '*.arguments' | wc -l; }
