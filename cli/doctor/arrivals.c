@@ -99,27 +99,48 @@ static void choose_jobs(struct started_jobs *jobs, char *answer, const struct st
     }
 }
 
+static bool is_its_file(const char *file, const struct started_job *job)
+{
+    struct store_name name;
+    return store_name_parse(&name, file) && name.job_id == job->id &&
+           name.start >= job->start_at - CLOCK_SLACK_S;
+}
+
+static bool may_be_its_pack(const char *file, const struct started_job *job)
+{
+    struct pack_span span;
+    return store_pack_name_parse(&span, file) && span.first_id <= job->id &&
+           job->id <= span.last_id && span.end >= job->start_at;
+}
+
+static enum presence look_in(int user, const char *path, const struct started_job *job,
+                             bool (*fits)(const char *file, const struct started_job *job))
+{
+    int folder = store_open_fresh(user, path);
+    if (folder < 0)
+        return errno == EACCES ? CAPTURE_HIDDEN : CAPTURE_MISSING;
+    enum presence presence = CAPTURE_MISSING;
+    struct arena arena = {0};
+    struct listing listing = {0};
+    folder_list(&listing, &arena, folder, "");
+    for (size_t i = 0; i < listing.count; i++)
+        if (fits(listing.entries[i].name, job))
+            presence = CAPTURE_PRESENT;
+    arena_free(&arena);
+    close(folder);
+    return presence;
+}
+
 static enum presence look_for(const struct started_job *job, const struct store *store)
 {
     int user = store_open_user(store, (uid_t)job->uid);
-    int bucket =
-        user < 0 ? -1 : store_open_fresh(user, store_bucket_path(job->id / STORE_BUCKET_SIZE).text);
-    enum presence presence = bucket < 0 && errno == EACCES ? CAPTURE_HIDDEN : CAPTURE_MISSING;
-    struct arena arena = {0};
-    struct listing listing = {0};
-    if (bucket >= 0) {
-        folder_list(&listing, &arena, bucket, must(arena_printf(&arena, "%" PRId64 ".", job->id)));
-        close(bucket);
-    }
-    if (user >= 0)
-        close(user);
-    for (size_t i = 0; i < listing.count; i++) {
-        struct store_name name;
-        if (store_name_parse(&name, listing.entries[i].name) &&
-            name.start >= job->start_at - CLOCK_SLACK_S)
-            presence = CAPTURE_PRESENT;
-    }
-    arena_free(&arena);
+    if (user < 0)
+        return errno == EACCES ? CAPTURE_HIDDEN : CAPTURE_MISSING;
+    enum presence presence =
+        look_in(user, store_bucket_path(job->id / STORE_BUCKET_SIZE).text, job, is_its_file);
+    if (presence == CAPTURE_MISSING)
+        presence = look_in(user, STORE_PACKS, job, may_be_its_pack);
+    close(user);
     return presence;
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/doctor/findings.h"
@@ -53,6 +54,56 @@ static void check_program(const char *plugin, const char *name)
         finding_fix("install it again beside the plugin: make clean install");
     }
     free(output.bytes);
+}
+
+struct exposure {
+    struct conf_path to_all;  /* a file or folder that anybody can change */
+    struct conf_path to_some; /* one that its owner or group can, who are not root */
+};
+
+/* Whoever can change a folder above a file can put another in its place. */
+static void note_exposure(struct exposure *exposure, const char *file)
+{
+    char *path = realpath(file, NULL);
+    for (char *slash; path && (slash = strrchr(path, '/')); *slash = '\0') {
+        struct stat status;
+        if (stat(path, &status) < 0)
+            continue;
+        mode_t mode = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) ? 0 : status.st_mode;
+        if (mode & S_IWOTH)
+            exposure->to_all = conf_file_beside("", path);
+        else if (status.st_uid != 0 || ((mode & S_IWGRP) && status.st_gid != 0))
+            exposure->to_some = conf_file_beside("", path);
+    }
+    free(path);
+}
+
+/* Many sites trust the account that installs their software, so that is no fault. */
+static void say_exposure(const struct exposure *exposure)
+{
+    if (*exposure->to_all.text) {
+        finding_say(FINDING_FAULT, "plugin-open",
+                    "anybody can change %s, and so become root on the nodes",
+                    exposure->to_all.text);
+        finding_fix("chmod o-w %s", exposure->to_all.text);
+    } else if (*exposure->to_some.text) {
+        finding_say(FINDING_NOTE, "plugin-shared",
+                    "%s can be changed by its owner or group, who can so become root on the nodes",
+                    exposure->to_some.text);
+        finding_fix("unless that is meant: chown root: %s", exposure->to_some.text);
+    }
+}
+
+static void check_programs(const char *plugin)
+{
+    static const char *const names[] = {"sreceipt-recorder", "sreceipt-query", "sreceipt-fit"};
+    struct exposure exposure = {0};
+    note_exposure(&exposure, plugin);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        note_exposure(&exposure, conf_file_beside(plugin, names[i]).text);
+    say_exposure(&exposure);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        check_program(plugin, names[i]);
 }
 
 /* Where slurm.conf names none, Slurm has the one that it was built with. */
@@ -165,7 +216,5 @@ void check_plugin(void)
     }
     check_version(plugin.text, fd);
     close(fd);
-    check_program(plugin.text, "sreceipt-recorder");
-    check_program(plugin.text, "sreceipt-query");
-    check_program(plugin.text, "sreceipt-fit");
+    check_programs(plugin.text);
 }

@@ -36,7 +36,9 @@ static void note_newest(void *context, const struct run *run, size_t order)
 {
     (void)order;
     struct search *search = context;
-    if (search->wanted == ANY_CAPTURE || run->ending == ENDING_CONTROLLER)
+    enum ending ending =
+        search->wanted == CAPTURE_WITH_ENDING ? ENDING_CONTROLLER : ENDING_UNANSWERED;
+    if (search->wanted == ANY_CAPTURE || run->ending == ending)
         search->newest = maybe_max(search->newest, maybe_max(run->measured_at, run->start_at));
 }
 

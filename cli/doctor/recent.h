@@ -6,7 +6,8 @@
 
 enum wanted_capture {
     ANY_CAPTURE,
-    CAPTURE_WITH_ENDING, /* as the controller told it */
+    CAPTURE_WITH_ENDING,    /* as the controller told it */
+    CAPTURE_WITHOUT_ENDING, /* though its script is over */
 };
 
 struct recent_capture {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/doctor/findings.h"
+#include "cli/doctor/patience.h"
 #include "cli/doctor/plugin.h"
 #include "cli/doctor/recent.h"
 #include "cli/env/message.h"
@@ -111,20 +112,29 @@ static const char *nodes_older_than(struct arena *arena, time_t moment)
     return nodes.count ? hostlist_fold(&nodes, arena) : NULL;
 }
 
-/* False wherever that cannot be told. */
-static bool no_end_was_ever_recorded(struct arena *arena)
+/* A change of the line's settings needs no restart, so a slurmd's being older than the line proves
+ * nothing. It lacks the plugin if no job's end was ever recorded, and it is either older than the
+ * plugin too, or has let a job end unheard. False wherever that cannot be told. */
+static bool lacks_plugin(struct arena *arena, const char *plugin, time_t line_changed_at)
 {
     const struct store *store = store_open(false);
     struct uids users;
     if (!store || !store_users(&users, arena, store))
         return false;
+    maybe_int newest = recent_capture(store, &users, ANY_CAPTURE).at;
     struct recent_capture ended = recent_capture(store, &users, CAPTURE_WITH_ENDING);
-    return ended.has_seen_all && !ended.at.known;
+    if (!ended.has_seen_all || ended.at.known)
+        return false;
+    struct stat installed = {0};
+    stat(plugin, &installed);
+    if (nodes_older_than(arena, min(installed.st_ctime, line_changed_at)))
+        return true;
+    if (newest.known)
+        await_delivery(newest.value);
+    return recent_capture(store, &users, CAPTURE_WITHOUT_ENDING).at.known;
 }
 
-/* A change of the line's settings needs no restart, so an older slurmd is a fault only while the
- * plugin has never been seen to work. */
-static void check_from_afar(void)
+static void check_from_afar(const char *plugin)
 {
     struct arena arena = {0};
     struct stat line = {0};
@@ -136,7 +146,7 @@ static void check_from_afar(void)
             "no slurmd is known to be older than the plugin's line, but none can be examined here");
         finding_fix("run this as root on a compute node");
     } else {
-        bool is_sure = no_end_was_ever_recorded(&arena);
+        bool is_sure = lacks_plugin(&arena, plugin, line.st_mtime);
         finding_say(is_sure ? FINDING_FAULT : FINDING_NOTE,
                     is_sure ? "slurmd-not-restarted" : "slurmd-older",
                     "slurmd started before %s was last changed, on %.200s", site()->line_file,
@@ -159,6 +169,6 @@ void check_slurmd(void)
     } else if (daemons.with_plugin) {
         finding_say(FINDING_OK, "slurmd", "slurmd has loaded the plugin");
     } else {
-        check_from_afar();
+        check_from_afar(plugin.text);
     }
 }

@@ -53,6 +53,9 @@ test_doctor_passes_a_sound_installation_and_says_what_it_measures() {
     expect_contains "$stdout" 'GPU 0: Stand-in GPU'
     run user1 sreceipt doctor
     expect_match "$stdout" 'captures are arriving.*No faults'
+    is_packed() { user1 sreceipt pack --older-than 0d | grep -q 'Packed 1 '; }
+    eventually 30 is_packed
+    expect_healthy
 }
 
 test_doctor_gives_the_fix_for_each_fault() {
@@ -82,6 +85,17 @@ test_doctor_finds_a_plugin_built_for_another_slurm() {
     expect_fault 'built for Slurm 21.08, but this is' 'SLURM_PREFIX'
 }
 
+test_a_program_that_root_runs_and_others_can_change_is_named() {
+    need_root
+    cluster_start
+    chown 17001 "$dir/plugin"
+    expect_findings fault ''
+    expect_json '.findings[] | select(.id == "plugin-shared").message | contains("plugin can be changed")' true
+    chmod o+w "$dir/plugin/sreceipt-query"
+    expect_findings fault plugin-open
+    expect_equal "$(fix_for plugin-open)" "chmod o-w $dir/plugin/sreceipt-query"
+}
+
 test_a_line_that_was_added_without_a_restart_of_slurmd_is_a_fault() {
     need_root
     PLUGIN=no cluster_start
@@ -90,8 +104,10 @@ test_a_line_that_was_added_without_a_restart_of_slurmd_is_a_fault() {
     expect_findings fault slurmd-not-restarted
     expect_contains "$(fix_for slurmd-not-restarted)" 'restart slurmd'
     touch -d '2 seconds' "$dir/etc/plugstack.conf"
+    # The plugin must be installed in a later second than slurmd started in.
+    is_a_fault_from_afar() { touch "$dir/plugin/sreceipt.so" && ! as root sreceipt doctor >/dev/null; }
+    eventually 30 is_a_fault_from_afar
     run as root sreceipt doctor
-    expect_status 1
     expect_match "$stdout" 'FAULT slurmd started before .* on n\[1-2\].*fix: restart slurmd'
     for node in n1 n2; do
         cluster kill "$node"
@@ -106,6 +122,28 @@ test_a_line_that_was_added_without_a_restart_of_slurmd_is_a_fault() {
     expect_contains "$stdout" 'if that change added the plugin, restart slurmd'
     run as user2 sreceipt doctor
     expect_status 0
+}
+
+test_a_line_that_is_edited_before_the_first_job_is_no_fault() {
+    need_root
+    cluster_start
+    touch -d '2 seconds' "$dir/etc/plugstack.conf"
+    run as root sreceipt doctor
+    expect_status 0
+    expect_contains "$stdout" 'if that change added the plugin, restart slurmd'
+}
+
+test_a_job_that_ends_unheard_shows_from_afar_that_slurmd_was_not_restarted() {
+    need_root
+    PLUGIN=no cluster_start
+    install -m 644 /dev/stdin "$dir/etc/plugstack.conf" \
+        <<<"optional $dir/plugin/sreceipt.so store=$dir/store spool=$dir/spool deadline=2"
+    touch -d '2 seconds' "$dir/etc/plugstack.conf"
+    submit true
+    eventually 60 says '.[-1].ending == "unanswered"'
+    run as root sreceipt doctor
+    expect_status 1
+    expect_match "$stdout" 'FAULT slurmd started before .*fix: restart slurmd'
 }
 
 test_a_squashed_root_with_folders_made_beforehand_is_healthy_until_a_user_has_none() {
