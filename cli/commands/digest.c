@@ -170,10 +170,10 @@ static enum exit_status run_digest(const struct invocation *invocation)
 const struct command digest_command = {
     .name = "digest",
     .summary = "mail the users who can save most, or whose jobs are stuck",
-    .description =
-        "Sends one mail to each user whose waste passes the site's threshold, with\n"
-        "their three costliest kinds of work and the lines that mend them. It never writes\n"
-        "twice about the same work or job, and cancels nothing. Run it from cron.\n",
+    .description = "Sends one mail to each user whose waste passes the site's threshold, with\n"
+                   "their three costliest kinds of work and the lines that mend them. It never\n"
+                   "writes twice about the same work or job, and cancels nothing. Run it from\n"
+                   "cron.\n",
     .options = options,
     .option_count = COUNT_OF(options),
     .examples = "  sreceipt digest --dry-run\n"

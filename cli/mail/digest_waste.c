@@ -61,6 +61,15 @@ struct remedy {
     struct prose note; /* the costliest on the latest run; may be empty */
 };
 
+/* A new time limit frees nothing that a job holds, and more memory is no saving. */
+static bool frees_anything(const struct advice *advice)
+{
+    return (advice_needs_line(advice, RESOURCE_MEMORY) &&
+            advice->node_memory.basis == BASIS_SPARE) ||
+           advice_needs_line(advice, RESOURCE_CPUS) || advice_needs_line(advice, RESOURCE_GPUS) ||
+           advice_needs_line(advice, RESOURCE_NODE);
+}
+
 /* False if the user can do nothing that we know of, as with the memory of a whole node. */
 static bool find_remedy(struct remedy *remedy, const struct group *kind)
 {
@@ -79,11 +88,7 @@ static bool find_remedy(struct remedy *remedy, const struct group *kind)
             remedy->note = notes.items[i].prose;
         }
     }
-    /* A new time limit alone frees nothing that a job holds. */
-    for (enum resource resource = 0; remedy->has_lines && resource < RESOURCE_COUNT; resource++)
-        if (resource != RESOURCE_TIME && advice_needs_line(&remedy->advice, resource))
-            return true;
-    return cost > 0;
+    return cost > 0 || (remedy->has_lines && frees_anything(&remedy->advice));
 }
 
 /* "12 CPU-hours, 3 GPU-hours and 250 GiB-hours of memory" */
@@ -134,7 +139,7 @@ static void describe(struct digest *digest, const struct group *kind)
     prose_add(&waste, "%s run%s left %s unused", human_count(kind->sums.runs).text,
               human_plural(kind->sums.runs), amounts_of(&kind->sums).text);
     add_worth(&waste, &kind->sums);
-    prose_add(&waste, " The latest was job %s%s %s", latest.text, *remedy.note.text ? ":" : ".",
+    prose_add(&waste, " The latest was job %s%s%s", latest.text, *remedy.note.text ? ": " : ".",
               remedy.note.text);
     letter_paragraph(&digest->letter, waste.text);
     if (remedy.has_lines) {

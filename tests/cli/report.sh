@@ -181,13 +181,12 @@ test_the_page_says_its_period_and_what_is_approximate() {
 }
 
 test_a_long_report_shows_progress_only_on_a_terminal() {
-    local id slowly=(with_fault RUN_AT=60 'RUN=sleep 1')
-    mkdir "$scratch/runs"
-    for id in {1..80}; do capture id="$id" >"$scratch/runs/job-$id.txt"; done
-    run "${slowly[@]}" sreceipt report "$scratch/runs"
+    local slowly=(with_fault RUN_AT=1500 'RUN=sleep 1')
+    new_store runs 3000 20
+    run "${slowly[@]}" sreceipt report
     expect_equal "$stderr" fault_at
     export -f with_fault
-    expect_match "$(BUILD=$BUILD SHELL=/bin/bash script -qec "${slowly[*]@Q} sreceipt report $scratch/runs" /dev/null)" \
+    expect_match "$(BUILD=$BUILD SHELL=/bin/bash script -qec "${slowly[*]@Q} sreceipt report" /dev/null)" \
         $'\rReading: [0-9]+%\r.*\r +\rUSER '
 }
 
