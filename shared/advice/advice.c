@@ -86,11 +86,13 @@ static struct shape shape_of_model(const struct run *model)
     const struct request *request = &model->request;
     int64_t nodes = max(1, int_or(model->nodes, 1));
     int64_t tasks = max(nodes, tasks_with_cpus(model));
-    int64_t cpus_per_task = cpus_counted_for_memory(model) / tasks;
+    int64_t cpus = cpus_counted_for_memory(model);
+    int64_t asked_per_task = max(1, int_or(request->cpus_per_task, 1));
+    /* Where MaxMemPerCPU has raised --cpus-per-task, Slurm can leave a node's task short of it. */
+    int64_t cpus_per_task = max(cpus / tasks, min(asked_per_task, divide_up(cpus, tasks)));
     struct shape shape = shape_of(tasks, cpus_per_task, int_or(request->tasks_per_node, 0),
                                   int_or(request->nodes, 1));
     /* Nodes of its own give each task more CPUs than it asked for, or could count on. */
-    int64_t asked_per_task = max(1, int_or(request->cpus_per_task, 1));
     int64_t room = int_or(max_cpus_on_a_node(model), INT64_MAX) / asked_per_task;
     shape.max_tasks_per_node = min(shape.max_tasks_per_node, max(room, divide_up(tasks, nodes)));
     shape.min_tasks_per_node = min(shape.min_tasks_per_node, shape.max_tasks_per_node);

@@ -61,6 +61,19 @@ a_kill_at_the_time_cap_is_not_answered_with_more() {
     expect_contains "$(reasons)" '--time=00:01:00 is at the cap'
 }
 
+tasks_that_fitted_only_as_they_were_placed_are_kept_apart() {
+    local script='srun workload hold=120 sleep=3'
+    ask --ntasks=4 --mem=430M --spread-job "$script"
+    expect_success
+    asked=(--ntasks=4 --mem=430M)
+    follow "$script"
+    expect_success
+}
+
+# Only on idle nodes is Slurm sure to spread the tasks evenly.
+run_case 'tasks that fitted only as they were placed are kept apart' \
+    tasks_that_fitted_only_as_they_were_placed_are_kept_apart
+
 AT_ONCE=${AT_ONCE:-7}
 start_case 'a kill at the time cap is not answered with more' a_kill_at_the_time_cap_is_not_answered_with_more
 turn=0
@@ -90,15 +103,6 @@ test_a_step_with_its_share_of_the_memory_survives() {
 
 test_tasks_that_share_a_cpu_survive() {
     survives_with_less 'srun workload hold=60 sleep=3' --ntasks=6 --overcommit --mem-per-cpu=1500M
-}
-
-test_tasks_that_fitted_only_as_they_were_placed_are_kept_apart() {
-    local script='srun workload hold=120 sleep=3'
-    ask --ntasks=4 --mem=430M --spread-job "$script"
-    expect_success
-    asked=(--ntasks=4 --mem=430M)
-    follow "$script"
-    expect_success
 }
 
 test_a_pool_of_workers_that_wait_keeps_its_size() {

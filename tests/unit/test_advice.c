@@ -67,6 +67,15 @@ TEST(fewer_cpus_bring_more_memory_for_each)
     assert_string_equal(changes(job), "--mem-per-cpu=16G --time=01:45:00 --cpus-per-task=1");
 }
 
+TEST(a_task_that_slurm_left_short_of_cpus_does_not_hide_the_memory_of_the_others)
+{
+    struct snapshot job = with_cpus_busy("1000,1000", 1);
+    job.usage.mem_peak_bytes = UNKNOWN_INT;
+    set_key(&job, "NumTasks", "3");
+    set_key(&job, "CPUs/Task", "3");
+    assert_contains(changes(job), "--mem-per-cpu=6G ");
+}
+
 TEST(fewer_cpus_than_the_bursts_used_bring_more_time)
 {
     struct snapshot job = with_cpus_busy("1000,1000", 1);
@@ -294,6 +303,7 @@ int main(void)
         CASE(a_starved_gpu_gets_more_cpus),
         CASE(what_the_user_could_not_help_is_left_alone),
         CASE(fewer_cpus_bring_more_memory_for_each),
+        CASE(a_task_that_slurm_left_short_of_cpus_does_not_hide_the_memory_of_the_others),
         CASE(fewer_cpus_than_the_bursts_used_bring_more_time),
         CASE(tasks_are_taken_away_only_from_serial_code),
         CASE(unused_gpus_go_and_memory_that_hung_on_them_stays),
