@@ -5,6 +5,7 @@
 #include "cli/env/exit_status.h"
 #include "cli/env/message.h"
 #include "cli/env/site.h"
+#include "cli/env/terminal.h"
 #include "cli/mail/ended_job.h"
 #include "cli/mail/mime.h"
 #include "cli/mail/receipt_letter.h"
@@ -79,7 +80,7 @@ int main(int argc, char *argv[])
         print_usage(stderr);
         return EXIT_USAGE;
     }
-    sendmail_choose_locale();
+    terminal_choose_utf8();
     struct order order = {.subject = argv[2]};
     bool is_clean = recipients_add(&order.to, argv[3]);
     if (!order.to.count) {

@@ -103,6 +103,8 @@ static enum exit_status invoke(const struct arguments *arguments, struct invocat
     }
     if (!invocation->format)
         invocation->format = &text_format;
+    if (invocation->format == &html_format)
+        terminal_choose_utf8();
     site_choose_store(common_value(arguments, COMMON_STORE));
     return command->run(invocation);
 }

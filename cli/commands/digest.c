@@ -2,6 +2,7 @@
 
 #include "cli/env/message.h"
 #include "cli/env/site.h"
+#include "cli/env/terminal.h"
 #include "cli/env/users.h"
 #include "cli/mail/digest_running.h"
 #include "cli/mail/digest_waste.h"
@@ -150,7 +151,7 @@ static enum exit_status run_digest(const struct invocation *invocation)
         return EXIT_UNREADABLE;
     }
 
-    sendmail_choose_locale();
+    terminal_choose_utf8();
     prose_set_columns(PROSE_COLUMNS);
     struct round round = {.store = store_open(true),
                           .compose = chosen[DIGEST_RUNNING] ? digest_running : digest_waste,

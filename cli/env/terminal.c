@@ -40,6 +40,11 @@ bool terminal_utf8(void)
     return false;
 }
 
+void terminal_choose_utf8(void)
+{
+    setenv("LC_ALL", "C.UTF-8", 1);
+}
+
 static void load_locale(void)
 {
     if (setlocale(LC_CTYPE, "") && text_is(nl_langinfo(CODESET), "UTF-8"))

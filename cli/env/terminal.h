@@ -17,6 +17,10 @@ size_t terminal_columns(void);
  * nothing. */
 bool terminal_utf8(void);
 
+/* Mail and pages are in UTF-8, whatever locale cron or Slurm gives. Call this before any text is
+ * shown. */
+void terminal_choose_utf8(void);
+
 /* The charset in which to give `text` to human_put or human_text. Loading the locale takes longer
  * than reading a capture, so only text that is not ASCII makes it happen. NULL is allowed. */
 enum charset terminal_charset_for(const char *text);

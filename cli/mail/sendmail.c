@@ -10,11 +10,6 @@
 
 #define MAX_OPTIONS 5
 
-void sendmail_choose_locale(void)
-{
-    setenv("LC_ALL", "C.UTF-8", 1);
-}
-
 static int become_sendmail(const void *context)
 {
     const struct recipients *to = context;

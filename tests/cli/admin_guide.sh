@@ -1,6 +1,6 @@
 #!/bin/bash
-# Holds the tables of docs/admin.md against the source.
-. tests/cli/common.inc
+# Holds the tables of docs/admin.md against the source, and runs its cron lines.
+. tests/cli/mail.inc
 
 # The plugin's source on one line, with neighbouring string literals joined.
 source_text() { cat plugin/*/*.c shared/config/settings.c | tr '\n' ' ' | sed 's/" *"//g'; }
@@ -39,6 +39,22 @@ test_every_setting_is_in_the_guide_and_the_manual() {
         grep -q "^|.*\`$key=" docs/admin.md || fail "docs/admin.md has no row for $key="
         grep -q "^\.B.* $key=" docs/sreceipt-plugin.8 || fail "docs/sreceipt-plugin.8 lacks $key="
     done
+}
+
+test_the_cron_lines_give_a_page_metrics_and_both_digests_and_print_nothing() {
+    new_site digest_waste=10 price=0.05EUR
+    capture 1 name=größe
+    capture 2 state=RUNNING cpu='3900 0 0 0'
+    local command
+    while read -r _ _ _ _ _ _ command; do
+        run env -i PATH="$PATH" SLURM_CONF="$SLURM_CONF" PAGE="$scratch/page" METRICS="$scratch/metrics" sh -c "$command"
+        expect_status 0
+        expect_equal "$stdout$stderr" '' 'what cron would mail'
+    done < <(grep -E '^[0-9*][^ ]*( [0-9*]){4} +root ' docs/admin.md)
+    expect_match "$(<"$scratch/page")" 'EUR.*größe.*</html>'
+    expect_match "$(<"$scratch/metrics")" 'sreceipt_cost\{.*sreceipt_report_success 1'
+    expect_contains "$(words 1)" '1. größe'
+    expect_contains "$(words 2)" 'seems to be hung'
 }
 
 run_tests

@@ -31,7 +31,7 @@ test_a_user_gets_the_three_costliest_kinds_and_the_lines_that_advise_gives() {
     expect_equal "$(mail_count)" 1
     expect_equal "$(arguments)" "-i -- $me@example.org"
     expect_equal "$(part plain | grep -E '^[0-9]\. ' | xargs)" '1. large 2. middling 3. small'
-    expect_contains "$(words)" '4 runs left 1,084 GiB-hours of memory unused'
+    expect_contains "$(words)" "4 runs left 1,084 GiB-hours of memory unused, worth \$0.21."
     local line
     line=$(sreceipt advise --name large | grep -oE -- '#SBATCH --mem=\w+')
     expect_match "$(part plain)" "large.*$line.*middling.*hpc.example.org"

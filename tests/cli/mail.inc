@@ -40,7 +40,7 @@ repeat() {
 capture() {
     local id=$1 name=train state=COMPLETED uid=$UID cluster=test restart=0 ago=60 array='' task=''
     local mem=64 peak=2 cpu=3900 gpu='' "${@:2}"
-    local end=$(($(date +%s) - ago)) tres=cpu=4,mem=${mem}G,node=1${gpu:+,gres/gpu=1}
+    local end=$(($(date +%s) - ago)) tres=cpu=4,mem=${mem}G,node=1,billing=4${gpu:+,gres/gpu=1}
     local start=$((end - 3840)) folder=$store/$uid/v1/jobs/0/$((id / 100)) cpus gpus ending
     read -ra cpus <<<"$cpu"
     read -ra gpus <<<"$gpu"
