@@ -180,13 +180,6 @@ void advice_from(struct advice *advice, const struct advice_input *input)
     add_cautions(&adviser);
 }
 
-void advice_for(struct advice *advice, const struct run *model, const struct run *const runs[],
-                size_t count, const struct policy *policy)
-{
-    advice_from(advice, &(struct advice_input){
-                            .model = model, .runs = runs, .run_count = count, .policy = policy});
-}
-
 void advice_describe_basis(struct prose *prose, const struct advice *advice)
 {
     const struct evidence *evidence = &advice->evidence;

@@ -10,10 +10,6 @@ const char *resource_label(enum resource resource);
 /* When memory runs out, the advice rests on no run, and so changes nothing. */
 void advice_from(struct advice *advice, const struct advice_input *input);
 
-/* The same with no earlier runs, and the safe margin. */
-void advice_for(struct advice *advice, const struct run *model, const struct run *const runs[],
-                size_t count, const struct policy *policy);
-
 /* Adds a sentence on what the lines rest on, such as "These lines rest on 12 runs." */
 void advice_describe_basis(struct prose *prose, const struct advice *advice);
 

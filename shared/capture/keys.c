@@ -110,11 +110,6 @@ static void write_lines(FILE *out, struct key_table table, const void *owner)
     }
 }
 
-void keys_write_gpus(FILE *out, const struct gpu_usage gpus[], size_t count)
-{
-    rows_write(out, (struct rows){&row_kinds[ROWS_GPUS], gpus, count});
-}
-
 void keys_write(FILE *out, const struct snapshot *snapshot)
 {
     write_lines(out, snapshot_keys, snapshot);

@@ -15,7 +15,6 @@ extern const struct key_table usage_keys;
 
 /* Writes a line for each value that is known, then the rows. */
 void keys_write(FILE *out, const struct snapshot *snapshot);
-void keys_write_gpus(FILE *out, const struct gpu_usage gpus[], size_t count);
 
 struct key_cursor {
     size_t next;

@@ -35,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (!run_copy(&copy, &arena, &runs.items[i]))
             break;
         check_receipt(&copy, &settings.policy);
-        advice_for(&advice, &copy, (const struct run *const[]){runs.items, &copy}, 2, NULL);
+        const struct run *const both[] = {runs.items, &copy};
+        advice_from(&advice, &(struct advice_input){.model = &copy, .runs = both, .run_count = 2});
     }
     arena_free(&arena);
     return 0;

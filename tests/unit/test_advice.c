@@ -143,7 +143,7 @@ static struct advice safe_advice(struct snapshot job)
 {
     const struct run *run = only_run(written(&job));
     struct advice advice;
-    advice_for(&advice, run, &run, 1, NULL);
+    advice_from(&advice, &(struct advice_input){.model = run, .runs = &run, .run_count = 1});
     return advice;
 }
 
