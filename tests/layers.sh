@@ -30,7 +30,17 @@ check_folders() {
 # A module is a header and the source file of the same name. tsort names the modules of a ring.
 check_modules() { includes | sed -E 's/\.[ch]( |$)/\1/g' | tsort >/dev/null; }
 
+# The tables of folders in docs/architecture.md promise this order.
+check_guide() {
+    # shellcheck disable=SC2016,SC2086 # the backquotes are Markdown's, and the order is several words
+    diff <(printf '%s\n' $order | grep /) <(awk -F'`' '
+        /^\| `[a-z]+\/` \| Holds/ { part = $2; next }
+        /^\| `[a-z]+\/` / { print part substr($2, 1, length($2) - 1) }' docs/architecture.md) ||
+        { echo 'docs/architecture.md does not list the folders in this order' && return 1; }
+}
+
 status=0
 check_folders || status=1
 check_modules || status=1
+check_guide || status=1
 exit $status
