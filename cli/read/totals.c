@@ -22,6 +22,7 @@ enum word_type {
     WORD_TEXT,
     WORD_COUNT,
     WORD_AMOUNT,
+    WORD_ENERGY_BASIS,
 };
 
 #define AT(member) offsetof(struct monthly_total, member)
@@ -53,6 +54,9 @@ static const struct word {
     {"BillingHoursWasted", WORD_AMOUNT, AT(cost.wasted_billing_hours)},
     {"Money", WORD_AMOUNT, AT(cost.money)},
     {"MoneyWasted", WORD_AMOUNT, AT(cost.wasted_money)},
+    {"EnergyKwh", WORD_AMOUNT, AT(cost.kwh)},
+    {"Co2Kg", WORD_AMOUNT, AT(cost.co2_kg)},
+    {"EnergyBasis", WORD_ENERGY_BASIS, AT(cost.energy_basis)},
 };
 
 bool totals_count(const struct run *run, int64_t cutoff)
@@ -104,7 +108,6 @@ static void add(struct totals *totals, const struct monthly_total *part)
 void totals_add_run(struct totals *totals, const struct run *run)
 {
     int64_t end = run_last_seen(run);
-    struct cost cost = cost_of(run, &site()->settings.policy);
     struct short_text month = units_local_time(end, "%Y-%m", "unknown");
     add(totals,
         &(struct monthly_total){
@@ -114,10 +117,7 @@ void totals_add_run(struct totals *totals, const struct run *run)
             .runs = 1,
             .failed = run_has_failed(run),
             .waste = waste_of(run),
-            .cost = {.billing_hours = cost.billing_hours,
-                     .wasted_billing_hours = cost.wasted_billing_hours,
-                     .money = cost.money,
-                     .wasted_money = cost.wasted_money},
+            .cost = cost_of(run, &site()->settings.policy),
         });
 }
 
@@ -132,8 +132,21 @@ struct run totals_likeness(const struct monthly_total *total)
     return likeness;
 }
 
+/* A word of a later release is taken for the least sure. */
+static enum energy_basis energy_basis_named(const char *name)
+{
+    enum energy_basis basis = ENERGY_MEASURED;
+    while (basis < ENERGY_PARTIAL && !text_is(name, energy_basis_name(basis)))
+        basis++;
+    return basis;
+}
+
 static bool assign(const struct word *word, void *place, char *value)
 {
+    if (word->type == WORD_ENERGY_BASIS) {
+        *(enum energy_basis *)place = energy_basis_named(value);
+        return true;
+    }
     if (word->type == WORD_TEXT) {
         escape_undo(value);
         *(const char **)place = value;
@@ -212,6 +225,10 @@ static void write_word(FILE *out, const struct word *word, const void *place)
     } else if (word->type == WORD_TEXT && *(const char *const *)place) {
         fprintf(out, "%s%s=", space, word->key);
         escape_write(out, *(const char *const *)place, "= ");
+    } else if (word->type == WORD_ENERGY_BASIS) {
+        const char *name = energy_basis_name(*(const enum energy_basis *)place);
+        if (name)
+            fprintf(out, "%s%s=%s", space, word->key, name);
     }
 }
 

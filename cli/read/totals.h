@@ -25,7 +25,7 @@ struct monthly_total {
     int64_t runs;
     int64_t failed;
     struct waste waste;
-    struct cost cost; /* at the prices of when they were pruned, and without energy */
+    struct cost cost; /* at the site's price= and co2= of when they were pruned */
 };
 
 /* A zeroed one is empty. */

@@ -2,7 +2,7 @@
 # `pack`, and what reads and prunes packs.
 . tests/cli/stores.inc
 
-FROZEN=tests/data/format-1/store/17001
+FROZEN=tests/data/format-1/store/17001 EXTENDED=tests/data/format-1-extended
 captures() { (cd "$mine" && find jobs -name '*.txt' -exec cksum {} + | sort -k3); }
 loose_count() { find "$mine/jobs" -mindepth 1 | wc -l; }
 packs() { find "$mine/packs" -name '*.tar' | sort; }
@@ -52,11 +52,16 @@ test_every_answer_is_the_same_packed_in_part_or_whole_and_unpacked() {
     expect_equal "$(answers)" "$before"
 }
 
-test_real_captures_read_the_same_from_a_pack_and_the_frozen_pack_opens_whole() {
+# own_copy_of FOLDER starts a store with a frozen user's captures as the caller's.
+own_copy_of() {
     new_store runs 1 0
     rm -r "$mine"
-    cp -r "$FROZEN/v1" "$mine"
+    cp -r "$1/v1" "$mine"
     find "$mine" -name '*.txt' -exec sed -i -E "/UserId=/s/\(17001/($UID/" {} +
+}
+
+test_real_captures_read_the_same_from_a_pack_and_the_frozen_pack_opens_whole() {
+    own_copy_of "$FROZEN"
     local before
     before=$(everything && sreceipt --json 1 2 5 7)
     sreceipt pack --older-than 1s
@@ -280,6 +285,25 @@ test_the_frozen_totals_open_whole() {
     run_json sreceipt report --json --by account --since 2020-01-01 --until 2026-01-01
     expect_json 'map([.account, .runs, .failed, .cpu_hours, .cpu_efficiency, .gpu_hours]) | sort' \
         '[["a=b",1,0,2,null,0],["grove",15,3,400,0.5,20]]'
+}
+
+# Sums differ in their last digits with the order in which they were added up.
+sums_by_partition() {
+    sreceipt report --json --by partition --since 2020-01-01 |
+        jq -c 'map(del(.mean_queue_s, .longest_queue_s) | map_values(if type == "number" then . * 1e9 | round else . end))'
+}
+
+test_totals_keep_cost_and_energy_and_so_do_the_frozen_ones() {
+    with_settings price=0.5EUR co2=250
+    own_copy_of "$EXTENDED/store/17001"
+    rm "$mine"/jobs/0/0/*-.txt
+    local before
+    before=$(sums_by_partition)
+    expect_contains "$before" '"energy_kwh":547708,"co2_kg":136927,"energy_basis":"measured"'
+    expect_contains "$(sreceipt prune --older-than 1s)" 'Removed 17 captures'
+    expect_equal "$(sums_by_partition)" "$before"
+    cp "$EXTENDED/totals" "$mine/"
+    expect_equal "$(sums_by_partition)" "$before"
 }
 
 test_totals_that_are_damaged_are_named_and_set_aside() {

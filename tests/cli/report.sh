@@ -27,12 +27,6 @@ rows() {
         jq -r "map([${fields// /,}] | map(if type == \"number\" then . * 1000 | round / 1000 else . end | tostring) | join(\" \")) | join(\", \")"
 }
 
-with_settings() {
-    export SLURM_CONF=$scratch/slurm.conf
-    echo "PlugStackConfig=$scratch/stack" >"$SLURM_CONF"
-    echo "optional /x/sreceipt.so store=$scratch/store spool=$scratch/spool $*" >"$scratch/stack"
-}
-
 text_of() { sed '/<style>/,/<\/style>/d; /<script>/d; s/<[^>]*>/ /g' | tr -s ' \n' ' '; }
 
 test_days_weeks_and_months_are_local_and_in_order() {

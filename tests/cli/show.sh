@@ -24,15 +24,29 @@ test_the_reference_files_give_their_expected_values() {
     expect_match "$stdout$stderr" '^sreceipt: [^ ]*:5: ambiguous'
 }
 
-test_a_store_of_format_1_opens_whole() {
-    cp -r tests/data/format-1/store "$scratch/"
-    run_json sreceipt --json "$scratch/store"
-    # Later releases may add keys.
-    expect_equal "$(jq --slurpfile frozen tests/data/format-1/expected.json \
+# Later releases may add keys.
+expect_as_frozen() {
+    run_json sreceipt --json "$1/store"
+    expect_equal "$(jq -c --slurpfile frozen "$1/expected.json" \
         '. as $got | [$frozen[0] | paths(type != "object" and type != "array") as $path |
-          select(getpath($path) != ($got | getpath($path))) | $path] | length' <<<"$json")" 0 'the values that differ'
-    expect_json length "$(jq length tests/data/format-1/expected.json)"
+          select(getpath($path) != ($got | getpath($path))) | $path]' <<<"$json")" '[]' 'the values that differ'
+    expect_json length "$(jq length "$1/expected.json")"
+}
 
+test_a_store_with_the_added_keys_opens_whole() { expect_as_frozen tests/data/format-1-extended; }
+
+test_the_format_page_has_every_key_of_a_capture() {
+    local keys key
+    keys=$(grep -ohP '(_KEY|NUMBER)\("\K\w+' shared/capture/{keys,rows}.c && grep -oP '^ +"\K\w+' shared/capture/figures.def)
+    expect_match "$(xargs <<<"$keys")" 'Snapshot .* util_permille .* CpuUs '
+    for key in $keys; do
+        grep -qF "\`$key\`" docs/format.md || fail "docs/format.md lacks $key"
+    done
+}
+
+test_a_store_of_format_1_opens_whole() {
+    expect_as_frozen tests/data/format-1
+    cp -r tests/data/format-1/store "$scratch/"
     mv "$scratch/store/17001" "$scratch/store/$UID"
     find "$scratch/store" -name '*.txt' -exec sed -Ei "s/^(   UserId=[a-z0-9]*)\(17001/\1($UID/" {} +
     run_json sreceipt --store "$scratch/store" --json 2_1 1 5+1

@@ -12,6 +12,13 @@ new_store() {
     make_store "$SRECEIPT_STORE" "$@"
 }
 
+# with_settings WORD... gives the case a site with those words on the plugin's line.
+with_settings() {
+    export SLURM_CONF=$scratch/slurm.conf
+    echo "PlugStackConfig=$scratch/stack" >"$SLURM_CONF"
+    echo "optional /x/sreceipt.so store=$scratch/store spool=$scratch/spool $*" >"$scratch/stack"
+}
+
 # with_fault SETTING... COMMAND... see tests/cluster/fault_at.c.
 with_fault() {
     env LD_PRELOAD="$BUILD/tests/fault_at.so" ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 "$@"
