@@ -101,6 +101,7 @@ void html_print_array(const struct array *array, const struct receipt_style *sty
     puts("<ul>");
     print_item(array_outliers(array).text);
     print_item(array_waste(array, style->policy).text);
+    print_item(array_cost(array, style->policy).text);
     puts("</ul>");
     struct text_stream advice;
     array_write_advice(text_stream_open(&advice), array, style);

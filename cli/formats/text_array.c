@@ -1,7 +1,5 @@
 #include "cli/formats/text_array.h"
 
-#include <inttypes.h>
-
 #include "cli/view/array_words.h"
 #include "shared/receipt/receipt.h"
 
@@ -58,14 +56,12 @@ void text_print_array(FILE *out, const struct array *array, const struct receipt
     text_print_spreads(out, array);
 
     struct prose outliers = array_outliers(array), waste = array_waste(array, style->policy);
-    fputs(*outliers.text || *waste.text ? "\n" : "", out);
+    struct prose cost = array_cost(array, style->policy);
+    fputs(*outliers.text || *waste.text || *cost.text ? "\n" : "", out);
     prose_write(out, "* ", "  ", outliers.text);
     prose_write(out, "* ", "  ", waste.text);
+    prose_write(out, "* ", "  ", cost.text);
     array_write_advice(out, array, style);
-
-    struct prose more = {""};
-    prose_add(&more, "One task: sreceipt %s   A row for each: sreceipt list %" PRId64,
-              run_label(array_example(array)).text, array->model->array_job_id.value);
     fputc('\n', out);
-    prose_write(out, "", "", more.text);
+    prose_write(out, "", "", array_more(array).text);
 }

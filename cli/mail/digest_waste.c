@@ -61,13 +61,24 @@ struct remedy {
     struct prose note; /* the costliest on the latest run; may be empty */
 };
 
-/* A new time limit frees nothing that a job holds, and more memory is no saving. */
-static bool frees_anything(const struct advice *advice)
+static bool is_low(const struct hours *hours, int64_t low_percent)
 {
-    return (advice_needs_line(advice, RESOURCE_MEMORY) &&
-            advice->node_memory.basis == BASIS_SPARE) ||
-           advice_needs_line(advice, RESOURCE_CPUS) || advice_needs_line(advice, RESOURCE_GPUS) ||
-           advice_needs_line(advice, RESOURCE_NODE);
+    maybe_real share = hours_efficiency(hours);
+    return share.known && 100 * share.value < (double)low_percent;
+}
+
+/* A new time limit frees nothing that a job holds, and more memory is no saving. Nor is it waste,
+ * by the site's measure, where a line only trims what is well used. */
+static bool frees_waste(const struct advice *advice, const struct waste *waste)
+{
+    const struct policy *policy = &site()->settings.policy;
+    bool frees_memory =
+        advice_needs_line(advice, RESOURCE_MEMORY) && advice->node_memory.basis == BASIS_SPARE;
+    bool frees_cpus =
+        advice_needs_line(advice, RESOURCE_CPUS) || advice_needs_line(advice, RESOURCE_NODE);
+    return (frees_memory && is_low(&waste->mem, policy->mem_low_percent)) ||
+           (frees_cpus && is_low(&waste->cpu, policy->cpu_low_percent)) ||
+           (advice_needs_line(advice, RESOURCE_GPUS) && policy->gpu_low_percent > 0);
 }
 
 /* False if the user can do nothing that we know of, as with the memory of a whole node. */
@@ -88,7 +99,7 @@ static bool find_remedy(struct remedy *remedy, const struct group *kind)
             remedy->note = notes.items[i].prose;
         }
     }
-    return cost > 0 || (remedy->has_lines && frees_anything(&remedy->advice));
+    return cost > 0 || (remedy->has_lines && frees_waste(&remedy->advice, &kind->sums.waste));
 }
 
 /* "12 CPU-hours, 3 GPU-hours and 250 GiB-hours of memory" */

@@ -75,7 +75,10 @@ static void add_html_array(struct letter *letter, const struct array *array,
     letter_html_block(letter, &block);
     letter_html_paragraph(letter, array_outliers(array).text);
     letter_html_paragraph(letter, array_waste(array, style->policy).text);
+    letter_html_paragraph(letter, array_cost(array, style->policy).text);
     array_write_advice(text_stream_open(&block), array, style);
+    letter_html_block(letter, &block);
+    fputs(array_more(array).text, text_stream_open(&block));
     letter_html_block(letter, &block);
 }
 

@@ -89,7 +89,7 @@ static void print_lead(const struct overview *overview, const struct price *pric
             prose_add(&lead, " and %s of the GPU time", human_percent(gpus.value).text);
         prose_add(&lead, " that they held.");
     }
-    if (total->cost.wasted_money.known)
+    if (total->cost.wasted_money.value >= COST_SMALLEST_MONEY)
         prose_add(&lead, " What they left unused cost about %s.",
                   page_figure(total, SUM_COST_LOST, price).text);
     add_concentration(&lead, &overview->of[FACET_USERS]);

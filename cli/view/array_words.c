@@ -4,6 +4,7 @@
 
 #include "cli/view/rerun.h"
 #include "shared/diagnose/traits.h"
+#include "shared/receipt/cost_line.h"
 #include "shared/receipt/receipt.h"
 #include "shared/run/failure.h"
 #include "shared/run/waste.h"
@@ -28,6 +29,8 @@ struct array_title array_title_of(const struct array *array)
 struct prose array_scope(const struct array *array)
 {
     struct prose scope = {"Tasks that have not started have no capture, and are not counted."};
+    if (array->model->source != FROM_CAPTURE)
+        scope = (struct prose){"These figures are from Slurm, and approximate."};
     size_t earlier = array->run_count - array->task_count;
     if (earlier)
         prose_add(&scope, " %zu earlier run%s of these tasks had been requeued.", earlier,
@@ -158,6 +161,28 @@ struct prose array_waste(const struct array *array, const struct policy *policy)
     add_hours(&prose, "GiB", &total.mem);
     prose_add(&prose, "%s", *prose.text ? "." : "");
     return prose;
+}
+
+struct prose array_cost(const struct array *array, const struct policy *policy)
+{
+    struct cost total = {0};
+    for (size_t i = 0; i < array->run_count; i++) {
+        struct cost part = cost_of(array->runs[i], policy);
+        cost_add(&total, &part);
+    }
+    struct prose figures = {""}, prose = {""};
+    const char *label = cost_line_describe_total(&figures, &total, &policy->price);
+    if (*figures.text)
+        prose_add(&prose, "%s in all: %s.", label, figures.text);
+    return prose;
+}
+
+struct prose array_more(const struct array *array)
+{
+    struct prose more = {""};
+    prose_add(&more, "One task: sreceipt %s   A row for each: sreceipt list %" PRId64,
+              run_label(array_example(array)).text, array->model->array_job_id.value);
+    return more;
 }
 
 void array_write_advice(FILE *out, const struct array *array, const struct receipt_style *style)

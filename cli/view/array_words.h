@@ -18,10 +18,14 @@ struct prose array_scope(const struct array *array);
 /* "2 FAILED (crash): tasks 4,9", and for a failure the verdict of the first. */
 struct prose outcome_in_words(const struct array *array, const struct outcome *outcome);
 
-/* The tasks that were far slower or larger than most, and what all left unused. Either may be
- * empty. */
+/* The tasks that were far slower or larger than most, what all left unused, and what all cost.
+ * Each may be empty. */
 struct prose array_outliers(const struct array *array);
 struct prose array_waste(const struct array *array, const struct policy *policy);
+struct prose array_cost(const struct array *array, const struct policy *policy);
+
+/* The commands that show single tasks. */
+struct prose array_more(const struct array *array);
 
 /* Writes the lines for next time, laid out for a terminal. */
 void array_write_advice(FILE *out, const struct array *array, const struct receipt_style *style);

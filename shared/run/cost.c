@@ -92,6 +92,12 @@ struct short_text cost_money_text(double money, const struct price *price)
     return result;
 }
 
+struct short_text cost_energy_text(double kwh)
+{
+    double millijoules = kwh * MILLIJOULES_PER_KWH + 0.5;
+    return human_energy(millijoules < (double)INT64_MAX ? (int64_t)millijoules : INT64_MAX);
+}
+
 struct short_text cost_co2_text(double kg)
 {
     struct short_text result;

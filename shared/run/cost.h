@@ -5,6 +5,9 @@
 #include "shared/config/policy.h"
 #include "shared/run/energy.h"
 
+/* Less is shown as "<0.01". */
+#define COST_SMALLEST_MONEY 0.005
+
 /* Money is known only where the site has a price=, and CO2 where it has a co2=. */
 struct cost {
     maybe_real billing_hours;
@@ -25,6 +28,9 @@ void cost_add(struct cost *total, const struct cost *part);
 
 /* With the site's currency: "$3.50", "12,345 EUR", "<$0.01". */
 struct short_text cost_money_text(double money, const struct price *price);
+
+/* "400 Wh", "2 kWh". */
+struct short_text cost_energy_text(double kwh);
 
 /* "250 g", "1.5 kg", "12 t". */
 struct short_text cost_co2_text(double kg);

@@ -48,6 +48,21 @@ test_waste_below_the_threshold_or_the_period_gets_no_mail() {
     expect_match "$(words)" '1\. old.*2\. train'
 }
 
+test_large_work_that_is_well_used_by_the_sites_measure_gets_no_mail() {
+    new_site digest_waste=10
+    work train 10 mem=256 peak=150 cpu=2600
+    expect_match "$(sreceipt advise --name train)" 'Replaces --mem=256G'
+    digest
+    expect_equal "$(mail_count)" 0
+    new_site digest_waste=10 mem_low=0
+    work roomy 20
+    digest
+    expect_equal "$(mail_count)" 0
+    new_site digest_waste=10 mem_low=70
+    digest
+    expect_match "$(words)" '1\. train'
+}
+
 test_it_never_writes_twice_about_a_kind_of_work() {
     new_site digest_waste=10
     local id=0 name

@@ -78,14 +78,16 @@ test_a_store_that_is_missing_is_named_and_the_plain_message_goes() {
 }
 
 test_an_array_gets_one_summary_and_a_task_its_own_receipt() {
-    new_site
+    new_site price=2EUR
     capture 8 array=7 task=1
     capture 9 array=7 task=2 state=FAILED
     capture 7 array=7 task=3
     local array=(SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=3 SLURM_ARRAY_TASK_COUNT=3)
     subject='Slurm Array Summary Job_id=7_* (7) Name=train Ended' slurm_mails 7 "${array[@]}"
-    expect_match "$(part plain)" 'Array 7 \(train\): 1 of 3 .*task 2.*MEDIAN'
-    expect_match "$(part html)" 'Array 7 \(train\): .*1 of 3 .*task 2.*MEDIAN'
+    local summary='Array 7 \(train\): .*1 of 3 .*task 2.*MEDIAN.*Cost in all: 25.60 EUR, about 0.64 EUR unused\..*sreceipt 7_2'
+    expect_match "$(part plain)" "$summary"
+    expect_match "$(part html)" "$summary"
+    expect_contains "$(sreceipt --html 7)" 'Cost in all: 25.60 EUR'
     subject='Slurm Array Task Job_id=7_3 (7) Name=Slurm Array Summary Ended' slurm_mails 7 "${array[@]}"
     expect_contains "$(part plain)" 'Job 7_3 (train): COMPLETED'
     expect_equal "$(mail_count)" 2

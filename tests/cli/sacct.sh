@@ -59,6 +59,12 @@ test_steps_add_up_and_the_largest_is_the_peak() {
     expect_contains "$stderr" 'job 7 has no capture'
 }
 
+test_an_arrays_summary_is_marked_approximate() {
+    stand_in sacct 'job 8 JobID=7_1; job 7 JobID=7_2'
+    run sreceipt --sacct 7
+    expect_match "$stdout" 'Array 7 .*2 of 2 completed.These figures are from Slurm, and approximate'
+}
+
 test_tasks_that_were_last_polled_after_their_peak_still_count() {
     stand_in sacct 'job 7
         step 7.0 NTasks=4 TRESUsageInTot=mem=1G TRESUsageInMax=mem=3G TRESUsageInMin=mem=1G'
