@@ -3,9 +3,10 @@
 #include <string.h>
 
 static const char style_sheet[] =
-    ":root{color-scheme:light dark;--ink:#1b1f24;--soft:#59636e;--paper:#fff;--well:#f1f3f5;"
+    ":root{--ink:#1b1f24;--soft:#59636e;--paper:#fff;--well:#f1f3f5;"
     "--fill:#2f6fba;--good:#1a7f37;--neutral:#8a6100;--bad:#c62828}\n"
-    "@media(prefers-color-scheme:dark){:root{--ink:#e6e9ed;--soft:#9ba5b0;--paper:#14171b;"
+    "@media screen and (prefers-color-scheme:dark){:root{color-scheme:dark;"
+    "--ink:#e6e9ed;--soft:#9ba5b0;--paper:#14171b;"
     "--well:#22272e;--fill:#6aa8f0;--good:#56d072;--neutral:#e3b341;--bad:#ff7b72}}\n"
     "body{font:16px/1.5 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
     "max-width:56rem;margin:2rem auto;padding:0 1rem;overflow-wrap:anywhere}\n"

@@ -131,11 +131,9 @@ test_what_a_user_types_cannot_forge_a_key_or_a_snapshot() {
 }
 
 test_an_unknown_job_gets_reasons_and_next_steps() {
-    submit --hold true
-    run user1 sreceipt "$job"
-    user1 scancel "$job"
+    run user1 sreceipt 99999
     expect_status 1
-    expect_match "$stderr" "pending: squeue -j $job.*never have started.*pruned.*someone else's"
+    expect_match "$stderr" "pending: squeue -j 99999.*never have started.*pruned.*someone else's"
 }
 
 start_tests

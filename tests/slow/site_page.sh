@@ -24,7 +24,8 @@ readability='(() => {
         .reduce((sum, v, i) => sum + v * [.2126, .7152, .0722][i], .05);
     const behind = e => !e ? "rgb(255,255,255)" : getComputedStyle(e).backgroundColor.startsWith("rgba")
         ? behind(e.parentElement) : getComputedStyle(e).backgroundColor;
-    const texts = [...document.querySelectorAll("main *")].filter(e => e.firstChild?.nodeType == 3);
+    const texts = [...document.querySelectorAll("main :not(title)")]
+        .filter(e => [...e.childNodes].some(node => node.nodeType == 3 && node.data.trim()));
     return {
         is_light: light(behind(document.body)) > .5,
         contrast: Math.min(...texts.map(e => light(getComputedStyle(e)[e instanceof SVGElement ? "fill" : "color"]) /
