@@ -1,6 +1,6 @@
 #include "cli/commands/chore_options.h"
 
-#define DEFAULT_PATIENCE_S 60
+#define DEFAULT_TIMEOUT_S 60
 
 enum exit_status chore_parse(struct chore *chore, const struct invocation *invocation,
                              bool needs_age)
@@ -16,8 +16,8 @@ enum exit_status chore_parse(struct chore *chore, const struct invocation *invoc
                            invocation->command->name);
     chore->cutoff = max(0, time(NULL) - age_s.value);
     chore->dry_run = invocation->options[CHORE_DRY_RUN] != NULL;
-    chore->patience_s = timeout ? units_parse_span(timeout).value : DEFAULT_PATIENCE_S;
-    if (chore->patience_s <= 0)
+    chore->timeout_s = timeout ? units_parse_span(timeout).value : DEFAULT_TIMEOUT_S;
+    if (chore->timeout_s <= 0)
         return usage_error(invocation->command, "--timeout takes a time such as 90s or 10m");
     return EXIT_OK;
 }

@@ -20,7 +20,7 @@ enum {
     {"timeout", "TIME", "leave a folder that stands still this long (60s)", 0}
 /* clang-format on */
 
-/* Fills `dry_run`, `patience_s`, and with `needs_age` also `cutoff`. */
+/* Fills `dry_run`, `timeout_s`, and with `needs_age` also `cutoff`. */
 enum exit_status chore_parse(struct chore *chore, const struct invocation *invocation,
                              bool needs_age);
 

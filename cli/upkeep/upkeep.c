@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/env/clock.h"
 #include "cli/env/message.h"
 #include "shared/text/human.h"
 #include "shared/util/privilege.h"
@@ -26,9 +27,7 @@ static void send_count(const struct upkeep *upkeep)
 
 void upkeep_pulse(struct upkeep *upkeep)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    int64_t now_ms = monotonic_ms();
     if (now_ms - upkeep->last_pulse_ms < PULSE_MS)
         return;
     send_count(upkeep);
@@ -120,11 +119,11 @@ static bool output_is_blocked(void)
 /* False if the child fell silent before it ended. */
 static bool follow_child(struct chore *chore, int from_child)
 {
-    int patience_ms = (int)min(chore->patience_s, INT_MAX / 1000) * 1000;
+    int timeout_ms = (int)min(chore->timeout_s, INT_MAX / 1000) * 1000;
     int64_t captures = 0;
     bool ended = false;
     while (!ended) {
-        int ready = poll(&(struct pollfd){from_child, POLLIN, 0}, 1, patience_ms);
+        int ready = poll(&(struct pollfd){from_child, POLLIN, 0}, 1, timeout_ms);
         if (ready == 0 && !(chore->dry_run && output_is_blocked()))
             break;
         ended = ready > 0 && read(from_child, &captures, sizeof captures) <= 0;
@@ -140,7 +139,7 @@ static bool await_child(struct chore *chore, pid_t child, int from_child, uid_t 
     if (!follow_child(chore, from_child)) {
         kill(child, SIGKILL);
         return print_error("gave up on the folder of uid %u, where nothing happened for %s", uid,
-                           human_duration(chore->patience_s).text);
+                           human_duration(chore->timeout_s).text);
     }
     if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
         print_error("the work in the folder of uid %u was ended: %s", uid,

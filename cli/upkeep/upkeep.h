@@ -22,12 +22,13 @@ struct upkeep {
     int64_t last_pulse_ms;
 };
 
+/* One run of pack, unpack or prune, over every folder that the caller may change. */
 struct chore {
     void (*work)(struct upkeep *upkeep);
     int64_t cutoff;
     bool dry_run;
     bool waits_its_turn; /* otherwise a folder in which another chore is at work is left to that */
-    int64_t patience_s;  /* root gives up on a folder in which nothing happens for this long */
+    int64_t timeout_s;   /* root gives up on a folder in which nothing happens for this long */
     int64_t captures;    /* the sum over all folders */
 };
 

@@ -222,6 +222,6 @@ struct memory_growth trait_memory_growth(const struct run *run)
 
     double rate = (double)rise / (double)(GROWTH_PARTS * part) / (double)step_s;
     double meets_s = (double)end * (double)step_s + (double)max(0, limit - latest) / rate;
-    return (struct memory_growth){true, rate, latest, limit,
+    return (struct memory_growth){true, rate, limit,
                                   meets_s < (double)UNITS_MAX ? (int64_t)meets_s : UNITS_MAX};
 }

@@ -30,7 +30,6 @@ struct period trait_gpus_idle_at_last(const struct run *run);
 struct memory_growth {
     bool found;
     double bytes_per_s;
-    int64_t latest_bytes;
     int64_t limit_bytes;
     int64_t meets_limit_s; /* after the run's start, at that rate */
 };
