@@ -1,5 +1,5 @@
 #!/bin/bash
-# What docs/admin.md says of plugins for other versions of Slurm.
+# What differs between versions of Slurm, and what docs/admin.md says of a plugin for another one.
 . tests/cluster/lib.sh
 
 need_root
@@ -29,6 +29,19 @@ test_a_plugin_that_is_named_without_a_folder_is_found_among_slurms_own() {
     finish --receipt=stderr true
     expect_json .complete true
     expect_contains "$(<"$log")" "Job $job (wrap): COMPLETED"
+}
+
+test_a_sluid_and_the_sharing_of_nodes_are_as_slurm_shows_them() {
+    need_slurm 25.11
+    cluster_start
+    local shown word
+    finish true
+    shown=$(as root scontrol show job "$job")
+    for word in $(grep -Eo '\b(SLUID|OverSubscribe|Exclusive)=\S+' <<<"$shown"); do
+        expect grep -qw -- "$word" "$dir"/store/*/v1/jobs/0/0/"$job".*.txt
+    done
+    expect_match "$(json_value .sluid)" '^s[0-9A-Z]{13}$'
+    expect_contains "$(user1 sreceipt "$(json_value .sluid)")" "Job $job (wrap): COMPLETED"
 }
 
 start_tests
