@@ -138,16 +138,22 @@ three_thousand_idle_threads() {
     expect_json_between .mem_kernel_bytes $((3000 * 16 * KIB)) $((3000 * 48 * KIB))
 }
 
+huge_fault_bytes() { awk '/^thp_fault_alloc / { n = $2 } END { printf "%.0f", n * 2 * 2 ^ 20 }' /proc/vmstat; }
+
 # map_a_file warm|cold ACTIONS. The file is written outside the job, which is not charged for that.
+# A brief mapping cannot be told from the huge pages that anything else on the machine filled meanwhile.
 map_a_file() {
-    local file
+    local file huge
     file=$(new_flag)
     defer rm -f "$file"
     user1 dd if=/dev/zero of="$file" bs=1M count=300 conv=fsync status=none
     [[ $1 == warm ]] || dd if="$file" iflag=nocache count=0 status=none
+    huge=$(huge_fault_bytes)
     finish --mem=1500M "exec workload hold=50 sleep=1.2 map=$file $2"
-    check_memory 50
-    expect_mib .mem_mapped_bytes 300
+    huge=$(($(huge_fault_bytes) - huge))
+    [[ $2 == free* ]] || huge=0
+    check .mem_peak_bytes $((50 * MIB)) 2 $((16 * MIB + huge))
+    expect_json_near .mem_mapped_bytes $((300 * MIB)) 2 $((16 * MIB + huge))
 }
 a_mapped_file_that_is_kept() { map_a_file cold sleep=2; }
 a_cached_file_that_is_mapped_for_an_instant() { map_a_file warm 'free sleep=1.2'; }

@@ -147,7 +147,7 @@ test_a_store_without_a_cache_still_has_its_history() {
     job=$(as user2 sbatch --parsable -a 1-3 -J old --mem=2G --wrap true)
     await_end
     eventually 60 says 'length == 3 and all(.complete)'
-    finish -J old --mem=2G true
+    finish -J old --mem=2G "sleep 1"
     eventually 60 test -e "$cache/whole"
     eventually 60 as root rm -r "$cache"
     expect_contains "$(as user2 sreceipt "$job" | tr -s '\n ' ' ')" '4 runs'

@@ -50,7 +50,8 @@ test_programs_can_be_turned_off() {
     expect_json '[(.programs // [] | length), .cpu_s > 0.09]' '[0,true]'
 }
 
-# This puts a process into the extern step's cgroups, as pam_slurm_adopt does with a login.
+# This puts a process into the extern step's cgroups, as pam_slurm_adopt does with a login. From
+# Slurm 25.05 that step has no sleeping process, and only its slurmstepd shows where they are.
 test_a_kill_in_the_extern_step_is_counted() {
     need_cgroups
     local flag
@@ -58,9 +59,9 @@ test_a_kill_in_the_extern_step_is_counted() {
     flag=$(new_flag)
     submit -w n1 --mem=60M "workload touch=$flag.up await=$flag"
     await_flag "$flag.up"
-    run on n1 bash -c 'while IFS=: read -r _ controller path; do
+    run on n1 bash -c 'stepd=$(pgrep -f "^slurmstepd: .*[.]extern"); while IFS=: read -r _ controller path; do
         [[ $path != */step_extern* ]] || echo $$ >"/sys/fs/cgroup/$controller$path/cgroup.procs"
-    done <"/proc/$(pgrep -x sleep -P "$(pgrep -f "slurmstepd: .*[.]extern")")/cgroup"; exec workload hold=200'
+    done <"/proc/$(pgrep -x sleep -P "$stepd" || echo "$stepd")/cgroup"; exec workload hold=200'
     touch "$flag"
     await_end
     read_last
