@@ -28,7 +28,8 @@ struct array_title array_title_of(const struct array *array)
 
 struct prose array_scope(const struct array *array)
 {
-    struct prose scope = {"Tasks that have not started have no capture, and are not counted."};
+    struct prose scope = {
+        "Tasks with no capture, such as those that have not started, are not counted."};
     if (array->model->source != FROM_CAPTURE)
         scope = (struct prose){"These figures are from Slurm, and approximate."};
     size_t earlier = array->run_count - array->task_count;

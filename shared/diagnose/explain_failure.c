@@ -25,8 +25,8 @@ static const struct {
     [CAUSE_PERMISSION] = {"a file could not be run or opened", "Check its permissions."},
     [CAUSE_GPU_MEMORY] = {"the GPU ran out of memory",
                           "More --mem will not help: use smaller batches, or a larger GPU."},
-    [CAUSE_JAVA_HEAP] = {"Java's heap was full",
-                         "More --mem alone will not help: raise -Xmx, and keep it below --mem."},
+    [CAUSE_JAVA_HEAP] = {"Java's heap was full", "If -Xmx sets its size, more --mem alone will not "
+                                                 "help: raise -Xmx, and keep it below --mem."},
     [CAUSE_ALLOCATION] = {"a program was refused the memory that it asked for",
                           "Check the size that it wanted, and ulimit -v, before raising --mem."},
     [CAUSE_MPI] = {"MPI stopped the program", NULL},

@@ -81,6 +81,17 @@ test_it_never_writes_twice_about_a_kind_of_work() {
     expect_equal "$(part plain | grep -E '^[0-9]\. ')" '1. fresh'
 }
 
+# The line is frozen. A later release that made another key for this work would write again.
+test_what_an_earlier_release_told_is_not_told_again() {
+    new_site digest_waste=10
+    work train 10
+    work other 20
+    mkdir "$scratch/told"
+    echo "1700000000 $UID 9be26209d83f4d14 train" >"$scratch/told/waste"
+    digest
+    expect_equal "$(part plain | grep -E '^[0-9]\. ')" '1. other'
+}
+
 test_the_lines_respect_a_large_run_from_before_the_period() {
     new_site digest_waste=10
     work train 10 mem=256

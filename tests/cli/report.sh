@@ -89,6 +89,7 @@ test_a_key_that_is_mistyped_gets_the_list_and_the_docs_name_each() {
     run sreceipt report --by mnth
     expect_match "$status $stderr" '^2 .*takes user, .* or month.*did you mean month'
     local key
+    # shellcheck disable=SC2013 # they are words
     for key in $(sed -n 's/.*takes \([a-z, ]*\) or \([a-z]*\).*/\1 \2/p' <<<"${stderr//,/}"); do
         expect grep -qF "\`$key\`" docs/reports.md
         expect grep -qw "$key" <(sed -n '/^.BI \\-\\-by/,/^.TP/p' docs/sreceipt.1)
@@ -203,6 +204,7 @@ test_metrics_have_totals_and_health_but_no_job_or_user() {
     done
     expect_lacks "$stdout" 42424
     expect_lacks "$stdout" user1
+    # shellcheck disable=SC2013 # they are words
     for line in $(awk '/^# TYPE/ { print substr($3, 10) }' <<<"$stdout"); do
         expect grep -qF "\`$line\`" docs/reports.md
     done

@@ -44,7 +44,7 @@ TEST(a_heap_or_a_gpu_that_ran_out_is_not_cured_by_mem)
     struct snapshot job = ended_as("FAILED", "1:0");
     assert_contains(said_of(job), "Look for the cause");
     job.logged_cause.cause = CAUSE_JAVA_HEAP;
-    assert_contains(said_of(job), "More --mem alone will not help: raise -Xmx");
+    assert_contains(said_of(job), "more --mem alone will not help: raise -Xmx");
     job.logged_cause.cause = CAUSE_GPU_MEMORY;
     assert_contains(said_of(job), "the GPU ran out of memory. More --mem will not help");
 }
