@@ -132,7 +132,7 @@ static void suggest_command(const char *word)
     struct near_miss miss = {.typed = word};
     for (const struct command *const *command = commands; *command; command++)
         near_miss_consider(&miss, (*command)->name);
-    if (miss.best && access(word, F_OK) < 0)
+    if (word && miss.best && access(word, F_OK) < 0)
         print_hint("Did you mean \"sreceipt %s\"?", miss.best);
 }
 

@@ -37,7 +37,7 @@ static enum exit_status compare(const struct invocation *invocation)
     if (operand_count < 1 || operand_count > 2)
         return usage_error(&compare_command, "name two jobs to compare");
     struct collection collections[2] = {0};
-    const struct run *runs[2];
+    const struct run *runs[2] = {0};
     bool found = true;
     for (size_t i = 0; i < operand_count; i++)
         found &= choose_runs(&runs[i], 2 / operand_count, &collections[i], invocation->operands[i]);

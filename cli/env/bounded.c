@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 #include "cli/env/exit_status.h"
 #include "cli/env/message.h"
 
-#define PAUSE_US 5000
+#define PAUSE_MS 5
 #define STREAM_COUNT 3
 #define OUTPUT_MAX_BYTES (16 * MIB)
 
@@ -24,7 +25,7 @@ static enum bounded_end await(pid_t child, int64_t seconds)
         pid_t ended = waitpid(child, &status, WNOHANG);
         if (ended)
             return ended == child && status == 0 ? BOUNDED_SUCCEEDED : BOUNDED_FAILED;
-        usleep(PAUSE_US);
+        poll(NULL, 0, PAUSE_MS);
     }
     kill(child, SIGKILL);
     return BOUNDED_LATE;

@@ -26,7 +26,8 @@ static const char *glyph(maybe_int value, int64_t top, bool blocks)
     static const char *const plain[] = {"_", ".", ":", "-", "=", "+", "*", "%", "#"};
     if (!value.known)
         return " ";
-    int64_t level = (int64_t)((double)value.value / (double)top * (COUNT_OF(bars) - 1) + 0.5);
+    size_t highest = COUNT_OF(bars) - 1;
+    int64_t level = (int64_t)((double)value.value / (double)top * (double)highest + 0.5);
     level = value.value > 0 ? max(1, level) : 0;
     return blocks ? bars[level] : plain[level];
 }

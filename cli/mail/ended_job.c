@@ -1,6 +1,7 @@
 #include "cli/mail/ended_job.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -153,7 +154,7 @@ enum arrival ended_job_await(struct collection *runs, const struct ended_job *jo
         int64_t left_ms = deadline_ms - monotonic_ms();
         if (left_ms <= 0)
             break;
-        usleep((useconds_t)min(pause_ms, left_ms) * 1000);
+        poll(NULL, 0, (int)min(pause_ms, left_ms));
         pause_ms = min(2 * pause_ms, LONGEST_PAUSE_MS);
     }
     if (any_has_ended(runs))

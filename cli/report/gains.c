@@ -52,7 +52,7 @@ static bool fed_its_gpus(const struct sample *sample)
     {                                             \
         offsetof(struct sample, member), among, 1 \
     }
-#define FOOTPRINT(member, among) \
+#define FOOTPRINT(member, among) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
     MOST(member.node_bytes, among), MOST(member.task_bytes, among), MOST(member.total_bytes, among)
 
 /* The runs that evidence_of would take a figure from. To forget one could lower a request too far.
@@ -69,6 +69,7 @@ static const struct extreme {
     MOST(start_at, lacked_memory),
     MOST(limit.node_bytes, any_run),
     MOST(process_bytes, any_run),
+    MOST(share_bytes, any_run),
     MOST(jvm_bytes, any_run),
     MOST(elapsed_s, any_run),
     MOST(time_limit_s, any_run),
@@ -76,6 +77,7 @@ static const struct extreme {
     MOST(start_at, lacked_time),
     MOST(busy_cpus, any_run),
     MOST(burst_cpus, any_run),
+    MOST(workers, any_run),
     MOST(used_gpus, any_run),
     MOST(cpus_per_task, succeeded),
     MOST(busy_cpus, was_parallel),

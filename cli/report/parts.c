@@ -154,10 +154,9 @@ struct parts parts_by_program(struct arena *arena, const struct run *run)
 
 static struct hours *hours_in(struct sums *sums, enum part_resource resource)
 {
-    struct hours *const hours[] = {[PART_CPU] = &sums->waste.cpu,
-                                   [PART_GPU] = &sums->waste.gpu,
-                                   [PART_MEMORY] = &sums->waste.mem};
-    return hours[resource];
+    if (resource == PART_CPU)
+        return &sums->waste.cpu;
+    return resource == PART_GPU ? &sums->waste.gpu : &sums->waste.mem;
 }
 
 struct weights {

@@ -157,7 +157,7 @@ static bool work_as_owner(struct chore *chore, const struct store *store, uid_t 
     if (child == 0) {
         close(ends[0]);
         bool done = become(uid) && work_as_self(chore, store, uid, ends[1]);
-        _exit(fflush(stdout) != 0 || !done);
+        _exit(fflush(stdout) == 0 && done ? 0 : 1);
     }
     close(ends[1]);
     bool done = child > 0 ? await_child(chore, child, ends[0], uid)

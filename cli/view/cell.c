@@ -83,7 +83,9 @@ static struct short_text number_for_people(const struct cell *cell, enum cell_ty
     case CELL_JOULES:
         return human_energy((int64_t)(cell->real.value * 1e3 + 0.5));
     case CELL_FLAG:
-        return cell->whole.value ? (struct short_text){"yes"} : (struct short_text){"no"};
+        if (cell->whole.value)
+            return (struct short_text){"yes"};
+        return (struct short_text){"no"};
     default:
         return human_count(cell->whole.value);
     }

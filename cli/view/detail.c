@@ -144,7 +144,7 @@ static void add_rows(struct detail *detail, const struct row_column columns[], s
                      const char *node, size_t limit)
 {
     for (size_t i = 0; i < rows.count && detail->row_count < limit; i++) {
-        struct cell cells[DETAIL_MAX_COLUMNS];
+        struct cell cells[DETAIL_MAX_COLUMNS] = {0};
         for (size_t j = 0; j < detail->column_count; j++) {
             if (columns[j].key)
                 cells[j] = cell_of_key(columns[j].key, rows_at(rows, i));
@@ -172,7 +172,7 @@ void detail_of_rows(struct detail *detail, struct arena *arena, const struct run
                     enum row_kind_id id, bool all)
 {
     const struct row_kind *kind = &row_kinds[id];
-    struct row_column columns[DETAIL_MAX_COLUMNS];
+    struct row_column columns[DETAIL_MAX_COLUMNS] = {0};
     *detail = (struct detail){.subject = kind->plural};
     choose_columns(detail, columns, kind);
 

@@ -75,7 +75,7 @@ static const struct snapshot *parse_answer(struct arena *arena, const char *answ
     struct capture capture = {0};
     if (!answer || !capture_parse(&capture, arena, answer, strlen(answer), "answer", NULL))
         return NULL;
-    return &capture.snapshots[0];
+    return capture.snapshots;
 }
 
 /* A requeue gives a job a new time of submission, but counts as a restart. */

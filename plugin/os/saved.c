@@ -193,8 +193,8 @@ static bool take_part(const char **path, const char *part)
 /* The array's length if it has no such element. */
 static size_t take_index(const char **path, const struct saved_field *field)
 {
-    size_t index = 0;
     if (field->name_of) {
+        size_t index = 0;
         while (index < field->length && !take_part(path, field->name_of(index)))
             index++;
         return index;

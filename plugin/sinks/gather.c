@@ -39,9 +39,9 @@ const struct run *gather_own_run(struct arena *arena, const struct job *job,
     capture_parse(&capture, arena, captures, strlen(captures), "capture", NULL);
     runs_summarise(&runs, arena, &capture, now_epoch(), NULL);
     for (size_t i = runs.count; i-- > 0;)
-        if (is_own(&runs.items[i], job, node))
-            return &runs.items[i];
-    return runs.count ? &runs.items[runs.count - 1] : NULL;
+        if (is_own(runs.items + i, job, node))
+            return runs.items + i;
+    return runs.count ? runs.items + runs.count - 1 : NULL;
 }
 
 static bool lacks_nodes(const struct sink_request *request, const char *captures)

@@ -55,7 +55,8 @@ static void arrange_descriptors(const struct launch *launch)
     dup2(socket, STDIN_FILENO);
     dup2(null, STDOUT_FILENO);
     dup2(null, STDERR_FILENO);
-    bool claimed = dup2(listener, INHERITED_LISTENER_FD) >= 0 && dup2(lock, INHERITED_LOCK_FD) >= 0;
+    bool claimed = listener >= 0 && dup2(listener, INHERITED_LISTENER_FD) >= 0 &&
+                   dup2(lock, INHERITED_LOCK_FD) >= 0;
     close_other_descriptors(inherited, claimed ? COUNT_OF(inherited) : 0);
 }
 

@@ -96,7 +96,7 @@ static maybe_int jvm_peak(const struct node_usage *node)
     maybe_int peak = UNKNOWN_INT;
     for (size_t i = 0; i < node->program_count; i++) {
         const struct program_usage *program = &node->programs[i];
-        if (text_is(program->name, "java") || after_prefix(program->name, "java "))
+        if (after_prefix(program->name, "java ") || text_is(program->name, "java"))
             peak = maybe_max(peak, known_int(min(UNITS_MAX, program->mem_peak_bytes.value)));
     }
     return peak;

@@ -194,7 +194,7 @@ bool capture_parse_any(struct capture *capture, struct arena *arena, const char 
     read_all(&parser);
     check_last_line(&parser);
     check_is_text(&parser, text, length);
-    if (capture->count == count_before && !parser.error_count)
+    if (parser.capture->count == count_before && !parser.error_count)
         parser_report(&parser, 1, blank ? "the file is empty" : NO_CAPTURE_HERE);
     return parser.error_count == 0;
 }

@@ -64,7 +64,7 @@ const struct key *key_find(struct key_table table, size_t *next, const char *nam
     for (size_t tried = 0; tried < table.count; tried++) {
         if (*next >= table.count)
             *next = 0;
-        const struct key *key = &table.keys[(*next)++];
+        const struct key *key = table.keys + (*next)++;
         if (text_is(key->name, name))
             return key;
     }

@@ -162,7 +162,7 @@ bool capture_parse(struct capture *capture, struct arena *arena, const char *tex
         }
     }
     bool text_is_left = parser.banner || memchr(text, '\0', length);
-    if (!parser.error_count && (text_is_left || capture->count == count_before))
+    if (!parser.error_count && (text_is_left || parser.capture->count == count_before))
         parser_report(&parser, lines->number, "cut short at the start of a snapshot");
     return parser.error_count == 0;
 }

@@ -246,7 +246,7 @@ static void classify(struct work *work, const struct work_clues *clues, struct s
 void work_identify(struct work *work, const struct work_clues *clues)
 {
     /* sbatch makes a script's path absolute, unless it starts with a dot. */
-    char path[PATH_MAX];
+    char path[PATH_MAX]; /* cppcheck-suppress variableScope ; `script` may point into it */
     struct span script = script_of(clues);
     if (*script.text == '.' && clues->work_dir) {
         snprintf(path, sizeof path, "%s/%.*s", clues->work_dir, (int)script.length, script.text);

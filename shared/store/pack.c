@@ -131,7 +131,7 @@ static bool walk_archive(struct pack *pack)
 bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner,
                uint64_t brief_layout)
 {
-    struct stat status;
+    struct stat status = {0};
     *pack = (struct pack){.fd = open_file(folder, basename(path), owner, &status), .index_fd = -1};
     if (pack->fd < 0)
         return false;

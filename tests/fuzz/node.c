@@ -1,6 +1,7 @@
 /* What the recorder reads on a node: events, cgroup paths, counters and Slurm's configuration. */
 #include "tests/fuzz/fuzz.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -20,6 +20,7 @@ for fuzzer; do
             12.10_2.5-6.txt 1-1-2-3.out deadline=5s 1,2,,4; do
             seed "$((++count))" "$word"
         done
+        seed history "$(find tests/data/format-1-extended -path '*/work/*' -type f -size +0 -exec head -n 1 {} \; -quit)"
         ;;
     node)
         seed event 'kind=2\0job_id=7\0uid=1\0gid=1\0step=batch\0gpus=0,2\0step_cores=0-3\0step_cpus=8\0node_list=n[1-2]\0'

@@ -1,10 +1,12 @@
-/* The parsers of single values: units, lists, dates, settings, and names in the store and spool. */
+/* The parsers of single values: units, lists, dates, settings, names in the store and spool, and
+ * the lines of a history. */
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
 
 #include "cli/select/dates.h"
 #include "plugin/spool/outbox.h"
+#include "shared/history/entry.h"
 #include "shared/slurm/hostlist.h"
 #include "shared/slurm/tres.h"
 #include "shared/store/layout.h"
@@ -25,7 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text = strndup((const char *)data, size);
     struct settings settings;
     struct store_name name;
-    struct parcel parcel;
+    struct spooled spooled;
+    struct pack_span span;
+    struct history_entry entry;
     units_parse_size(text, MIB);
     units_parse_duration(text);
     units_parse_span(text);
@@ -37,7 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_hosts(text);
     timeline_points(&(struct timeline){.series = {text}}, SERIES_CPU);
     settings_parse(&settings, 1, &text, NULL);
-    outbox_name_parse(&parcel, text);
+    outbox_name_parse(&spooled, text);
+    store_pack_name_parse(&span, text);
+    history_entry_parse(&entry, text);
     if (store_name_parse(&name, text) &&
         !store_name_parse(&name, basename(store_file_path(&name).text)))
         abort();

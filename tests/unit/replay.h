@@ -28,7 +28,7 @@ void replay_pass(struct recorder *recorder, int64_t milliseconds);
 void replay_crash(struct recorder *recorder);
 
 /* One pass over the node's backlog. */
-void replay_backlog(const char *node);
+void replay_backlog(const char *name);
 
 /* Sets what the script has used so far, in the stand-in kernel; then ends it, and its slurmstepd.
  */

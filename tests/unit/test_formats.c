@@ -43,7 +43,7 @@ static json_t *value_of(size_t run, const char *key)
 static char *next_piece(char **rest, const char *separator)
 {
     assert_non_null(*rest);
-    char *piece = *rest, *end = strstr(piece, separator);
+    char *piece = *rest ? *rest : "", *end = strstr(piece, separator);
     *rest = end ? end + strlen(separator) : NULL;
     if (end)
         *end = '\0';

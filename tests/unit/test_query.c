@@ -99,6 +99,7 @@ TEST(a_scripts_arguments_are_not_recorded)
 static int partition_queries;
 
 /* These two take the place of libslurm's. */
+/* NOLINTBEGIN(readability-*-parameter*): their prototypes are Slurm's. */
 int slurm_load_partitions(time_t since, partition_info_msg_t **reply, uint16_t flags)
 {
     (void)since, (void)flags;
@@ -118,6 +119,7 @@ int slurm_load_node_single(node_info_msg_t **reply, char *name, uint16_t flags)
     *reply = &nodes;
     return SLURM_SUCCESS;
 }
+/* NOLINTEND(readability-*-parameter*) */
 
 TEST(a_partitions_limits_are_asked_for_once_and_kept)
 {
