@@ -116,6 +116,9 @@ configure() {
     head -c 128 /dev/urandom | install -m 600 /dev/stdin "$dir/etc/munge.key"
     [[ -z ${SLURM_PREFIX:-} ]] || ln -s "$(realpath "$SLURM_PREFIX")" "$dir/slurm"
     umask 022
+    # Without slurmdbd, 23.11 finds every job's account invalid, and only its backfill starts any.
+    local backfill=''
+    [[ $(slurmd -V) != *' 23.11.'* ]] || backfill=,bf_interval=1
     cat >"$SLURM_CONF" <<END
 ClusterName=test
 SlurmUser=$(id -un)
@@ -137,7 +140,7 @@ ReturnToService=2
 MinJobAge=3600
 PropagateResourceLimits=NONE
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1$backfill
 ${PROLOG_FLAGS:+PrologFlags=$PROLOG_FLAGS}
 $(configure_nodes)
 PartitionName=main Nodes=ALL Default=YES MaxTime=1-0 DefaultTime=60 State=UP

@@ -37,6 +37,7 @@ test_a_sluid_and_the_sharing_of_nodes_are_as_slurm_shows_them() {
     local shown word
     finish true
     shown=$(as root scontrol show job "$job")
+    # shellcheck disable=SC2013 # they are words
     for word in $(grep -Eo '\b(SLUID|OverSubscribe|Exclusive)=\S+' <<<"$shown"); do
         expect grep -qw -- "$word" "$dir"/store/*/v1/jobs/0/0/"$job".*.txt
     done
