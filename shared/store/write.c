@@ -11,6 +11,8 @@
 #include "shared/util/units.h"
 
 #define MAX_INDEXED_DAYS 400
+/* pack and prune remove empty folders, and may take one that a writer has just made. */
+#define MAX_FOLDER_TRIES 8
 
 static struct short_text folder_name(uid_t uid)
 {
@@ -110,8 +112,9 @@ int store_create(const struct user_folder *folder, const struct store_path *path
 {
     int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     int fd = openat(folder->fd, path->text, flags, folder->file_mode);
-    if (fd < 0 && errno == ENOENT && make_parent(folder, *path))
-        fd = openat(folder->fd, path->text, flags, folder->file_mode);
+    for (int tries = 0; fd < 0 && errno == ENOENT && tries < MAX_FOLDER_TRIES; tries++)
+        if (make_parent(folder, *path))
+            fd = openat(folder->fd, path->text, flags, folder->file_mode);
     return fd;
 }
 
