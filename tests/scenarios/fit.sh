@@ -54,8 +54,11 @@ test_fit_lowers_memory_in_the_users_form_and_only_when_asked() {
     expect_contains "$record" MinMemoryNode=2G
     held "${typed[@]}" --mem-per-cpu=2G --fit -n6 --overcommit
     expect_contains "$record" MinMemoryCPU=2G
-    held "${typed[@]}" --mem=2G --fit --export-file=/dev/null
-    expect_contains "$record" MinMemoryNode=2G
+    # The sbatch of 23.11 does not have this option.
+    if user1 sbatch --export-file=/dev/null --version; then
+        held "${typed[@]}" --mem=2G --fit --export-file=/dev/null
+        expect_contains "$record" MinMemoryNode=2G
+    fi
     held "${typed[@]}" --mem=2G --fit --wrap 'srun --mem=2G true'
     expect_contains "$record" MinMemoryNode=2G
     printf '%s\n' '#!/bin/sh' '#SBATCH -H -J forms --mem=2G --fit' "srun \\" '--mem 2G true' | user1 tee own.sh >/dev/null
@@ -200,7 +203,7 @@ test_the_receipt_in_the_log_rests_on_history_and_show_agrees_later() {
     expect_contains "$advised" "$(user1 sreceipt advise "$first" | grep '^#SBATCH --mem')"
     run_json user1 sreceipt advise --json --tight "$first"
     expect_json '.[0].runs' 1
-    job=$(user1 sbatch --parsable -a 1-2 -J steady --mem=4G --wrap 'workload hold=20')
+    job=$(user1 sbatch --parsable -a 1-2 -J steady --mem=4G --wrap 'workload hold=20 sleep=1')
     await_end
     expect_match "$(user1 sreceipt "$job" | tr -s '\n ' ' ')" 'rests on 10 runs'
 }
