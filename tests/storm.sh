@@ -102,7 +102,8 @@ leftovers() {
 }
 
 # A run's figures are right if it is complete, and otherwise may be unknown or less. A job that Slurm
-# itself cut short may have used less too.
+# itself cut short may have used less too. The kernel counts memory in batches for each CPU, and so can
+# be some hundred KiB behind.
 wrong_figures() {
     jq -c --argjson cpu $CPU_S --argjson hold $((HOLD_MIB * MIB)) --argjson read $((READ_MIB * MIB)) \
         --argjson slowdown "$SLOWDOWN" '.[] | (.name // "-2" | split("-")[1] | tonumber) as $tasks |
@@ -110,7 +111,7 @@ wrong_figures() {
         def fits($least; $most): if $whole then . != null and . >= $least and . <= $most else . == null or . <= $most end;
         select((.cpu_s | fits($tasks * $cpu * 0.98; $tasks * ($cpu + 0.3 * $slowdown))) and
             (.read_bytes | fits($tasks * $read; $tasks * ($read + 4194304))) and
-            (.mem_peak_bytes | fits($hold * 0.98; $tasks * ($hold + 25165824))) | not) |
+            (.mem_peak_bytes | fits($hold - 1048576; $tasks * ($hold + 25165824))) | not) |
         {job_id, name, state, complete, cpu_s, read_bytes, mem_peak_bytes}' <<<"$json"
 }
 
