@@ -30,11 +30,13 @@ extern const struct advice_format advice_for_nextflow;
 extern const struct advice_format advice_for_snakemake;
 
 /* Whether a script gets that #SBATCH line. Unchanged lines for CPUs and GPUs are left out: the
- * script may well spell them another way. */
+ * script may well spell them another way. But CPUs that came with the memory go with its line,
+ * which would give too little without them. */
 static inline bool advice_prints_line(const struct advice *advice, enum resource resource)
 {
     return *advice->of[resource].next.text &&
-           (advice_needs_line(advice, resource) || resource < RESOURCE_CPUS);
+           (advice_needs_line(advice, resource) || resource < RESOURCE_CPUS ||
+            advice->of[resource].origin == ORIGIN_CAP);
 }
 
 #endif

@@ -104,6 +104,9 @@ static void put_requests(FILE *out, const struct run *const failed[], size_t cou
     }
     const char *cpus = advice.of[RESOURCE_CPUS].next.text;
     put_if_several(out, "nodes", request->nodes);
+    /* The record does not say whether its tasks had to share a node, as threads must. */
+    if (int_or(failed[0]->nodes, 0) == 1 && int_or(request->tasks, 1) > 1)
+        fputs(" --nodes=1", out);
     if (!after_prefix(cpus, "--ntasks="))
         put_if_several(out, "ntasks", request->tasks);
     if (!after_prefix(cpus, "--ntasks-per-node="))

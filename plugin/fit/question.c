@@ -12,6 +12,7 @@
 
 /* Slurm's default limit on a script is 4 MiB. */
 #define MAX_SCRIPT_BYTES ((size_t)16 * MIB)
+#define DEFAULT_WARNING_S 60
 
 static const char *either(const char *key, const char *synonym)
 {
@@ -48,6 +49,15 @@ static void read_memory(struct memory_request *request)
         shape_of(count_in(getenv("ntasks")), count_in(getenv("cpus-per-task")),
                  count_in(either("ntasks-per-node", "tasks-per-node")), count_in(getenv("nodes")));
     request->shape.gpus_per_node = gpus_per_node();
+}
+
+/* How long before the limit a signal such as "B:USR1@900" comes. sbatch leaves out its default. */
+static int64_t warning_s_of(const char *signal)
+{
+    const char *at = signal ? strchr(signal, '@') : NULL;
+    if (at)
+        return count_in(at + 1);
+    return signal ? DEFAULT_WARNING_S : 0;
 }
 
 /* What the text of a script or of --wrap shows. */
@@ -150,6 +160,8 @@ const char *question_read(struct work *work, struct submission *submission)
         .time_limit_s =
             text_is(limit, "UNLIMITED") ? known_int(TIME_UNLIMITED) : units_parse_duration(limit),
         .time_min_s = int_or(units_parse_duration(getenv("time-min")), 0),
+        .warning_s = warning_s_of(getenv("signal")),
+        .whole_nodes = text_is(getenv("exclusive"), "exclusive"),
     };
     read_memory(&submission->memory);
     return NULL;

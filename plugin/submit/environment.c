@@ -25,6 +25,8 @@ static const struct passed_option {
     {"mem-per-gpu", false},
     {"time", false},
     {"time-min", false},
+    {"signal", false},
+    {"exclusive", false},
     {"nodes", false},
     {"cpus-per-task", false},
     {"ntasks-per-node", false},

@@ -78,6 +78,14 @@ static bool has_time_for(const struct adviser *adviser, int64_t cpus)
            (time->kill != KILL_OPEN && scale(time->longest_s.value, 5, 2) <= cap_s);
 }
 
+/* Runs on fewer CPUs do not show what the work would do with these. */
+static bool was_tried_with_its_cpus(const struct adviser *adviser)
+{
+    int64_t tasks = tasks_with_cpus(adviser->model);
+    return int_or(adviser->evidence->cpus.most_held, INT64_MAX) >=
+           int_or(adviser->model->cpus, 0) / tasks * tasks;
+}
+
 /* A node is worth sharing if the job needs at most half its CPUs, and can leave memory too. */
 static bool leaves_room_on_node(const struct adviser *adviser)
 {
@@ -105,7 +113,7 @@ void advise_node(struct adviser *adviser)
         (!evidence->gpus.successes || evidence->gpus.used.value > int_or(model->request.gpus, 0));
     if (int_or(model->nodes, 0) != 1 || !evidence->cpus.successes ||
         model->request.cpus_per_gpu.known || !leaves_room_on_node(adviser) ||
-        !may_lower(adviser, trait_wastes_cpus))
+        !was_tried_with_its_cpus(adviser) || !may_lower(adviser, trait_wastes_cpus))
         return;
     if (uses_unasked_gpus) {
         prose_add(&suggestion->reason,
@@ -127,13 +135,17 @@ static bool wastes_cpus_or_their_memory(const struct run *run, const struct poli
            (run->request.cpus_follow_memory && trait_wastes_memory(run, policy));
 }
 
-/* Fewer tasks can break a program that expects them, so only a serial one loses any. */
+/* Fewer tasks can break a program that expects them, so only a serial one loses any. A program
+ * that the script runs alone sizes itself by one task's CPUs, and cannot use the others'. */
 static int64_t fewer_cpus(const struct adviser *adviser, const struct cpu_form *form)
 {
     const struct cpu_evidence *cpus = &adviser->evidence->cpus;
     if (sets_tasks(form))
         return cpus->serial && !cpus->workers.known ? 1 : form->value;
-    return round_up(divide_up(cpus_needed(adviser), form->times), trait_threads(adviser->model));
+    int64_t each = divide_up(cpus_needed(adviser), form->times);
+    if (cpus->few_tasks && form->kind == CPUS_PER_TASK)
+        each = max(each, min(cpus_needed(adviser), form->value));
+    return round_up(each, trait_threads(adviser->model));
 }
 
 static int64_t more_cpus(const struct adviser *adviser, const struct cpu_form *form)
@@ -159,6 +171,10 @@ static int64_t choose_cpus(const struct adviser *adviser, const struct cpu_form 
     if (should_feed_gpus(adviser, form)) {
         prose_add(reason, ", while the GPUs seem to have waited for them");
         return more_cpus(adviser, form);
+    }
+    if (!was_tried_with_its_cpus(adviser)) {
+        prose_add(reason, ", but no run shows what it does with this many");
+        return form->value;
     }
     int64_t fewer = fewer_cpus(adviser, form);
     if (adviser->shares_node)
@@ -212,6 +228,8 @@ void advise_cpus(struct adviser *adviser)
     }
     prose_add(&suggestion->reason, "at most %s kept busy on a node",
               human_amount((double)cpus->busy.value / 1000).text);
+    if (cpus->few_tasks && form.kind == CPUS_PER_TASK && form.times > 1)
+        prose_add(&suggestion->reason, ", perhaps all by one task");
     if (cpus->workers.value > cpus_for_busy(adviser))
         prose_add(&suggestion->reason,
                   ", but up to %" PRId64 " processes ran side by side, and with fewer CPUs a pool "

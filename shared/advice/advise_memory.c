@@ -91,6 +91,8 @@ static bool may_lower_memory(const struct adviser *adviser)
 {
     if (adviser->shares_node)
         return true;
+    if (adviser->evidence->time.kill == KILL_OPEN)
+        return false;
     /* Memory on a node of one's own is of use to nobody else. */
     if (adviser->model->request.whole_node)
         return false;
@@ -132,6 +134,11 @@ static void explain_peak(struct prose *reason, const struct adviser *adviser,
     else if (request->shape.max_tasks_per_node > usual_tasks_per_node(adviser->model))
         prose_add(reason, ", but Slurm may put %" PRId64 " tasks on one",
                   request->shape.max_tasks_per_node);
+    if (request->form == MEM_PER_CPU && adviser->now.tasks > 1 && !memory->share_bytes.known &&
+        memory->process_bytes.value >
+            scale(memory->resident.task_bytes.value, request->shape.min_tasks_per_node, 1))
+        prose_add(reason, "; the script or one task used %s, and may land on a node with few CPUs",
+                  human_size(memory->process_bytes.value).text);
     if (request->form == MEM_PER_CPU && memory->share_bytes.known)
         prose_add(reason, "; a step gets only its own CPUs' memory, and one used %s for each",
                   human_size(memory->share_bytes.value).text);
@@ -165,6 +172,8 @@ static void explain(struct prose *reason, const struct adviser *adviser,
         explain_no_success(reason, basis == BASIS_NO_SUCCESS);
     else
         explain_peak(reason, adviser, request);
+    if (basis == BASIS_FITS && adviser->evidence->time.kill == KILL_OPEN)
+        prose_add(reason, "; a run that met its time limit may have needed more");
     if (basis == BASIS_KILLED && adviser->model->source != FROM_CAPTURE)
         prose_add(reason, "; if the script has --mem-per-cpu or --mem-per-gpu, remove that");
 }

@@ -25,7 +25,9 @@ static struct sizing choose_time(const struct adviser *adviser, const struct tim
     struct sizing sizing = size_time(adviser->evidence, request, input->margin);
     struct sizing own = size_time(adviser->own, request, input->margin);
     bool lowers = sizing.value < limit;
-    bool allowed = lowers ? may_lower(adviser, trait_wastes_time)
+    /* The run that was killed for memory is likely the longest too, and its length is not known. */
+    bool cut_short = adviser->evidence->memory.kill == KILL_OPEN;
+    bool allowed = lowers ? !cut_short && may_lower(adviser, trait_wastes_time)
                           : !input->policy || own.value > limit || own.capped;
     if (!allowed)
         sizing = (struct sizing){BASIS_FITS, limit, sizing.used, false};
@@ -47,6 +49,8 @@ static void explain(struct prose *reason, const struct adviser *adviser,
         prose_add(reason, "the longest run took %s", human_duration(sizing->used).text);
     if (sizing->basis == BASIS_TOO_FEW_RUNS)
         prose_add(reason, ", but one run does not show how much they vary");
+    else if (sizing->basis == BASIS_FITS && adviser->evidence->memory.kill == KILL_OPEN)
+        prose_add(reason, ", but one that ran out of memory may need longer");
 }
 
 void advise_time(struct adviser *adviser)

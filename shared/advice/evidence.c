@@ -1,5 +1,7 @@
 #include "shared/advice/evidence.h"
 
+#include "shared/advice/rounding.h"
+
 /* After this many later successes, a kill is taken for an accident or for an outsize input. */
 #define SUCCESSES_THAT_SETTLE 5
 /* Each kill is held against every run. Beyond this many, the rest stay open, which is safe. */
@@ -111,12 +113,17 @@ static void add_processors(struct evidence *evidence, const struct sample *sampl
     cpus->busy = maybe_max(cpus->busy, sample->busy_cpus);
     cpus->burst = maybe_max(cpus->burst, sample->burst_cpus);
     cpus->workers = maybe_max(cpus->workers, sample->workers);
+    cpus->few_tasks |= sample->few_tasks;
     evidence->gpus.used = maybe_max(evidence->gpus.used, sample->used_gpus);
     if (!sample->succeeded || !sample->measured || !sample->busy_cpus.known)
         return;
     bool first = cpus->successes == 0;
     cpus->serial = sample->serial && (first || cpus->serial);
     cpus->starved_gpus = sample->starved_gpus && (first || cpus->starved_gpus);
+    if (sample->cpus_per_task.known)
+        cpus->most_held =
+            maybe_max(cpus->most_held,
+                      known_int(scale(int_or(sample->tasks, 1), sample->cpus_per_task.value, 1)));
     cpus->successes++;
     evidence->gpus.successes += sample->gpus_watched;
 }

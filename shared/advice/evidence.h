@@ -44,7 +44,9 @@ struct cpu_evidence {
     maybe_int busy; /* thousandths of a CPU on a node, like `burst` */
     maybe_int burst;
     maybe_int workers;
-    bool serial; /* in every success, like `starved_gpus` */
+    maybe_int most_held; /* by a success, on all its nodes */
+    bool few_tasks;      /* in any run */
+    bool serial;         /* in every success, like `starved_gpus` */
     bool starved_gpus;
 };
 

@@ -60,14 +60,22 @@ static maybe_int step_limits_at_once(const struct run *run, const struct node_us
     return most ? known_int(most) : UNKNOWN_INT;
 }
 
-/* A mean is all that the capture has, so this is a lower bound. The batch step is left out, as
- * mpirun starts many ranks in it. */
-static int64_t largest_process(const struct node_usage *node)
+static bool ran_mpirun(const struct run *run)
+{
+    for (size_t i = 0; i < run->program_count; i++)
+        if (program_launches_ranks(&run->programs[i]))
+            return true;
+    return false;
+}
+
+/* A mean is all that the capture has, so this is a lower bound. The batch step is one task, which
+ * stays on the first node however few CPUs that has, unless mpirun starts the ranks in it. */
+static int64_t largest_process(const struct run *run, const struct node_usage *node)
 {
     int64_t largest = 0;
     for (size_t i = 0; i < node->step_count; i++) {
         const struct step_usage *step = &node->steps[i];
-        if (!text_is(step->id, "batch"))
+        if (!text_is(step->id, "batch") || !ran_mpirun(run))
             largest = max(largest, step->mem_peak_bytes.value / max(1, step->tasks.value));
     }
     for (size_t i = 0; i < node->program_count; i++) {
@@ -121,7 +129,7 @@ static void read_use(struct sample *sample, const struct run *run)
         sample->jvm_bytes = maybe_max(sample->jvm_bytes, jvm_peak(node));
         if (int_or(run->request.tasks, 1) > 1)
             sample->process_bytes =
-                maybe_max(sample->process_bytes, known_int(largest_process(node)));
+                maybe_max(sample->process_bytes, known_int(largest_process(run, node)));
     }
 }
 
@@ -182,8 +190,30 @@ static maybe_int most_workers(const struct run *run)
             if (workers > 1 && !program_only_waits(program))
                 most = maybe_max(most, known_int(min(UNITS_MAX, workers)));
         }
+        /* A step's tasks may be too brief to be seen as processes. */
+        for (size_t j = 0; j < node->step_count; j++)
+            if (step_is_numbered(&node->steps[j]) && node->steps[j].tasks.value > 1)
+                most = maybe_max(most, known_int(min(UNITS_MAX, node->steps[j].tasks.value)));
     }
     return most;
+}
+
+/* Whether a tenth of a node's work was done by fewer tasks than it has: by the script itself, or by
+ * narrow steps. Under mpirun the steps do not show the ranks, but the programs do. */
+static bool worked_in_few_tasks(const struct run *run, const struct node_usage *node)
+{
+    int64_t tasks = tasks_on(run, node), cpu_us = 0;
+    if (ran_mpirun(run)) {
+        for (size_t i = 0; i < node->program_count; i++)
+            if (int_or(node->programs[i].processes, tasks) < tasks &&
+                !program_only_waits(&node->programs[i]))
+                cpu_us = min(UNITS_MAX, cpu_us + node->programs[i].cpu_us.value);
+    } else {
+        for (size_t i = 0; i < node->step_count; i++)
+            if (int_or(node->steps[i].tasks, 1) < tasks)
+                cpu_us = min(UNITS_MAX, cpu_us + node->steps[i].cpu_us.value);
+    }
+    return cpu_us > node->cpu_us.value / 10;
 }
 
 static void read_processors(struct sample *sample, const struct run *run)
@@ -199,6 +229,8 @@ static void read_processors(struct sample *sample, const struct run *run)
         sample->busy_cpus.value =
             max(sample->busy_cpus.value, wanted_cpus(&run->per_node[i].usage, got));
     sample->workers = most_workers(run);
+    for (size_t i = 0; i < run->per_node_count; i++)
+        sample->few_tasks |= worked_in_few_tasks(run, &run->per_node[i].usage);
     sample->serial = trait_is_serial(run) && sample->busy_cpus.value <= max(got, 1000);
     sample->starved_gpus = trait_starves_gpus(run);
 

@@ -34,7 +34,7 @@ struct sample {
     struct footprint resident; /* that and the mapped files */
     struct footprint limit;    /* of the nodes that ran out, or else of the average node */
     struct footprint steps;    /* what steps that ran at once asked for with limits of their own */
-    maybe_int process_bytes;   /* the largest process, which no placement can divide */
+    maybe_int process_bytes;   /* the largest task, which no placement can divide */
     maybe_int share_bytes;     /* for each CPU, in a step that had only its CPUs' memory */
     maybe_int jvm_bytes;       /* the peak of Java on a node, if it ran */
 
@@ -42,6 +42,7 @@ struct sample {
     maybe_int busy_cpus;  /* for a whole point of the timeline, with those it waited for */
     maybe_int burst_cpus; /* for a second */
     maybe_int workers;    /* whole processes of one program that may have run side by side */
+    bool few_tasks;       /* did much of the work, so one task may have had all of those */
     bool serial;
     bool starved_gpus;
     maybe_int used_gpus; /* the most on a node that worked, held memory or were not watched */

@@ -49,6 +49,7 @@ static const struct sample_key {
     NUMBER("busy", busy_cpus),
     NUMBER("burst", burst_cpus),
     NUMBER("workers", workers),
+    FLAG("few_tasks", few_tasks),
     FLAG("serial", serial),
     FLAG("starved", starved_gpus),
     NUMBER("gpus", used_gpus),

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "shared/advice/rounding.h"
+
 /* In thousandths: the most that a second's sample shows for one busy CPU. */
 #define CPU_WITH_NOISE 1100
 
@@ -154,7 +156,10 @@ static void decide_time(struct fit_verdict *verdict, const struct submission *su
     /* On fewer CPUs than before, the same work may take longer in proportion. */
     const struct shape *shape = &submission->memory.shape;
     grow(&grown.time.longest_s, precedent->max_cpus, shape->tasks * shape->cpus_per_task);
-    int64_t lowest = max(size_time(&grown, &request, MARGIN_SAFE).value, submission->time_min_s);
+    /* The warning signal stops the work, or kills it. */
+    int64_t lowest =
+        max(size_time(&grown, &request, MARGIN_SAFE).value + round_up(submission->warning_s, 60),
+            submission->time_min_s);
     struct sizing sizing = size_time(evidence, &request, MARGIN_SAFE);
     judge(verdict, &sizing, lowest, after_kill);
 }
@@ -173,6 +178,8 @@ bool fit_decide(struct fit *fit, const struct submission *submission,
     bool after_kill = evidence.memory.kill == KILL_OPEN || evidence.time.kill == KILL_OPEN ||
                       precedent.fit_failed;
     decide_memory(&fit->memory, &submission->memory, &evidence, &precedent, after_kill);
+    if (fit->memory.outcome == FIT_LOWERS && submission->whole_nodes)
+        fit->memory.outcome = FIT_OWN_NODES;
     decide_time(&fit->time, submission, &evidence, &precedent, after_kill);
     return true;
 }

@@ -17,6 +17,8 @@ struct submission {
     struct memory_request memory; /* MEM_UNSTATED or MEM_WHOLE_NODE to leave it alone */
     maybe_int time_limit_s;       /* TIME_UNLIMITED if they asked for that */
     int64_t time_min_s;
+    int64_t warning_s; /* how long before the limit --signal comes */
+    bool whole_nodes;  /* --exclusive */
 };
 
 enum fit_outcome {
@@ -24,6 +26,7 @@ enum fit_outcome {
     FIT_TOO_FEW_RUNS,
     FIT_AFTER_KILL,
     FIT_BRINGS_CPUS, /* under MaxMemPerCPU, less memory would take CPUs that the work uses */
+    FIT_OWN_NODES,   /* nobody else could use the memory */
     FIT_NO_SAVING,
     FIT_LOWERS,
     FIT_LIKELY_KILL, /* as typed; `value` is what to ask for instead */

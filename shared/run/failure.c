@@ -55,6 +55,12 @@ bool program_only_waits(const struct program_usage *program)
     return is_one_of(program, waiters);
 }
 
+bool program_launches_ranks(const struct program_usage *program)
+{
+    static const char *const launchers[] = {"mpirun", "mpiexec", NULL};
+    return is_one_of(program, launchers);
+}
+
 static bool used_most_cpu(const struct run *run, maybe_int cpu_us)
 {
     return cpu_us.known && run->cpu_us.known && 2 * cpu_us.value > run->cpu_us.value;
@@ -118,10 +124,9 @@ static bool some_rank_exited_with(const struct run *run, int64_t code)
 /* mpirun speaks for its ranks. But it also exits with 1 when a script stops it on purpose. */
 static const struct program_usage *failed_launcher(const struct run *run)
 {
-    static const char *const launchers[] = {"mpirun", "mpiexec", NULL};
     for (size_t i = 0; i < run->program_count; i++) {
         const struct program_usage *program = &run->programs[i];
-        if (is_one_of(program, launchers) && has_died(run, program) &&
+        if (program_launches_ranks(program) && has_died(run, program) &&
             lasted_most_of(run, program) &&
             (ending_of(program).code != 1 || some_rank_exited_with(run, 1)))
             return program;

@@ -36,6 +36,8 @@ struct inner_failure run_inner_failure(const struct run *run);
 const struct program_usage *run_main_program(const struct run *run);
 /* A shell, `sleep` or a launcher: it does none of the job's work. */
 bool program_only_waits(const struct program_usage *program);
+/* `mpirun` or its like, which starts ranks inside the step that it runs in. */
+bool program_launches_ranks(const struct program_usage *program);
 
 /* One that srun started, unlike the script itself or a login to the node. */
 bool step_is_numbered(const struct step_usage *step);

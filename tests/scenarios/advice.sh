@@ -21,6 +21,19 @@ test_memory_for_each_cpu_goes_by_what_a_node_used_for_each() {
     expect_match "$(advice '.options[0]' --tight)" '^--mem-per-cpu=1[2-6][0-9]M$'
 }
 
+test_memory_for_each_cpu_covers_the_script_on_a_node_with_one_task() {
+    need_cgroups
+    local script='workload hold=300 sleep=2 && srun workload hold=5 sleep=1'
+    ask --nodes=2 --ntasks=6 --mem-per-cpu=800M "$script"
+    expect_match "$(advice '.options[0]' --tight)" '^--mem-per-cpu=(3[6-9]|4[0-9])[0-9]M$'
+}
+
+test_a_pool_in_the_script_keeps_the_cpus_of_its_one_task() {
+    ask --nodes=1 --ntasks=2 --cpus-per-task=3 'workload fork=3 hold=50 sleep=4; srun true'
+    expect_lacks "$(advice '.options[]')" --cpus-per-task=2
+    expect_contains "$(reasons)" 'perhaps all by one task'
+}
+
 test_a_default_for_gpus_does_not_hide_what_was_written() {
     need_root
     local script='workload hold=50 sleep=2'
@@ -49,6 +62,12 @@ test_cpus_that_came_with_the_memory_are_not_called_the_users() {
     follow "$script" --tight
     expect_success
     expect_json .cpus 2
+}
+
+test_an_unchanged_line_for_memory_comes_with_the_cpus_that_it_brought() {
+    need_cgroups
+    ask --partition=per-cpu-cap --mem-per-cpu=500M 'workload hold=380 sleep=3'
+    expect_equal "$(advice '.options | join(" ")')" '--mem-per-cpu=250M --time=01:00:00 --cpus-per-task=2'
 }
 
 test_a_partitions_default_is_not_called_the_users() {
@@ -89,10 +108,10 @@ test_the_line_for_an_arrays_failed_tasks_reruns_just_those() {
     local line
     printf '%s\n' '#!/bin/sh' '#SBATCH --array=1-4 --mem=100M' \
         'exec workload hold=$((SLURM_ARRAY_TASK_ID == 3 ? 140 : 10))' >"$dir/home/user1/my sweep.sh"
-    job=$(user1 sbatch --parsable --partition=capped 'my sweep.sh')
+    job=$(user1 sbatch --parsable --partition=capped -N1 -n2 'my sweep.sh')
     await_end
     line=$(advice .rerun)
-    expect_equal "$line" "sbatch --array=3 --mem=200M --partition=capped '$dir/home/user1/my sweep.sh'"
+    expect_equal "$line" "sbatch --array=3 --mem=200M --ntasks=2 --nodes=1 --partition=capped '$dir/home/user1/my sweep.sh'"
     expect_contains "$(reasons)" "$line"
     job=$(user1 bash -c "$line" | grep -oE '[0-9]+$')
     await_end

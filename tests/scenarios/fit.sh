@@ -52,6 +52,12 @@ test_fit_lowers_memory_in_the_users_form_and_only_when_asked() {
     expect_contains "$record" 'MinMemoryNode=0 '
     held "${typed[@]}" --mem=2G --fit -J never-ran
     expect_contains "$record" MinMemoryNode=2G
+    held "${typed[@]}" --mem=2G --fit --exclusive
+    expect_contains "$record" MinMemoryNode=2G
+    held "${typed[@]}" --time=10:00:00 --fit=all
+    expect_match "$record" 'TimeLimit=0[2-4]:'
+    held "${typed[@]}" --time=10:00:00 --fit=all --signal=B:USR1@14400
+    expect_match "$record" 'TimeLimit=0[6-8]:'
     held "${typed[@]}" --mem-per-cpu=2G --fit -n6 --overcommit
     expect_contains "$record" MinMemoryCPU=2G
     # The sbatch of 23.11 does not have this option.

@@ -265,6 +265,85 @@ TEST(memory_for_each_cpu_covers_a_step_that_has_only_its_share)
     assert_contains(changes(job), "--mem-per-cpu=640M");
 }
 
+/* Four tasks with two CPUs each, of which two were busy. One step did all the work. */
+static struct snapshot with_work_in_step(const char *id, int64_t tasks)
+{
+    struct snapshot job = with_cpus_busy("2000,2000", 2);
+    set_key(&job, "NumTasks", "4");
+    set_key(&job, "CPUs/Task", "2");
+    job.usage.mem_peak_bytes = known_int(GIB);
+    struct step_usage *step = set_step(&job, id);
+    step->tasks = known_int(tasks);
+    step->cpu_us = job.usage.cpu_us;
+    step->mem_peak_bytes = job.usage.mem_peak_bytes;
+    return job;
+}
+
+static struct snapshot under_mpirun(int64_t ranks)
+{
+    struct snapshot job = with_work_in_step("batch", 1);
+    add_program(&job, "mpirun");
+    struct program_usage *solver = add_program(&job, "solver");
+    solver->processes = known_int(ranks);
+    solver->cpu_us = job.usage.cpu_us;
+    return job;
+}
+
+TEST(what_few_tasks_used_is_not_divided_among_all)
+{
+    const char *divided = "--mem-per-cpu=320M --time=01:45:00 --cpus-per-task=1";
+    assert_string_equal(changes(with_work_in_step("0", 4)), divided);
+    assert_string_equal(changes(under_mpirun(4)), divided);
+    const char *whole = "--mem-per-cpu=640M --time=01:45:00";
+    assert_string_equal(changes(with_work_in_step("batch", 1)), whole);
+    assert_string_equal(changes(with_work_in_step("0", 1)), whole);
+    assert_null(strstr(changes(under_mpirun(1)), "--cpus"));
+}
+
+TEST(tasks_that_a_brief_step_started_are_kept)
+{
+    for (int64_t tasks = 1; tasks <= 8; tasks += 7) {
+        struct snapshot job = with_cpus_busy("1000,1000", 1);
+        set_key(&job, "NumTasks", "8");
+        set_key(&job, "CPUs/Task", "1");
+        set_step(&job, "0")->tasks = known_int(tasks);
+        assert_int_equal(strstr(changes(job), "--ntasks=1") != NULL, tasks == 1);
+    }
+}
+
+TEST(runs_on_fewer_cpus_take_none_from_a_run_with_more)
+{
+    struct snapshot failed = healthy();
+    set_key(&failed, "JobState", "FAILED");
+    const struct run *model = only_run(written(&failed));
+    for (int64_t cpus = 2; cpus <= 8; cpus += 6) {
+        struct sample earlier = {.job_id = known_int(1),
+                                 .tasks = known_int(1),
+                                 .cpus_per_task = known_int(cpus),
+                                 .succeeded = true,
+                                 .measured = true,
+                                 .busy_cpus = known_int(2000)};
+        struct advice advice;
+        advice_from(&advice, &(struct advice_input){.model = model, .earlier = {&earlier, 1}});
+        assert_string_equal(advice.of[RESOURCE_CPUS].next.text,
+                            cpus == 2 ? "--cpus-per-task=8" : "--cpus-per-task=2");
+    }
+}
+
+TEST(a_run_that_one_limit_cut_short_keeps_the_other_from_being_lowered)
+{
+    struct snapshot small = healthy(), killed = healthy();
+    small.usage.mem_peak_bytes = killed.usage.mem_peak_bytes = known_int(GIB);
+    assert_string_equal(changes(small), "--mem-per-cpu=160M --time=01:45:00");
+    killed.usage.oom_kills = known_int(1);
+    const struct run *both[] = {only_run(written(&killed)), only_run(written(&small))};
+    assert_string_equal(changes_for(both, 2), "--mem-per-cpu=4G");
+    killed.usage.oom_kills = known_int(0);
+    set_key(&killed, "JobState", "TIMEOUT");
+    both[0] = only_run(written(&killed));
+    assert_string_equal(changes_for(both, 2), "--time=04:00:00");
+}
+
 TEST(tasks_that_share_cpus_get_memory_for_all_of_them)
 {
     struct snapshot job = with_cpus_busy("1000,1000", 1);
@@ -318,6 +397,10 @@ int main(void)
         CASE(cpus_that_a_crowded_node_withheld_are_kept),
         CASE(workers_that_mostly_wait_keep_a_cpu_each),
         CASE(memory_for_each_cpu_covers_a_step_that_has_only_its_share),
+        CASE(what_few_tasks_used_is_not_divided_among_all),
+        CASE(tasks_that_a_brief_step_started_are_kept),
+        CASE(runs_on_fewer_cpus_take_none_from_a_run_with_more),
+        CASE(a_run_that_one_limit_cut_short_keeps_the_other_from_being_lowered),
         CASE(tasks_that_share_cpus_get_memory_for_all_of_them),
         CASE(what_the_lines_depend_on_is_said_only_where_it_applies),
         CASE(a_site_capture_at_its_limit_is_not_said_to_need_more),
