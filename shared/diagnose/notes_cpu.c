@@ -100,11 +100,12 @@ static double write_uneven(struct prose *prose, const struct subject *subject)
     struct balance balance = balance_of(run);
     double wasted = subject->waste.cpu.wasted.value;
     if (balance.idle_count)
-        prose_add(prose,
-                  "%zu of the %zu nodes (%s%s) did no work: %s CPU-hours wasted. Only programs "
-                  "started with srun or mpirun reach the other nodes.",
+        prose_add(prose, "%zu of the %zu nodes (%s%s) did no work: %s CPU-hours wasted. %s",
                   balance.idle_count, run->per_node_count, balance.idle_count > 1 ? "such as " : "",
-                  note_name(balance.idlest->usage.node).text, human_amount(wasted).text);
+                  note_name(balance.idlest->usage.node).text, human_amount(wasted).text,
+                  int_or(balance.idlest->usage.steps_run, 0)
+                      ? "Tasks started there, but hardly computed."
+                      : "Only programs started with srun or mpirun reach the other nodes.");
     else
         prose_add(
             prose, "The work was uneven: %s was %s busy and %s only %s (%s CPU-hours wasted).",

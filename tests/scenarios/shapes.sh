@@ -29,6 +29,9 @@ test_a_node_that_runs_nothing_is_idle_not_missing() {
     finish -N 2 'workload cpu=2'
     expect_json '[.complete, .per_node[1].cpu_s, .per_node[1].cpu_source]' '[true,0,"no-steps"]'
     expect_contains "$(<"$log")" '1 of the 2 nodes (n2) did no work'
+    expect_contains "$(xargs <"$log")" 'reach the other nodes'
+    finish -N 2 'workload cpu=2; srun true'
+    expect_contains "$(xargs <"$log")" 'Tasks started there, but hardly computed.'
 }
 
 test_an_salloc_whose_steps_avoid_its_first_node_has_one_head() {
