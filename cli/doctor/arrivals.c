@@ -16,6 +16,7 @@
 #include "cli/env/site.h"
 #include "cli/env/subprocess.h"
 #include "cli/read/store.h"
+#include "cli/read/totals.h"
 #include "shared/slurm/hostlist.h"
 #include "shared/store/layout.h"
 #include "shared/text/human.h"
@@ -26,16 +27,20 @@
 #define MAX_NODES 256
 /* A node that could not ask the controller names a capture by its own clock. */
 #define CLOCK_SLACK_S 3600
+/* It then dates the end by the script's, which comes before the controller's. */
+#define END_SLACK_S 60
 
 /* As the exit status of a child, too. */
 enum presence {
     CAPTURE_PRESENT,
     CAPTURE_MISSING,
     CAPTURE_HIDDEN, /* the caller may not look */
+    CAPTURE_PRUNED, /* if there was one, prune has taken it */
 };
 
 struct started_job {
     int64_t id, uid, gid, start_at;
+    maybe_int end_at; /* its limit, while it runs */
     const char *node;
     enum presence presence;
 };
@@ -55,7 +60,7 @@ static bool ask_controller(struct buffer *answer)
         "--local",
         "--sort=-S,-i",
         "--states=R,CD,F,TO,OOM",
-        "--Format=BatchFlag:2,JobID:12,UserID:12,GroupID:12,StartTime:24,BatchHost:100",
+        "--Format=BatchFlag:2,JobID:12,UserID:12,GroupID:12,StartTime:24,EndTime:24,BatchHost:100",
         NULL};
     setenv("SLURM_TIME_FORMAT", "%s", 1);
     return subprocess_run_up_to(answer, squeue, SQUEUE_SECONDS, SQUEUE_MAX_BYTES) == 0;
@@ -73,6 +78,7 @@ static bool parse_job(struct started_job *job, char *line)
             return false;
         *numbers[i] = number.value;
     }
+    job->end_at = units_parse_count(strtok_r(NULL, " ", &rest));
     job->node = strtok_r(NULL, " ", &rest);
     return is_batch && job->node;
 }
@@ -131,6 +137,20 @@ static enum presence look_in(int user, const char *path, const struct started_jo
     return presence;
 }
 
+/* prune goes by age, so it has passed this job if it has counted a run that ended as late. */
+static bool is_pruned(int user, const struct started_job *job)
+{
+    int64_t ended_by = max(job->start_at, int_or(job->end_at, INT64_MAX) - END_SLACK_S);
+    struct totals totals = {0};
+    struct error error;
+    bool has_passed = false;
+    totals_read(&totals, user, (uid_t)job->uid, &error);
+    for (size_t i = 0; i < totals.count; i++)
+        has_passed |= totals.items[i]->last_end_at >= ended_by;
+    totals_free(&totals);
+    return has_passed;
+}
+
 static enum presence look_for(const struct started_job *job, const struct store *store)
 {
     int user = store_open_user(store, (uid_t)job->uid);
@@ -140,6 +160,8 @@ static enum presence look_for(const struct started_job *job, const struct store 
         look_in(user, store_bucket_path(job->id / STORE_BUCKET_SIZE).text, job, is_its_file);
     if (presence == CAPTURE_MISSING)
         presence = look_in(user, STORE_PACKS, job, may_be_its_pack);
+    if (presence == CAPTURE_MISSING && is_pruned(user, job))
+        presence = CAPTURE_PRUNED;
     close(user);
     return presence;
 }

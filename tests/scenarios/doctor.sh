@@ -226,6 +226,22 @@ test_a_node_whose_captures_stop_is_named() {
     expect_match "$stdout" "job $job has none, and the latest job has none on n2\""
 }
 
+test_a_job_that_prune_took_is_no_fault_but_a_later_one_without_a_capture_is() {
+    need_root
+    SETTINGS=deadline=2 start_cluster
+    finish -w n1 true
+    eventually 30 spool_is_empty
+    is_pruned() { as root sreceipt prune --older-than 0d | grep -q 'Removed 1 '; }
+    eventually 30 is_pruned
+    expect_findings fault ''
+    expect_json 'any(.findings[]; .id == "captures-unchecked")' true
+    on n2 mount --bind /dev/null "$dir/plugin/sreceipt-recorder"
+    submit -w n2 true
+    await_end
+    expect_findings fault captures-stopped
+    expect_match "$stdout" "job $job has none, and the latest job has none on n2\""
+}
+
 test_a_store_that_hangs_is_a_fault_and_does_not_hang_doctor() {
     need_root
     SETTINGS=deadline=1 start_cluster
