@@ -86,6 +86,12 @@ static struct daemons count_daemons(const char *plugin)
     return daemons;
 }
 
+bool slurmd_runs_here(void)
+{
+    struct daemons daemons = count_daemons("");
+    return daemons.with_plugin || daemons.without_plugin;
+}
+
 /* The nodes that are up, and whose slurmd started before `moment`. NULL if there are none. */
 static const char *nodes_older_than(struct arena *arena, time_t moment)
 {

@@ -11,6 +11,7 @@
 
 #include "cli/doctor/findings.h"
 #include "cli/doctor/patience.h"
+#include "cli/doctor/slurmd.h"
 #include "cli/env/message.h"
 #include "cli/env/site.h"
 #include "cli/read/spool_state.h"
@@ -74,11 +75,24 @@ static void check_set_aside(int64_t torn, int64_t unanswered, const char *path)
     }
 }
 
+/* The plugin takes only a folder that is its own, and closed to others' writing. */
+static void check_trusted(int folder, const char *path)
+{
+    struct stat status;
+    if (geteuid() != 0 || fstat(folder, &status) < 0 ||
+        (status.st_uid == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH))))
+        return;
+    finding_say(FINDING_FAULT, "spool-unusable",
+                "others than root can change %s, so usage is not measured", path);
+    finding_fix("chown root %s && chmod 700 %s", path, path);
+}
+
 static void check_node_folder(const char *path, time_t now)
 {
     int folder = folder_open(AT_FDCWD, path);
     if (folder < 0)
         return;
+    check_trusted(folder, path);
     check_waiting(folder, path, now);
     struct spool_state state = spool_state_of_node(folder, now);
     check_dropped(state.dropped, path);
@@ -115,12 +129,36 @@ static void check_ancestors(const char *spool)
     finding_fix("give that folder to root with mode 755, or move the spool with spool=");
 }
 
+/* The plugin makes the spool, but no folder above it. A login node needs neither. */
+static bool check_writable(const char *spool)
+{
+    struct conf_path needed = {""};
+    snprintf(needed.text, sizeof needed.text, "%s/", spool);
+    if (access(needed.text, F_OK) < 0 && errno == ENOENT) {
+        size_t length = strlen(needed.text);
+        while (length > 1 && needed.text[length - 1] == '/')
+            needed.text[--length] = '\0';
+        needed = conf_file_beside(needed.text, "");
+    }
+    if (access(needed.text, W_OK) == 0)
+        return true;
+    const char *cause = strerror(errno);
+    if (!slurmd_runs_here())
+        return true;
+    finding_say(FINDING_FAULT, "spool-unusable",
+                "the plugin cannot write in %s (%s), so usage is not measured", needed.text, cause);
+    finding_fix("make it a writable folder on a local disk, or move the spool with spool=");
+    return false;
+}
+
 void check_spool(void)
 {
     if (!site()->line_count)
         return;
     const char *spool = site()->settings.spool;
     check_ancestors(spool);
+    if (!check_writable(spool))
+        return;
     struct arena arena = {0};
     struct listing nodes = {0};
     if (folder_list_at(&nodes, &arena, AT_FDCWD, must(arena_printf(&arena, "%s/", spool))))

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -47,8 +48,8 @@ static void check_modes(const struct store *store)
                     "the store has mode %04o: users cannot reach their folders", mode);
         finding_fix("chmod 755 %s", store->path);
     } else {
-        finding_say(FINDING_OK, "store", "the store %s has mode %04o; group %u can read all of it",
-                    store->path, mode, status.st_gid);
+        finding_say(FINDING_OK, "store", "the store %s has mode %04o; its group is %u", store->path,
+                    mode, status.st_gid);
     }
     check_ancestors(store->path);
 }
@@ -111,6 +112,33 @@ static bool check_user_folder(const struct store *store, uid_t uid)
     return false;
 }
 
+/* A folder keeps the group that it was made with. Its owner may have closed it on purpose. */
+static void check_staff_can_read(const struct store *store, const struct uids *users)
+{
+    struct stat top, status;
+    int64_t closed = 0;
+    uid_t example = 0;
+    if (fstat(store->fd, &top) < 0)
+        return;
+    for (size_t i = 0; i < users->count; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%u", users->items[i]);
+        if (fstatat(store->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            (status.st_gid != top.st_gid || (~status.st_mode & (S_IRGRP | S_IXGRP)))) {
+            closed++;
+            example = users->items[i];
+        }
+    }
+    if (!closed)
+        return;
+    finding_say(FINDING_NOTE, "folders-closed",
+                "group %u cannot read %" PRId64
+                " folder%s in the store, so its reports are partial",
+                top.st_gid, closed, human_plural(closed));
+    finding_fix("for each, such as: chgrp -hR %u %s/%u && chmod 2750 %s/%u", top.st_gid,
+                store->path, example, store->path, example);
+}
+
 static void check_newest(const struct store *store, const struct uids *users)
 {
     maybe_int newest = recent_capture(store, users, ANY_CAPTURE).at;
@@ -147,6 +175,7 @@ void check_store(void)
             users.items[sound++] = users.items[i];
     check_folder_making(store, users.count);
     users.count = sound;
+    check_staff_can_read(store, &users);
     check_newest(store, &users);
     arena_free(&arena);
 }

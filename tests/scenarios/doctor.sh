@@ -214,6 +214,51 @@ test_what_the_spool_has_lost_or_set_aside_is_counted() {
     expect_findings fault spool-ancestor
 }
 
+test_a_spool_that_the_plugin_cannot_use_is_a_fault_on_a_compute_node() {
+    need_root
+    cluster_start
+    install -d -m 700 "$dir/spool"
+    install -d -m 700 -o 17001 "$dir/spool/n1"
+    expect_findings fault spool-unusable
+    chown 0 "$dir/spool/n1"
+    chmod 770 "$dir/spool/n1"
+    expect_findings fault spool-unusable
+    sh -c "$(fix_for spool-unusable)"
+    expect_findings fault ''
+    on n1 mount --bind -o ro "$dir/spool" "$dir/spool"
+    expect_findings fault spool-unusable
+    expect_contains "$stdout" 'Read-only file system'
+    local spool
+    for spool in "$dir/etc/gres.conf" "$dir/absent/spool"; do
+        sed -i "s|spool=[^ ]*|spool=$spool|" "$dir/etc/plugstack.conf"
+        expect_findings fault spool-unusable
+    done
+    run as root sreceipt doctor
+    expect_lacks "$stdout" 'cannot write in'
+    sed -i "s|spool=[^ ]*|spool=$dir/unmade/|" "$dir/etc/plugstack.conf"
+    expect_findings fault ''
+}
+
+test_folders_that_the_stores_group_cannot_read_are_counted() {
+    need_root
+    cluster_start
+    finish true
+    eventually 30 spool_is_empty
+    expect_findings fault ''
+    expect_lacks "$stdout" folders-closed
+    install -d -m 700 -o 17002 -g 17002 "$dir/store/17002"
+    chgrp 17002 "$dir/store"
+    expect_findings fault ''
+    expect_contains "$stdout" 'cannot read 2 folders'
+    rmdir "$dir/store/17002"
+    expect_findings fault ''
+    sh -c "$(fix_for folders-closed | sed 's/.*: //')"
+    expect_findings fault ''
+    expect_lacks "$stdout" folders-closed
+    run as user2 sreceipt "$job"
+    expect_status 0
+}
+
 test_a_node_whose_captures_stop_is_named() {
     need_root
     SETTINGS=deadline=2 start_cluster
