@@ -92,6 +92,9 @@ test_make_install_installs_what_was_built_for_another_slurm() {
     make install BUILD="$scratch/build" DESTDIR="$scratch"
     expect_equal "$(cd "$scratch/usr/local/lib/slurm" && cksum sreceipt{-query,.so})" "$built"
     expect_contains "$(ldd "$scratch/usr/local/lib/slurm/sreceipt-query")" "$prefix/lib/"
+    make clean install-plugin BUILD="$scratch/build" DESTDIR="$scratch" CFLAGS=-O0
+    make install-plugin BUILD="$scratch/build" DESTDIR="$scratch" CFLAGS=-O0
+    expect_contains "$(ldd "$scratch/usr/local/lib/slurm/sreceipt-query")" "$prefix/lib/"
     make install-plugin BUILD="$scratch/build" DESTDIR="$scratch" SLURM_PREFIX= CFLAGS=-O0
     expect_lacks "$(ldd "$scratch/usr/local/lib/slurm/sreceipt-query")" "$prefix"
 }
