@@ -125,6 +125,10 @@ install-plugin: install-plugin-programs
 		>"$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf"
 	install -D -m 644 docs/sreceipt-plugin.8 "$(DESTDIR)$(PREFIX)/share/man/man8/sreceipt-plugin.8"
 
+ifneq ($(filter clean,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
 # An install in the same command has already seen the choice of Slurm, and would not write it again.
 clean:
 	$(RM) -r $(if $(filter install%,$(MAKECMDGOALS)),$(filter-out $(SLURM_CHOICE),$(wildcard $(BUILD)/*)),$(BUILD))
