@@ -38,6 +38,11 @@ static bool lacked_time(const struct sample *sample)
     return sample->timed_out;
 }
 
+static bool worked_in_few_tasks(const struct sample *sample)
+{
+    return sample->few_tasks;
+}
+
 static bool was_parallel(const struct sample *sample)
 {
     return succeeded(sample) && !sample->serial;
@@ -62,6 +67,7 @@ static const struct extreme {
     bool (*among)(const struct sample *sample);
     int sign;
 } extremes[] = {
+    /* Memory */
     FOOTPRINT(working, any_run),
     FOOTPRINT(resident, any_run),
     FOOTPRINT(steps, any_run),
@@ -71,16 +77,19 @@ static const struct extreme {
     MOST(process_bytes, any_run),
     MOST(share_bytes, any_run),
     MOST(jvm_bytes, any_run),
+    /* Time */
     MOST(elapsed_s, any_run),
     MOST(time_limit_s, any_run),
     MOST(time_limit_s, lacked_time),
     MOST(start_at, lacked_time),
+    /* CPUs, GPUs and tasks */
     MOST(busy_cpus, any_run),
     MOST(burst_cpus, any_run),
     MOST(workers, any_run),
     MOST(used_gpus, any_run),
     MOST(cpus_per_task, succeeded),
     MOST(busy_cpus, was_parallel),
+    MOST(start_at, worked_in_few_tasks),
     MOST(busy_cpus, fed_its_gpus),
     {offsetof(struct sample, tasks), any_run, -1},
 };

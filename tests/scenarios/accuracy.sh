@@ -199,11 +199,12 @@ steps_in_sequence_with_gaps_on_two_nodes() {
     expect_json_near '.per_node[1].mem_peak_bytes' $((200 * MIB)) 2 $((16 * MIB))
 }
 
+# They are a pipeline because on Slurm 25.05, with no plugin too, dash's `wait` never returns.
 steps_at_once_on_the_second_node() {
     begin_truth
-    finish -N 2 --ntasks-per-node=2 --mem=400M "for step in 1 2; do
-        srun -N 1 -n 1 -r 1 --exact --mem=200M timed $truth hold=100 cpu=1 write=20 touch=$truth.\$step \
-            await=$truth.1 await=$truth.2 sleep=2 & done; wait; times >$truth/shell"
+    finish -N 2 --ntasks-per-node=2 --mem=400M "step() {
+        srun -N 1 -n 1 -r 1 --exact --mem=200M timed $truth hold=100 cpu=1 write=20 touch=$truth.\$1 \
+            await=$truth.1 await=$truth.2 sleep=2; }; step 1 | step 2; times >$truth/shell"
     check_cpu
     expect_json_near '.per_node[1].write_bytes' $((40 * MIB)) 1
     expect_json_near '.per_node[1].mem_peak_bytes' $((200 * MIB)) 2 $((16 * MIB))

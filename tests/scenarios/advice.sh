@@ -4,7 +4,7 @@
 
 SETTINGS=min_elapsed=2 SLURM_EXTRA=$PARTITIONS cluster_start
 
-test_memory_holds_when_the_tasks_land_on_one_node() {
+memory_holds_when_the_tasks_land_on_one_node() {
     need_cgroups
     local script='srun workload hold=100 sleep=2'
     ask --ntasks=4 --mem=2G --spread-job "$script"
@@ -14,6 +14,8 @@ test_memory_holds_when_the_tasks_land_on_one_node() {
     expect_success
     expect_json_between .mem_alloc_bytes $((400 * MIB)) $((700 * MIB))
 }
+# Only on idle nodes is Slurm sure to spread the tasks.
+run_case 'memory holds when the tasks land on one node' memory_holds_when_the_tasks_land_on_one_node
 
 test_memory_for_each_cpu_goes_by_what_a_node_used_for_each() {
     need_cgroups
