@@ -49,8 +49,8 @@ static bool was_running_at(const struct step_usage *step, int64_t moment)
 static maybe_int step_limits_at_once(const struct run *run, const struct node_usage *node)
 {
     int64_t most = 0;
-    for (const struct step_usage *step = node->steps; step < node->steps + node->step_count;
-         step++) {
+    for (size_t n = 0; n < node->step_count; n++) {
+        const struct step_usage *step = &node->steps[n];
         int64_t sum = 0;
         for (size_t i = 0; own_limit_of(run, step) && i < node->step_count; i++)
             if (was_running_at(&node->steps[i], step->start_s.value))
@@ -82,7 +82,9 @@ static int64_t largest_process(const struct run *run, const struct node_usage *n
         const struct program_usage *program = &node->programs[i];
         largest = max(largest, program->mem_peak_bytes.value / max(1, program->processes.value));
     }
-    return min(largest, node->mem_peak_bytes.value);
+    /* Tasks share the files that they map, so one alone on a node needs all of them. */
+    largest = min(largest, node->mem_peak_bytes.value);
+    return min(UNITS_MAX, largest + node->mem_mapped_bytes.value);
 }
 
 /* A step is killed at its share, however little the job's other CPUs hold. */

@@ -87,6 +87,8 @@ for site in "${sites[@]}"; do
         done
     done
 done
+start_case 'mapped by the script, on a node that may have one task' survives "${workloads[mapped]}" \
+    --partition=per-cpu-cap --nodes=2 --ntasks=3 --mem-per-cpu=400M
 start_case 'mapped with a default for each CPU' survives_with_less "${workloads[mapped]}" --partition=rich
 start_case 'python with a default for each node' survives_with_less "${workloads[python]}" --partition=per-node
 start_case 'spike with the defaults for a GPU' survives_with_less "${workloads[spike]}" --partition=gpu --gres=gpu:1

@@ -300,6 +300,13 @@ TEST(what_few_tasks_used_is_not_divided_among_all)
     assert_null(strstr(changes(under_mpirun(1)), "--cpus"));
 }
 
+TEST(mapped_files_are_not_divided_among_the_tasks_that_share_them)
+{
+    struct snapshot job = with_work_in_step("0", 4);
+    job.usage.mem_mapped_bytes = known_int(GIB);
+    assert_contains(changes(job), "--mem-per-cpu=1600M");
+}
+
 TEST(tasks_that_a_brief_step_started_are_kept)
 {
     for (int64_t tasks = 1; tasks <= 8; tasks += 7) {
@@ -398,6 +405,7 @@ int main(void)
         CASE(workers_that_mostly_wait_keep_a_cpu_each),
         CASE(memory_for_each_cpu_covers_a_step_that_has_only_its_share),
         CASE(what_few_tasks_used_is_not_divided_among_all),
+        CASE(mapped_files_are_not_divided_among_the_tasks_that_share_them),
         CASE(tasks_that_a_brief_step_started_are_kept),
         CASE(runs_on_fewer_cpus_take_none_from_a_run_with_more),
         CASE(a_run_that_one_limit_cut_short_keeps_the_other_from_being_lowered),
