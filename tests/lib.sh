@@ -110,14 +110,17 @@ start_case() {
             "${@:2}"
         ) </dev/null >"$folder/.log" 2>&1
         report "$1" $? "$folder"
+        touch "$suite_dir/.reported.$BASHPID"
     ) &
     started_cases+=($!)
 }
 
+# Bash forgets the status of a case that has ended once its pid is used again, so a file stands for it.
 await_cases() {
     local pid
     for pid in "${started_cases[@]}"; do
-        wait "$pid" || report "a case that was killed" 1 "$suite_dir"
+        wait "$pid" 2>/dev/null || :
+        [[ -e $suite_dir/.reported.$pid ]] || report "a case that was killed" 1 "$suite_dir"
     done
     started_cases=()
 }

@@ -184,7 +184,8 @@ static const struct started_job *look_for_missing(struct started_jobs *jobs,
                                                   const struct store *store)
 {
     const struct started_job *newest = NULL;
-    for (struct started_job *job = jobs->items; job < jobs->items + jobs->count; job++) {
+    for (size_t n = 0; n < jobs->count; n++) {
+        struct started_job *job = &jobs->items[n];
         if (job->presence != CAPTURE_MISSING)
             continue;
         job->presence = look_for(job, store);

@@ -103,7 +103,8 @@ struct parts parts_by_gpu_model(struct arena *arena, const struct run *run)
     struct parts parts = room_for(arena, MAX_MODELS);
     for (size_t i = 0; i < run->per_node_count; i++) {
         const struct node_usage *node = &run->per_node[i].usage;
-        for (const struct gpu_usage *gpu = node->gpus; gpu < node->gpus + node->gpu_count; gpu++) {
+        for (size_t n = 0; n < node->gpu_count; n++) {
+            const struct gpu_usage *gpu = &node->gpus[n];
             const char *model = *gpu->model ? gpu->model : run->request.gpu_type;
             struct part *part = part_for_model(&parts, parts.count < MAX_MODELS ? model : NULL);
             add_device(&part->of[PART_GPU], gpu);

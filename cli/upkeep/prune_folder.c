@@ -89,7 +89,8 @@ static bool prune_packed_job(struct pack_writer *writer, const struct job_files 
 {
     struct upkeep *upkeep = writer->upkeep;
     struct expiry expiry = expiry_of_job(upkeep->cutoff);
-    for (const struct job_file *file = files->items; file < files->items + files->count; file++) {
+    for (size_t n = 0; n < files->count; n++) {
+        const struct job_file *file = &files->items[n];
         if (file->is_part ? part_expires(&expiry, &file->name) : head_expires(&expiry, &file->name))
             upkeep_count(upkeep, file->file.path.text);
         else if (!upkeep->dry_run && !pack_writer_add(writer, file))

@@ -28,8 +28,8 @@ static bool restore_all(struct upkeep *upkeep, struct job_files *files, const st
         job_files_clear(files);
         if (!job_files_add_packed(files, upkeep, pack, &pack->entries[entry]))
             return false;
-        for (const struct job_file *file = files->items; file < files->items + files->count;
-             file++) {
+        for (size_t n = 0; n < files->count; n++) {
+            const struct job_file *file = &files->items[n];
             if (!upkeep->dry_run && !restore(&upkeep->user, file))
                 return upkeep_fail(upkeep, "write it", file->file.path.text);
             upkeep_count(upkeep, file->file.path.text);

@@ -145,8 +145,8 @@ static struct inner_failure failed_step(const struct run *run)
     bool saw_helper = false;
     for (size_t i = 0; i < run->per_node_count; i++) {
         const struct node_usage *node = &run->per_node[i].usage;
-        for (const struct step_usage *step = node->steps; step < node->steps + node->step_count;
-             step++) {
+        for (size_t n = 0; n < node->step_count; n++) {
+            const struct step_usage *step = &node->steps[n];
             struct termination status = termination_of(step->exit_code, step->exit_signal);
             if (!step_is_numbered(step) || !is_failure(status))
                 continue;

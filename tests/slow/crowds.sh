@@ -32,7 +32,8 @@ test_200_steps_that_end_at_once_are_exact_or_a_marked_lower_bound() {
 }
 
 test_a_job_leaves_the_queue_before_a_slow_store_has_its_capture() {
-    cluster_start
+    # The receipt must still be waiting for the other node when the store recovers, however late.
+    SETTINGS=deadline=30 cluster_start
     mount_slow_store 300
     submit -N 2 'srun true'
     await_end
