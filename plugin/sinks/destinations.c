@@ -36,9 +36,22 @@ static bool recall_history(struct deliveries *deliveries, struct sink_request *r
     return true;
 }
 
+/* The other nodes write to the same store. So where this node's own writer finds it slow, their
+ * parts would not come while a hook can wait. */
+static bool may_gather_now(struct deliveries *deliveries)
+{
+    struct store_pace *pace = &deliveries->pace;
+    if (pace->is_patient)
+        return true;
+    if (deliveries->started[DESTINATION_STORE] &&
+        !store_pace_wait(pace, &deliveries->children[DESTINATION_STORE],
+                         deliveries->request.deadline))
+        return false;
+    return !pace->is_slow;
+}
+
 void deliveries_start(struct deliveries *deliveries)
 {
-    bool avoids_store = deliveries->pace.is_slow && !deliveries->pace.is_patient;
     for (size_t i = 0; i < DESTINATION_COUNT; i++) {
         const struct destination_row *row = &destinations[i];
         struct sink_request request = deliveries->request;
@@ -46,7 +59,8 @@ void deliveries_start(struct deliveries *deliveries)
         if (deliveries->started[i] || (row->wants && !row->wants(&request.job->facts)))
             continue;
         bool gathers = row->needs_whole_run && gather_is_needed(&request);
-        if ((gathers && avoids_store) || (row->work->in_store && deliveries->store_is_busy))
+        if ((gathers && !may_gather_now(deliveries)) ||
+            (row->work->in_store && deliveries->store_is_busy))
             continue;
         if (row->needs_whole_run && !recall_history(deliveries, &request))
             continue;

@@ -31,11 +31,10 @@ test_200_steps_that_end_at_once_are_exact_or_a_marked_lower_bound() {
     expect_healthy_nodes
 }
 
-test_a_job_leaves_the_queue_before_a_slow_store_has_its_capture() {
-    # The receipt must still be waiting for the other node when the store recovers, however late.
-    SETTINGS=deadline=30 cluster_start
+leaves_before_its_capture() {
+    cluster_start
     mount_slow_store 300
-    submit -N 2 'srun true'
+    submit -N 2 "$1"
     await_end
     expect_equal "$(find "$dir/server" -name "$job.*[0-9].txt")" '' 'finished captures'
     store_is 0
@@ -43,6 +42,9 @@ test_a_job_leaves_the_queue_before_a_slow_store_has_its_capture() {
     eventually 60 grep -q "Job $job (wrap): COMPLETED" "$log"
     expect_lacks "$(<"$log")" 'No figures'
 }
+
+test_a_job_leaves_the_queue_before_a_slow_store_has_its_capture() { leaves_before_its_capture 'srun sleep 1'; }
+test_so_does_one_that_was_too_brief_to_have_shown_the_store_to_be_slow() { leaves_before_its_capture true; }
 
 test_a_burst_on_a_slow_store_loses_nothing_and_leaves_no_temporary_file() {
     cluster_start
