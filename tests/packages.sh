@@ -7,6 +7,8 @@
 release=$(packaging/slurm-release.sh)
 MAKEFLAGS="-s -j$(nproc)"
 export MAKEFLAGS
+# For the cases that only look at names and dependencies.
+quickly=(CFLAGS=-O0 "RPMFLAGS=--quiet --define 'optflags -O0'")
 
 test_the_debs_install_into_a_clean_root_run_a_job_and_leave_its_capture() {
     ((EUID == 0)) || skip 'needs root, to build a root filesystem'
@@ -27,7 +29,7 @@ test_the_debs_install_into_a_clean_root_run_a_job_and_leave_its_capture() {
 #!/bin/bash
 set -e
 cd /src
-ln -s /usr/bin/sreceipt /usr/lib/*/sreceipt/* build/
+ln -s /usr/bin/sreceipt /usr/bin/sreceipt-mail /usr/lib/*/sreceipt/* build/
 dir=$(mktemp -d /tmp/sreceipt.XXXXXX)
 trap 'tests/cluster/cluster.sh stop "$dir"' EXIT
 BUILD=build CGROUPS=no tests/cluster/cluster.sh start "$dir"
@@ -68,7 +70,7 @@ copy_slurm() {
 test_both_kinds_build_for_a_slurm_under_its_own_prefix() {
     local prefix=$scratch/opt
     copy_slurm "$prefix" 09
-    make deb rpm BUILD="$scratch" SLURM_PREFIX="$prefix" RPMFLAGS=--quiet
+    make deb rpm BUILD="$scratch" SLURM_PREFIX="$prefix" "${quickly[@]}"
     expect_lacks "$(dpkg-deb -f "$scratch"/packages/sreceipt-plugin_*+slurm??.09_*.deb Depends Breaks)" slurm
     expect_lacks "$(rpm -qp --requires "$scratch"/packages/sreceipt-plugin-*.slurm??.09.*.rpm)" slurm
     expect_contains "$(ldd "$scratch"/deb/sreceipt-plugin/usr/lib/*/sreceipt/sreceipt-query)" "$prefix/lib/"
@@ -77,8 +79,8 @@ test_both_kinds_build_for_a_slurm_under_its_own_prefix() {
 test_packages_for_slurms_side_by_side_have_the_release_in_their_name_and_every_path() {
     local prefix=$scratch/opt name=sreceipt-plugin-slurm${release%.*}.09 programs
     copy_slurm "$prefix" 09
-    make deb rpm BUILD="$scratch" SLURM_PREFIX="$prefix" SIDE_BY_SIDE=yes RPMFLAGS=--quiet
-    programs=$(echo "$prefix"/lib/slurm/sreceipt{-query,-recorder,.so})
+    make deb rpm BUILD="$scratch" SLURM_PREFIX="$prefix" SIDE_BY_SIDE=yes "${quickly[@]}"
+    programs=$(echo "$prefix"/lib/slurm/sreceipt{-fit,-query,-recorder,.so})
     expect_equal "$(dpkg-deb --fsys-tarfile "$scratch/packages/$name"_*.deb | tar -t | sed '/\/$/d; s/^.//' |
         grep -vF "$name" | xargs)" "$programs"
     expect_equal "$(rpm -qpl "$scratch/packages/$name"-*.rpm | grep -vF -e "$name" -e .build-id | xargs)" "$programs"
@@ -101,7 +103,7 @@ test_make_install_installs_what_was_built_for_another_slurm() {
 
 test_what_is_installed_is_hardened() {
     local file
-    for file in "$BUILD"/sreceipt{,.so,-recorder,-query,-fit}; do
+    for file in "$BUILD"/sreceipt{,-mail,.so,-recorder,-query,-fit}; do
         run readelf --wide --file-header --segments --dynamic --dyn-syms "$file"
         expect_match "$stdout" 'Type: +DYN.*GNU_STACK[ 0-9x]* RW .*GNU_RELRO.*BIND_NOW'
         expect_contains "$stdout" __stack_chk_fail
