@@ -124,7 +124,9 @@ test_the_nfs_server_stops_under_a_running_job() {
     defer systemctl start nfs-server
     systemctl stop nfs-server
     release
-    expect_contains "$(logged)" 'it does not answer'
+    # An epilog that has found the store slow does not wait, and then the message goes to syslog.
+    is_reported() { [[ $(logged && journalctl -o cat) == *"job $first: "*'it does not answer'* ]]; }
+    eventually 30 is_reported
     as root sreceipt doctor >"$scratch/doctor" &
     start_waiting
     release
