@@ -5,7 +5,8 @@
 #include "shared/advice/sample.h"
 
 /* In each part, the figures are the highest of any run. A run that was cut short still shows what
- * the work needs at least, so it counts there; but only `successes` can justify asking for less. */
+ * the work needs at least, so it counts there; but only `successes` can justify asking for less.
+ * Each figure here has a row in extremes.c. */
 
 /* A kill is open until later successes have shown what the work needs. */
 enum kill_state {

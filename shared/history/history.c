@@ -3,24 +3,12 @@
 #include <stdlib.h>
 
 #include "shared/advice/evidence.h"
+#include "shared/advice/extremes.h"
 
 /* One open kill is enough to stop any lowering. More are kept since each task settles its own. */
 #define MAX_OLD_KILLS 32
 /* How long after its end a run is taken to have reached the store. */
 #define PUBLISHED_WITHIN_S 30
-
-/* The figures of which the highest is always kept. */
-enum record_figure {
-    RECORD_NODE_BYTES,
-    RECORD_TASK_BYTES,
-    RECORD_TOTAL_BYTES,
-    RECORD_PROCESS_BYTES,
-    RECORD_SHARE_BYTES,
-    RECORD_WORKING_BYTES,
-    RECORD_SECONDS,
-    RECORD_FAILED_FIT_BYTES,
-    RECORD_COUNT,
-};
 
 bool history_add_entry(struct work_history *history, const struct history_entry *entry)
 {
@@ -94,43 +82,29 @@ static void drop_repeats(struct work_history *history)
     history->count = kept;
 }
 
-/* Notes in `holders` where the entry at `index` exceeds `records`, and raises those. */
-static void contest_records(int64_t records[RECORD_COUNT], size_t holders[RECORD_COUNT],
-                            const struct history_entry *entry, size_t index)
+/* The request that sbatch --fit gave a run which then failed, or else 0. */
+static int64_t failed_fit_bytes(const struct history_entry *entry)
 {
-    struct evidence own = evidence_of(&entry->sample, 1);
-    bool fit_failed = entry->failed.known && entry->typed_mem_bytes.known;
-    const int64_t figures[RECORD_COUNT] = {
-        [RECORD_NODE_BYTES] = own.memory.resident.node_bytes.value,
-        [RECORD_TASK_BYTES] = own.memory.resident.task_bytes.value,
-        [RECORD_TOTAL_BYTES] = own.memory.resident.total_bytes.value,
-        [RECORD_PROCESS_BYTES] = own.memory.process_bytes.value,
-        [RECORD_SHARE_BYTES] = own.memory.share_bytes.value,
-        [RECORD_WORKING_BYTES] = own.memory.working.node_bytes.value,
-        [RECORD_SECONDS] = own.time.longest_s.value,
-        [RECORD_FAILED_FIT_BYTES] = fit_failed ? entry->mem_bytes.value : 0,
-    };
-    for (size_t i = 0; i < RECORD_COUNT; i++) {
-        if (figures[i] > records[i]) {
-            records[i] = figures[i];
-            holders[i] = index;
-        }
-    }
+    return entry->failed.known && entry->typed_mem_bytes.known ? entry->mem_bytes.value : 0;
 }
 
 /* Each day has its own holders, so that the second highest is still there when the highest has
  * left the window. The entries are newest first. */
 static void mark_record_holders(bool keep[], const struct work_history *history)
 {
-    int64_t records[RECORD_COUNT] = {0};
-    size_t holders[RECORD_COUNT] = {0};
+    struct extremes extremes = {0};
+    size_t largest_failed_fit = 0;
     const struct history_entry *entries = history->entries;
     for (size_t i = 0; i < history->count; i++) {
-        contest_records(records, holders, &entries[i], i);
+        extremes_contest(&extremes, &entries[i].sample, i);
+        if (failed_fit_bytes(&entries[i]) > failed_fit_bytes(&entries[largest_failed_fit]))
+            largest_failed_fit = i;
         bool ends_day = i + 1 == history->count || entries[i + 1].end_at.value / SEC_PER_DAY !=
                                                        entries[i].end_at.value / SEC_PER_DAY;
-        for (size_t record = 0; ends_day && record < RECORD_COUNT; record++)
-            keep[holders[record]] = true;
+        if (ends_day) {
+            extremes_mark_holders(&extremes, keep);
+            keep[largest_failed_fit] = true;
+        }
     }
 }
 

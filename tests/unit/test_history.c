@@ -122,6 +122,24 @@ TEST(small_runs_never_push_out_a_high_peak_or_an_open_kill)
     assert_int_equal(summary.evidence.memory.kill, KILL_OPEN);
 }
 
+TEST(small_runs_never_push_out_one_that_needed_more_cpus_or_a_larger_heap)
+{
+    struct work_history history = {0};
+    for (int64_t id = 1; id <= 300; id++) {
+        struct history_entry entry = success(id, 99);
+        entry.sample.busy_cpus = known_int(id == 3 ? 7000 : 1000);
+        entry.sample.workers = known_int(id == 4 ? 12 : 2);
+        entry.sample.few_tasks = id == 5;
+        entry.sample.jvm_bytes = known_int((id == 6 ? 90 : 10) * MIB);
+        assert_true(history_add_entry(&history, &entry) && history_trim(&history));
+    }
+    struct evidence evidence = summarise(&history).evidence;
+    assert_known(evidence.cpus.busy, 7000);
+    assert_known(evidence.cpus.workers, 12);
+    assert_true(evidence.cpus.few_tasks);
+    assert_known(evidence.memory.jvm_bytes, 90 * MIB);
+}
+
 TEST(the_second_highest_peak_is_still_there_when_the_highest_has_aged)
 {
     struct work_history history = {0};
@@ -358,6 +376,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(small_runs_never_push_out_a_high_peak_or_an_open_kill),
+        CASE(small_runs_never_push_out_one_that_needed_more_cpus_or_a_larger_heap),
         CASE(the_second_highest_peak_is_still_there_when_the_highest_has_aged),
         CASE(a_history_is_bounded_even_if_every_run_is_a_kill_or_held_a_record),
         CASE(a_receipt_rests_only_on_runs_that_were_in_the_store_when_it_was_written),
