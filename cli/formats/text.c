@@ -1,4 +1,5 @@
 /* Receipts and tables for a terminal. */
+#include "cli/env/message.h"
 #include "cli/env/terminal.h"
 #include "cli/env/text_stream.h"
 #include "cli/formats/formats.h"
@@ -85,15 +86,17 @@ static void begin_receipt(const struct document *document, const struct run *run
 static void print_run(struct document *document, const struct run *run)
 {
     struct receipt_style style = style_for(run, terminal_colour());
+    struct receipt_parts parts;
+    if (!receipt_parts_write(&parts, run, &style))
+        must(NULL);
     struct middle middle = {0};
-    if (!document->all)
-        middle.spare_lines = receipt_spare_lines(run, &style);
-    middle.spare_lines.value--;
+    if (parts.is_healthy && !document->all)
+        middle.spare_lines = known_int(receipt_spare_lines(&parts) - 1);
     int64_t program_lines =
         middle.spare_lines.known ? min(middle.spare_lines.value, HEALTHY_PROGRAM_LINES) : INT32_MAX;
 
     begin_receipt(document, run);
-    receipt_write_figures(stdout, run, &style);
+    fputs(parts.figures, stdout);
     programs_write(text_stream_open(&middle.section), run,
                    document->all ? SIZE_MAX : programs_rows_in(program_lines), &style);
     offer_section(&middle);
@@ -102,7 +105,8 @@ static void print_run(struct document *document, const struct run *run)
     offer_details(&middle, run, document->all);
     if (middle.has_left_out)
         puts("  (--all shows more)");
-    receipt_write_notes(stdout, run, &style);
+    fputs(parts.notes, stdout);
+    receipt_parts_free(&parts);
 }
 
 static void print_array(struct document *document, const struct run *runs[], size_t count)

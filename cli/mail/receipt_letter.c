@@ -1,5 +1,6 @@
 #include "cli/mail/receipt_letter.h"
 
+#include "cli/env/message.h"
 #include "cli/formats/text_array.h"
 #include "cli/view/array_words.h"
 #include "cli/view/style.h"
@@ -49,9 +50,13 @@ static void add_html_run(struct letter *letter, const struct run *run,
 static void add_run(struct letter *letter, const struct run *run)
 {
     struct receipt_style style = style_for_mail(run);
-    receipt_write_figures(letter->text.out, run, &style);
+    struct receipt_parts parts;
+    if (!receipt_parts_write(&parts, run, &style))
+        must(NULL);
+    fputs(parts.figures, letter->text.out);
     programs_write(letter->text.out, run, PROGRAM_ROWS, &style);
-    receipt_write_notes(letter->text.out, run, &style);
+    fputs(parts.notes, letter->text.out);
+    receipt_parts_free(&parts);
     add_html_run(letter, run, &style);
 
     struct prose more = {""};

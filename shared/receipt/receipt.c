@@ -70,7 +70,7 @@ static void write_gauges(FILE *out, const struct gauges *gauges, const struct re
         write_gauge(out, &gauges->items[i], style);
 }
 
-void receipt_write_figures(FILE *out, const struct run *run, const struct receipt_style *style)
+static void write_figures(FILE *out, const struct run *run, const struct receipt_style *style)
 {
     struct verdict verdict = verdict_of(run);
     struct prose what = {""};
@@ -100,26 +100,44 @@ struct prose receipt_help(const struct run *run, const struct notes *notes,
     return help;
 }
 
-void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_style *style)
+static void write_notes(FILE *out, const struct run *run, const struct notes *notes,
+                        const struct receipt_style *style)
 {
-    struct notes notes;
-    notes_of(&notes, run, style->policy);
-    for (size_t i = 0; i < notes.count && i < NOTES_IN_RECEIPT; i++) {
+    for (size_t i = 0; i < notes->count && i < NOTES_IN_RECEIPT; i++) {
         fputs(i ? "" : "\n", out);
-        prose_write(out, "* ", "  ", notes.items[i].prose.text);
+        prose_write(out, "* ", "  ", notes->items[i].prose.text);
     }
     receipt_write_next_time(out, run, style);
-    struct prose help = receipt_help(run, &notes, style->policy);
+    struct prose help = receipt_help(run, notes, style->policy);
     if (*help.text)
         fputc('\n', out);
     prose_write(out, "", "  ", help.text);
 }
 
-static bool is_healthy(const struct run *run, const struct policy *policy)
+bool receipt_parts_write(struct receipt_parts *parts, const struct run *run,
+                         const struct receipt_style *style)
 {
     struct notes notes;
-    notes_of(&notes, run, policy);
-    return run_succeeded(run) && !notes.count;
+    notes_of(&notes, run, style->policy);
+    *parts = (struct receipt_parts){.is_healthy = run_succeeded(run) && !notes.count};
+    size_t length = 0;
+    FILE *out = open_memstream(&parts->figures, &length);
+    if (!out)
+        return false;
+    write_figures(out, run, style);
+    if (fclose(out) != 0)
+        return false;
+    out = open_memstream(&parts->notes, &length);
+    if (!out)
+        return false;
+    write_notes(out, run, &notes, style);
+    return fclose(out) == 0 && parts->figures && parts->notes;
+}
+
+void receipt_parts_free(struct receipt_parts *parts)
+{
+    free(parts->figures);
+    free(parts->notes);
 }
 
 static int64_t lines_in(const char *text)
@@ -130,25 +148,9 @@ static int64_t lines_in(const char *text)
     return lines;
 }
 
-static maybe_int lines_left_by_the_two_parts(const struct run *run,
-                                             const struct receipt_style *style)
+int64_t receipt_spare_lines(const struct receipt_parts *parts)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *draft = open_memstream(&text, &length);
-    if (!draft)
-        return UNKNOWN_INT;
-    receipt_write_figures(draft, run, style);
-    receipt_write_notes(draft, run, style);
-    fclose(draft);
-    maybe_int spare = text ? known_int(RECEIPT_HEALTHY_LINES - lines_in(text)) : UNKNOWN_INT;
-    free(text);
-    return spare;
-}
-
-maybe_int receipt_spare_lines(const struct run *run, const struct receipt_style *style)
-{
-    return is_healthy(run, style->policy) ? lines_left_by_the_two_parts(run, style) : UNKNOWN_INT;
+    return RECEIPT_HEALTHY_LINES - lines_in(parts->figures) - lines_in(parts->notes);
 }
 
 /* Blank lines go from the last to the first until the text fits, and stay if it never would. */
@@ -168,13 +170,11 @@ static void write_within(FILE *out, char *text, int64_t max_lines)
 }
 
 /* Where there are notes, the programs that lasted are their evidence, and are worth more lines. */
-static size_t program_rows_in_log(const struct run *run, const struct receipt_style *style)
+static size_t program_rows_in_log(const struct run *run, const struct receipt_parts *parts)
 {
-    maybe_int spare_lines =
-        run_succeeded(run) ? lines_left_by_the_two_parts(run, style) : UNKNOWN_INT;
-    size_t rows = programs_rows_in(int_or(spare_lines, INT32_MAX) - RULE_LINES);
-    return is_healthy(run, style->policy) ? rows
-                                          : (size_t)max(rows, programs_rows_for_lasting(run));
+    int64_t spare_lines = run_succeeded(run) ? receipt_spare_lines(parts) : INT32_MAX;
+    size_t rows = programs_rows_in(spare_lines - RULE_LINES);
+    return parts->is_healthy ? rows : (size_t)max(rows, programs_rows_for_lasting(run));
 }
 
 static void write_rule(FILE *out, const char *text)
@@ -193,15 +193,17 @@ void receipt_write_for_log(FILE *out, const struct run *run, const struct policy
     prose_add(&more, "more: sreceipt %s", run_label(run).text);
     char *text = NULL;
     size_t length = 0;
-    FILE *draft = open_memstream(&text, &length);
-    if (!draft)
-        return;
-    write_rule(draft, "sreceipt");
-    receipt_write_figures(draft, run, &style);
-    programs_write(draft, run, program_rows_in_log(run, &style), &style);
-    receipt_write_notes(draft, run, &style);
-    write_rule(draft, more.text);
-    if (fclose(draft) == 0)
-        write_within(out, text, run_succeeded(run) ? RECEIPT_HEALTHY_LINES : INT32_MAX);
+    struct receipt_parts parts;
+    FILE *draft = receipt_parts_write(&parts, run, &style) ? open_memstream(&text, &length) : NULL;
+    if (draft) {
+        write_rule(draft, "sreceipt");
+        fputs(parts.figures, draft);
+        programs_write(draft, run, program_rows_in_log(run, &parts), &style);
+        fputs(parts.notes, draft);
+        write_rule(draft, more.text);
+        if (fclose(draft) == 0)
+            write_within(out, text, run_succeeded(run) ? RECEIPT_HEALTHY_LINES : INT32_MAX);
+    }
+    receipt_parts_free(&parts);
     free(text);
 }

@@ -16,19 +16,25 @@
 void receipt_write_for_log(FILE *out, const struct run *run, const struct policy *policy,
                            struct history_view earlier);
 
-/* The same in two parts, between which detail can go: the verdict, the facts and the gauges; then
- * the notes and the advice. */
-void receipt_write_figures(FILE *out, const struct run *run, const struct receipt_style *style);
-void receipt_write_notes(FILE *out, const struct run *run, const struct receipt_style *style);
+/* The same in two parts, between which detail can go. */
+struct receipt_parts {
+    char *figures;   /* the verdict, the facts and the gauges */
+    char *notes;     /* and the advice */
+    bool is_healthy; /* the run succeeded, and has no notes */
+};
 
-/* A run that succeeded and has no notes gets a receipt that fits a terminal. */
+/* False when memory runs out. They must be freed either way. */
+bool receipt_parts_write(struct receipt_parts *parts, const struct run *run,
+                         const struct receipt_style *style);
+void receipt_parts_free(struct receipt_parts *parts);
+
+/* A healthy run gets a receipt that fits a terminal. */
 #define RECEIPT_HEALTHY_LINES 24
 
-/* How many of those lines the two parts leave for detail. Unknown if the run is not healthy, and
- * its receipt may be as long as it needs. */
-maybe_int receipt_spare_lines(const struct run *run, const struct receipt_style *style);
+/* How many of those lines the two parts leave for detail. */
+int64_t receipt_spare_lines(const struct receipt_parts *parts);
 
-/* The advice part of that. */
+/* The advice among a receipt's notes. */
 void receipt_write_next_time(FILE *out, const struct run *run, const struct receipt_style *style);
 
 /* "Help: LINK" if the site has a link and the run gives a reason to need it; else empty. */
