@@ -80,32 +80,53 @@ struct sample_line sample_format(const struct sample *sample)
     return line;
 }
 
-static bool parse_word(struct sample *sample, const char *word, const char *end)
+/* Words are written in the table's order, so the search starts at `*next`, after the last find. */
+static const struct sample_key *find_key(const char *name, size_t length, size_t *next)
 {
-    for (const struct sample_key *key = keys; key < keys + COUNT_OF(keys); key++) {
-        const char *digits = after_prefix(word, key->name);
-        if (!digits || *digits != '=')
-            continue;
-        digits++;
-        maybe_int value = units_take_count(&digits);
+    for (size_t tried = 0; tried < COUNT_OF(keys); tried++) {
+        size_t i = (*next + tried) % COUNT_OF(keys);
+        if (*name == *keys[i].name && strncmp(name, keys[i].name, length) == 0 &&
+            !keys[i].name[length]) {
+            *next = i + 1;
+            return &keys[i];
+        }
+    }
+    return NULL;
+}
+
+/* Takes the word at `*line`, and the spaces after it. */
+static bool take_word(struct sample *sample, const char **line, size_t *next_key)
+{
+    const char *at = *line;
+    while (*at && *at != '=' && *at != ' ' && *at != '\n')
+        at++;
+    const struct sample_key *key =
+        *at == '=' ? find_key(*line, (size_t)(at - *line), next_key) : NULL;
+    if (key) {
+        at++;
+        maybe_int value = units_take_count(&at);
+        if (!value.known || (*at && *at != ' ' && *at != '\n'))
+            return false;
         void *member = (char *)sample + key->offset;
         if (key->is_flag)
             *(bool *)member = value.value != 0;
         else
             *(maybe_int *)member = value;
-        return value.known && digits == end;
+    } else {
+        at += strcspn(at, " \n");
     }
+    while (*at == ' ')
+        at++;
+    *line = at;
     return true;
 }
 
 bool sample_parse(struct sample *sample, const char *line)
 {
     *sample = (struct sample){0};
-    while (*line && *line != '\n') {
-        const char *end = line + strcspn(line, " \n");
-        if (!parse_word(sample, line, end))
+    size_t next_key = 0;
+    while (*line && *line != '\n')
+        if (!take_word(sample, &line, &next_key))
             return false;
-        line = end + strspn(end, " ");
-    }
     return sample->job_id.known && sample->start_at.known;
 }
