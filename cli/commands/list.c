@@ -79,12 +79,13 @@ static void choose_for_spreadsheets(struct chosen *chosen)
 /* The runs, and what they differ in. */
 struct listed {
     struct sorted_runs runs;
+    bool is_for_people;
     int64_t first_uid;
     struct short_text first_cluster; /* empty until a run names one */
     bool several_users;
     bool several_clusters;
     bool any_gpus;
-    bool any_failed_inside;
+    bool any_failed_inside; /* looked for only for people */
 };
 
 static void add_run(void *context, const struct run *run, size_t order)
@@ -100,7 +101,8 @@ static void add_run(void *context, const struct run *run, size_t order)
     listed->several_clusters |=
         run->cluster && strncmp(run->cluster, cluster->text, sizeof cluster->text - 1) != 0;
     listed->any_gpus |= run->gpu_utilisation.known;
-    listed->any_failed_inside = listed->any_failed_inside || run_failed_inside(run);
+    if (listed->is_for_people && !listed->any_failed_inside)
+        listed->any_failed_inside = run_failed_inside(run);
     sorted_runs_add(&listed->runs, run);
 }
 
@@ -160,7 +162,7 @@ static void print_whole_runs(struct sorted_runs *runs, const struct format *form
 static enum exit_status list(const struct invocation *invocation)
 {
     const char *output = invocation->options[LIST_OUTPUT];
-    struct listed listed = {0};
+    struct listed listed = {.is_for_people = invocation->format->is_for_people};
     struct query query = {.visit = add_run, .context = &listed, .scan.brief = true};
     struct chosen keys = {0};
     if (query_parse(&query, invocation, DEFAULT_DAYS) != EXIT_OK ||

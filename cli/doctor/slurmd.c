@@ -127,7 +127,6 @@ static bool lacks_plugin(struct arena *arena, const char *plugin, time_t line_ch
     struct uids users;
     if (!store || !store_users(&users, arena, store))
         return false;
-    maybe_int newest = recent_capture(store, &users, ANY_CAPTURE).at;
     struct recent_capture ended = recent_capture(store, &users, CAPTURE_WITH_ENDING);
     if (!ended.has_seen_all || ended.at.known)
         return false;
@@ -135,6 +134,7 @@ static bool lacks_plugin(struct arena *arena, const char *plugin, time_t line_ch
     stat(plugin, &installed);
     if (nodes_older_than(arena, min(installed.st_ctime, line_changed_at)))
         return true;
+    maybe_int newest = recent_capture(store, &users, ANY_CAPTURE).at;
     if (newest.known)
         await_delivery(newest.value);
     return recent_capture(store, &users, CAPTURE_WITHOUT_ENDING).at.known;

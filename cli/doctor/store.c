@@ -11,6 +11,7 @@
 #include "cli/doctor/findings.h"
 #include "cli/doctor/recent.h"
 #include "cli/env/site.h"
+#include "shared/store/layout.h"
 #include "shared/text/human.h"
 
 #define MAX_NAMED 20
@@ -91,10 +92,8 @@ static void check_folder_making(const struct store *store, size_t folder_count)
 
 static bool check_user_folder(const struct store *store, uid_t uid)
 {
-    char name[16];
     struct stat status;
-    snprintf(name, sizeof name, "%u", uid);
-    if (fstatat(store->fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+    if (fstatat(store->fd, store_user_folder(uid).text, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return true;
     if (!S_ISDIR(status.st_mode) || status.st_uid != uid) {
         finding_say(FINDING_FAULT, "folder-owner",
@@ -121,9 +120,8 @@ static void check_staff_can_read(const struct store *store, const struct uids *u
     if (fstat(store->fd, &top) < 0)
         return;
     for (size_t i = 0; i < users->count; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "%u", users->items[i]);
-        if (fstatat(store->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        struct short_text name = store_user_folder(users->items[i]);
+        if (fstatat(store->fd, name.text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             (status.st_gid != top.st_gid || (~status.st_mode & (S_IRGRP | S_IXGRP)))) {
             closed++;
             example = users->items[i];

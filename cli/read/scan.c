@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/env/clock.h"
 #include "cli/env/message.h"
 #include "cli/env/users.h"
 #include "cli/read/totals.h"
@@ -125,9 +126,7 @@ void scan_progress(size_t done, size_t total)
 {
     static int64_t next_ms;
     static bool shown;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    int64_t now = (int64_t)clock.tv_sec * 1000 + clock.tv_nsec / 1000000;
+    int64_t now = monotonic_ms();
     pthread_mutex_lock(&turn);
     if (done == total) {
         fputs(shown ? "\r                    \r" : "", stderr);

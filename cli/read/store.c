@@ -62,9 +62,7 @@ bool store_users(struct uids *uids, struct arena *arena, const struct store *sto
 
 int store_open_user(const struct store *store, uid_t uid)
 {
-    char name[16];
-    snprintf(name, sizeof name, "%u", uid);
-    int folder = store_open_fresh(store->fd, name);
+    int folder = store_open_fresh(store->fd, store_user_folder(uid).text);
     struct stat status;
     if (folder < 0 ? errno != ENOTDIR && errno != ELOOP
                    : fstat(folder, &status) == 0 && status.st_uid == uid)

@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "cli/env/clock.h"
 #include "cli/env/message.h"
 
 #define EXIT_POLL_MS 2
@@ -82,13 +82,6 @@ static bool start(struct command *command, struct error *error)
     return !failure || error_set(error, "cannot run %s: %s", command->name, strerror(failure));
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static bool is_too_slow(const struct command *command, struct error *error)
 {
     if (command->left_ms > 0)
@@ -102,10 +95,10 @@ static bool is_too_slow(const struct command *command, struct error *error)
 static ssize_t read_some(struct command *command, char *bytes, size_t room, struct error *error)
 {
     while (!is_too_slow(command, error)) {
-        int64_t before = now_ms();
+        int64_t before = monotonic_ms();
         int ready = poll(&(struct pollfd){command->output, POLLIN, 0}, 1,
                          (int)min(command->left_ms, INT32_MAX));
-        command->left_ms -= now_ms() - before;
+        command->left_ms -= monotonic_ms() - before;
         ssize_t got = ready > 0 ? read(command->output, bytes, room) : -1;
         if (got >= 0)
             return got;

@@ -4,6 +4,7 @@
 #include "shared/diagnose/phases.h"
 #include "shared/diagnose/traits.h"
 #include "shared/run/failure.h"
+#include "shared/run/programs.h"
 
 /* A shorter run's timeline shows only how it started up. */
 #define MIN_CPU_SAMPLE_S 3
@@ -106,7 +107,7 @@ static maybe_int jvm_peak(const struct node_usage *node)
     maybe_int peak = UNKNOWN_INT;
     for (size_t i = 0; i < node->program_count; i++) {
         const struct program_usage *program = &node->programs[i];
-        if (after_prefix(program->name, "java ") || text_is(program->name, "java"))
+        if (program_name_is_java(program->name))
             peak = maybe_max(peak, known_int(min(UNITS_MAX, program->mem_peak_bytes.value)));
     }
     return peak;

@@ -1,6 +1,7 @@
 #include "shared/diagnose/explain.h"
 #include "shared/diagnose/traits.h"
 #include "shared/run/failure.h"
+#include "shared/run/programs.h"
 #include "shared/text/human.h"
 
 #define NAME_COLUMNS 40
@@ -94,8 +95,7 @@ void explain_memory_kill(struct prose *prose, const struct run *run)
         explain_larger_program(prose, &kill);
         explain_kinds(prose, &kill);
     }
-    if (kill.victim_name &&
-        (text_is(kill.victim_name, "java") || after_prefix(kill.victim_name, "java ")))
+    if (program_name_is_java(kill.victim_name))
         prose_add(prose,
                   " Java fills its heap before it frees much, so keep -Xmx well below --mem.");
     if (run_is(run, "COMPLETED"))

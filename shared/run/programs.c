@@ -4,6 +4,11 @@
 
 #include "shared/slurm/exit_status.h"
 
+bool program_name_is_java(const char *name)
+{
+    return name && (text_is(name, "java") || after_prefix(name, "java "));
+}
+
 bool program_has_failed(const struct program_usage *program)
 {
     return int_or(program->oom_kills, 0) || int_or(program->exit_signal, 0) ||

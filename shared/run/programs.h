@@ -8,6 +8,9 @@
  * runs out. */
 bool run_merge_programs(struct run *run, struct arena *arena);
 
+/* By its name in a capture, such as "java Main". NULL is not. */
+bool program_name_is_java(const char *name);
+
 /* It was killed, or exited with a code other than 0. */
 bool program_has_failed(const struct program_usage *program);
 /* For memory, or by a signal other than the one with which scripts stop their helpers. */

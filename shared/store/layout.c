@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "shared/util/base.h"
-#include "shared/util/units.h"
 
 PRINTF_LIKE(2, 3) static void extend(struct store_path *path, const char *format, ...)
 {
@@ -14,6 +13,13 @@ PRINTF_LIKE(2, 3) static void extend(struct store_path *path, const char *format
     va_start(arguments, format);
     vsnprintf(path->text + length, sizeof path->text - length, format, arguments);
     va_end(arguments);
+}
+
+struct short_text store_user_folder(uid_t uid)
+{
+    struct short_text name;
+    snprintf(name.text, sizeof name.text, "%u", uid);
+    return name;
 }
 
 struct store_path store_bucket_path(int64_t bucket)

@@ -2,9 +2,10 @@
 #ifndef SRECEIPT_SHARED_STORE_LAYOUT_H
 #define SRECEIPT_SHARED_STORE_LAYOUT_H
 
+#include <sys/types.h>
 #include <time.h>
 
-#include "shared/util/maybe.h"
+#include "shared/util/units.h"
 
 #define STORE_ROOT "v1"
 #define STORE_JOBS STORE_ROOT "/jobs"
@@ -38,6 +39,9 @@ struct store_name {
     int64_t start;
     maybe_int end; /* unknown while the run is unfinished */
 };
+
+/* The name of a user's folder in the store. */
+struct short_text store_user_folder(uid_t uid);
 
 /* Paths start in the user's folder. */
 struct store_path store_bucket_path(int64_t bucket);

@@ -14,31 +14,25 @@
 /* pack and prune remove empty folders, and may take one that a writer has just made. */
 #define MAX_FOLDER_TRIES 8
 
-static struct short_text folder_name(uid_t uid)
-{
-    struct short_text name;
-    snprintf(name.text, sizeof name.text, "%u", uid);
-    return name;
-}
-
 /* The owner changes last, so that another node never finds the user's folder half made, and the
  * next job completes one that was left so. */
 static void make_user_folder(int store, gid_t staff, uid_t uid)
 {
+    struct short_text name = store_user_folder(uid);
     struct stat status;
-    if (fstatat(store, folder_name(uid).text, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+    if (fstatat(store, name.text, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         if (status.st_uid == uid)
             return;
-    } else if (mkdirat(store, folder_name(uid).text, 0700) < 0 && errno != EEXIST) {
+    } else if (mkdirat(store, name.text, 0700) < 0 && errno != EEXIST) {
         return;
     }
-    int folder = folder_open(store, folder_name(uid).text);
+    int folder = folder_open(store, name.text);
     if (folder < 0)
         return;
     if (fstat(folder, &status) == 0 && status.st_uid == geteuid() &&
         (fchown(folder, (uid_t)-1, staff) < 0 || fchmod(folder, 02750) < 0 ||
          fchown(folder, uid, (gid_t)-1) < 0))
-        unlinkat(store, folder_name(uid).text, AT_REMOVEDIR);
+        unlinkat(store, name.text, AT_REMOVEDIR);
     close(folder);
 }
 
@@ -64,7 +58,7 @@ static mode_t folder_mode(mode_t file_mode)
 
 static int open_user_folder(int store)
 {
-    struct short_text name = folder_name(geteuid());
+    struct short_text name = store_user_folder(geteuid());
     int fd = folder_open(store, name.text);
     struct stat status;
     if (fd < 0 && errno == ENOENT && fstat(store, &status) == 0 &&
