@@ -147,7 +147,7 @@ static void publish(struct recorder *recorder, enum snapshot_kind kind, enum end
  */
 static void publish_start(struct recorder *recorder)
 {
-    if (store_pace_begin(recorder->node.spool, recorder->job.facts.uid).is_slow)
+    if (store_is_known_slow(recorder->node.spool, recorder->job.facts.uid))
         return;
     if (recorder->query.pid)
         log_error(TOPIC_CONTROLLER,

@@ -1,14 +1,20 @@
 #include "plugin/sinks/as_user.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "plugin/protocol/deadlines.h"
+#include "plugin/sinks/store_pace.h"
 #include "shared/store/owners.h"
 #include "shared/util/privilege.h"
 #include "shared/util/units.h"
+
+/* Hundreds may queue for a slow store, and their tries must not take the CPU from the jobs. */
+#define QUEUE_PAUSE_MS 10
+#define SLOW_QUEUE_PAUSE_MS 400
 
 struct task {
     const struct user_work *work;
@@ -16,10 +22,18 @@ struct task {
 };
 
 /* The slot is held until the child ends. Without a spool there are no slots, and no limit. */
-static bool take_slot(const struct sink_request *request, enum slot slot)
+static bool take_slot(const struct task *task, enum slot slot)
 {
-    int lock = lock_slot(request->node->spool, slot, request->uid, now_ms() + LINGER_MS);
-    return lock >= 0 || errno != EAGAIN;
+    int spool = task->request->node->spool;
+    uid_t uid = task->request->uid;
+    int64_t deadline = now_ms() + LINGER_MS;
+    while (lock_slot(spool, slot, uid, 0) < 0 && errno == EAGAIN) {
+        if (ms_until(deadline) == 0)
+            return false;
+        bool is_slow = task->work->in_store && store_is_known_slow(spool, uid);
+        poll(NULL, 0, is_slow ? SLOW_QUEUE_PAUSE_MS : QUEUE_PAUSE_MS);
+    }
+    return true;
 }
 
 static bool become_user(const struct user_work *work, const struct sink_request *request)
@@ -44,13 +58,14 @@ static void note_owner(int store, const struct job_facts *facts)
         owners_note(store, facts->array_job_id.value, facts->uid);
 }
 
-static bool do_work(const struct user_work *work, const struct sink_request *request,
-                    struct error *error)
+static bool do_work(const struct task *task, struct error *error)
 {
+    const struct user_work *work = task->work;
+    const struct sink_request *request = task->request;
     const char *store = request->node->settings.store;
     if (work->in_store && !store)
         return error_set(error, "no store= is set");
-    if (!take_slot(request, work->slot) || (work->in_store && !take_slot(request, SLOT_STORE)))
+    if (!take_slot(task, work->slot) || (work->in_store && !take_slot(task, SLOT_STORE)))
         return error_set(error, "too many writers are stuck in it");
     close(request->node->spool);
 
@@ -67,9 +82,8 @@ static bool do_work(const struct user_work *work, const struct sink_request *req
 
 static bool run_task(const void *argument)
 {
-    const struct task *task = argument;
     struct error error = {""};
-    bool done = do_work(task->work, task->request, &error);
+    bool done = do_work(argument, &error);
     if (!done)
         fputs(error.text, stdout);
     return done;

@@ -9,13 +9,19 @@
 /* A call is slow if it spans two looks at the child. A sync of a local disk is up to three. */
 #define LOOK_EVERY_MS 15
 #define SLOW_CALLS 4
+#define SLOW_WORK_MS (2 * LOOK_EVERY_MS * SLOW_CALLS)
+
+bool store_is_known_slow(int spool, uid_t uid)
+{
+    return lock_slot_is_held(spool, SLOT_USERS_SLOW_STORE, uid);
+}
 
 struct store_pace store_pace_begin(int spool, uid_t uid)
 {
     return (struct store_pace){
         .spool = spool,
         .uid = uid,
-        .is_slow = lock_slot_is_held(spool, SLOT_USERS_SLOW_STORE, uid),
+        .is_slow = store_is_known_slow(spool, uid),
         .mark = -1,
     };
 }
@@ -38,7 +44,7 @@ static void watch_calls(struct store_pace *pace, struct child *child, int64_t de
 {
     int64_t previous = -1, counted = -1;
     int slow_calls = 0;
-    while (pace->is_patient || !pace->is_slow) {
+    do {
         if (child_wait(child, min(deadline, now_ms() + LOOK_EVERY_MS)))
             return;
         int64_t sleep = int_or(child_sleep_number(child), -1);
@@ -47,17 +53,23 @@ static void watch_calls(struct store_pace *pace, struct child *child, int64_t de
             slow_calls++;
         }
         previous = sleep;
-        if (slow_calls == SLOW_CALLS || ms_until(deadline) == 0) {
-            mark_slow(pace);
-            return;
-        }
-    }
+    } while (slow_calls < SLOW_CALLS && ms_until(deadline) > 0);
+    mark_slow(pace);
+}
+
+/* One who was told that the store is slow keeps the mark alive only if its own work takes long. */
+static void confirm(struct store_pace *pace, struct child *child, int64_t deadline)
+{
+    if (!child_wait(child, min(deadline, now_ms() + SLOW_WORK_MS)))
+        mark_slow(pace);
 }
 
 bool store_pace_wait(struct store_pace *pace, struct child *child, int64_t deadline)
 {
-    if (pace->mark < 0)
+    if (!pace->is_slow)
         watch_calls(pace, child, deadline);
+    else if (pace->is_patient && pace->mark < 0)
+        confirm(pace, child, deadline);
     bool has_ended = child_wait(child, pace->is_patient ? deadline : 0);
     return has_ended || ms_until(deadline) == 0;
 }

@@ -18,6 +18,9 @@ struct store_pace {
     int mark; /* -1 unless this recorder has found it so */
 };
 
+/* Whether any recorder of this user holds the mark. */
+bool store_is_known_slow(int spool, uid_t uid);
+
 struct store_pace store_pace_begin(int spool, uid_t uid);
 void store_pace_end(struct store_pace *pace);
 

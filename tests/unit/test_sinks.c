@@ -68,10 +68,28 @@ TEST(a_slow_store_is_not_waited_for_nor_by_the_users_next_job)
     assert_false(first.is_slow);
     child_start(&writer, make_slow_calls, NULL, -1);
     assert_false(store_pace_wait(&first, &writer, now_ms() + 60 * MS_PER_SEC));
-    assert_true(store_pace_begin(node.spool, 7).is_slow);
-    assert_false(store_pace_begin(node.spool, 8).is_slow);
+    assert_true(store_is_known_slow(node.spool, 7));
+    assert_false(store_is_known_slow(node.spool, 8));
     store_pace_end(&first);
-    assert_false(store_pace_begin(node.spool, 7).is_slow);
+    assert_false(store_is_known_slow(node.spool, 7));
+    child_discard(&writer);
+    close(node.spool);
+}
+
+TEST(the_mark_passes_only_to_a_job_whose_own_work_is_slow)
+{
+    struct node node = replay_node("n1");
+    int mark = lock_slot_shared(node.spool, SLOT_USERS_SLOW_STORE, 7);
+    struct store_pace next = store_pace_begin(node.spool, 7);
+    close(mark);
+    next.is_patient = true;
+    struct child writer = {0};
+    assert_true(store_pace_wait(&next, &writer, now_ms() + 60 * MS_PER_SEC));
+    assert_false(store_is_known_slow(node.spool, 7));
+    child_start(&writer, hang, NULL, -1);
+    assert_true(store_pace_wait(&next, &writer, now_ms() + 200));
+    assert_true(store_is_known_slow(node.spool, 7));
+    store_pace_end(&next);
     child_discard(&writer);
     close(node.spool);
 }
@@ -94,6 +112,7 @@ int main(void)
         SITE_CASE(data_is_told_by_its_content),
         SITE_CASE(a_log_is_not_taken_for_data),
         SITE_CASE(a_slow_store_is_not_waited_for_nor_by_the_users_next_job),
+        SITE_CASE(the_mark_passes_only_to_a_job_whose_own_work_is_slow),
         SITE_CASE(one_long_call_is_waited_for_until_the_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
