@@ -6,7 +6,7 @@
 
 #define AT(member) offsetof(struct history_entry, member)
 
-/* These follow the sample's own words. */
+/* These follow the sample's own words, and the first is always there. */
 static const struct word {
     const char *start;
     size_t offset;
@@ -66,8 +66,9 @@ void history_entry_write(FILE *out, const struct history_entry *entry)
 bool history_entry_parse(struct history_entry *entry, const char *line)
 {
     *entry = (struct history_entry){0};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        const char *at = strstr(line, words[i].start);
+    const char *own_words = strstr(line, words[0].start);
+    for (size_t i = 0; own_words && i < COUNT_OF(words); i++) {
+        const char *at = strstr(own_words, words[i].start);
         if (!at)
             continue;
         at += strlen(words[i].start);
