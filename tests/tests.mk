@@ -10,13 +10,14 @@ UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/u
 HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so lose_root.so metered make_store)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 SOURCES := $(wildcard cli/*.[ch] cli/*/*.[ch] shared/*/*.[ch] plugin/*/*.[ch] tests/*/*.[ch])
+CLI_TESTS := $(wildcard tests/cli/*.sh)
 SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))
 SLOW ?= $(basename $(notdir $(wildcard tests/slow/*.sh)))
 # Everything that a program has but its main, so that tests can call it.
 INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS)) $(BUILD)/obj/cli/select/dates.o
 
-.PHONY: demo test test-units test-cli test-cluster test-slow test-24.11 test-vm test-packages programs units \
-	test-production test-nvml accuracy coverage soak storm bench fuzz fuzzers lint
+.PHONY: demo test test-sanitized test-units test-cli test-cluster test-slow test-24.11 test-vm test-packages \
+	programs units test-production test-nvml accuracy coverage soak storm bench fuzz fuzzers lint
 
 programs: cli plugin $(HELPERS)
 units: $(UNITS) cli $(BUILD)/tests/make_store $(BUILD)/tests/fault_at.so $(BUILD)/tests/stand_in_nvml.so
@@ -62,20 +63,26 @@ demo:
 	@$(SUBMAKE) programs
 	@tests/demo/run.sh
 
+# Scenarios mostly wait for Slurm, so two scripts run at once, each with its own clusters.
 test:
 	@tests/need.sh cluster units
 	@$(SUBMAKE) programs units
-	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' units
 	@$(SUBMAKE) -j1 test-units test-cli
-	@echo '== again, under ASan and UBSan'
-	@$(SUBMAKE) -j1 BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test-units test-cli
-	@$(SUBMAKE) test-cluster
+	@$(SUBMAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' units
+	@$(SUBMAKE) -j2 --keep-going --output-sync test-sanitized $(SCENARIOS:%=scenario-%)
+
+test-sanitized:
+	@echo '== the units and the CLI again, under ASan and UBSan'
+	@BUILD=$(BUILD)/sanitized tests/run.sh $(UNITS:$(BUILD)/%=$(BUILD)/sanitized/%) $(CLI_TESTS)
+
+scenario-%:
+	@tests/run.sh tests/scenarios/$*.sh
 
 test-units: units
 	@tests/run.sh $(UNITS)
 
 test-cli: units
-	@tests/run.sh $(wildcard tests/cli/*.sh)
+	@tests/run.sh $(CLI_TESTS)
 
 test-cluster: programs
 	@tests/run.sh $(SCENARIOS:%=tests/scenarios/%.sh)
