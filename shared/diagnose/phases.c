@@ -60,16 +60,24 @@ static bool waits_by_design(const struct run *run)
     return !run->batch && !run_main_program(run);
 }
 
+/* Series are read at different moments, so one may not have reached the last two points yet. */
+static bool has_gap(const struct curve *curve, size_t point)
+{
+    return curve->unknown[point] && point + 2 < curve->count;
+}
+
 /* Each point is 1 where anything happened or was not measured, and 0 elsewhere. */
 static struct curve activity_of(const struct run *run)
 {
     struct curve activity = curve_of(run, SERIES_CPU), gpu = curve_of(run, SERIES_GPU);
     struct curve read = curve_of(run, SERIES_READ), written = curve_of(run, SERIES_WRITE);
     bool gpus_unseen = int_or(run->gpus, 0) > 0 && !run->gpu_utilisation.known;
-    for (size_t i = 0; i < activity.count; i++)
-        activity.values[i] = activity.unknown[i] || activity.values[i] > IDLE_CPU || gpus_unseen ||
-                             gpu.values[i] > IDLE_GPU ||
+    for (size_t i = 0; i < activity.count; i++) {
+        bool unseen = activity.unknown[i] || gpus_unseen || has_gap(&gpu, i) || has_gap(&read, i) ||
+                      has_gap(&written, i);
+        activity.values[i] = unseen || activity.values[i] > IDLE_CPU || gpu.values[i] > IDLE_GPU ||
                              read.values[i] + written.values[i] > IDLE_IO_BYTES_PER_S;
+    }
     return activity;
 }
 
@@ -112,7 +120,8 @@ struct period trait_output_stopped(const struct run *run)
         return (struct period){0};
     struct curve written = curve_of(run, SERIES_WRITE), cpu = curve_of(run, SERIES_CPU);
     size_t calm_end = points_before_the_kill(run, &written), first = calm_end, writing = 0;
-    while (first > 0 && written.values[first - 1] == 0 && cpu.values[first - 1] >= SERIAL_LOW)
+    while (first > 0 && written.values[first - 1] == 0 && !has_gap(&written, first - 1) &&
+           cpu.values[first - 1] >= SERIAL_LOW)
         first--;
     for (size_t i = 0; i < first; i++)
         writing += written.values[i] > 0;

@@ -375,6 +375,22 @@ TEST(more_notes_than_a_receipt_shows_are_all_kept)
     assert_int_equal(notes_for(job)->count, 7);
 }
 
+TEST(a_gap_in_a_series_is_not_taken_for_silence)
+{
+    const char *gap = ",,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,";
+    const char *ten_points = "900,900,900,900,900,900,900,900,900,900";
+    const enum series gapped[] = {SERIES_GPU, SERIES_READ, SERIES_WRITE};
+    for (size_t i = 0; i < COUNT_OF(gapped); i++) {
+        struct snapshot job = drawn(timed_out("10x8000 50x0"), gapped[i], "10x900 50x0");
+        assert_string_not_equal(note(job, "hung"), "");
+        job.usage.timeline.series[gapped[i]] = TEXT("%s%s", ten_points, gap);
+        assert_quiet(job, "hung");
+    }
+    struct snapshot busy = timed_out("60x8000");
+    busy.usage.timeline.series[SERIES_WRITE] = TEXT("%s%s", ten_points, gap);
+    assert_quiet(busy, "output-stopped");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -400,6 +416,7 @@ int main(void)
         CASE(each_reason_for_a_gap_is_told),
         CASE(every_note_has_room_an_id_of_its_own_and_a_place_in_the_manual),
         CASE(more_notes_than_a_receipt_shows_are_all_kept),
+        CASE(a_gap_in_a_series_is_not_taken_for_silence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
