@@ -208,7 +208,7 @@ static bool take_count(struct brief_reader *reader, size_t *count, size_t limit)
 }
 
 /* An item takes hundreds of bytes in memory, and may take only one here. */
-static size_t most_items(const struct brief_reader *reader)
+static size_t max_items(const struct brief_reader *reader)
 {
     size_t left = (size_t)(reader->end - reader->at);
     return reader->trusted ? left : (size_t)min((int64_t)left, MAX_UNTRUSTED_ITEMS);
@@ -216,7 +216,7 @@ static size_t most_items(const struct brief_reader *reader)
 
 static bool take_rows(struct brief_reader *reader, const struct members *members, struct rows *rows)
 {
-    if (!take_count(reader, &rows->count, most_items(reader)))
+    if (!take_count(reader, &rows->count, max_items(reader)))
         return false;
     char *items = rows->count ? arena_alloc(reader->arena, rows->count, rows->kind->size) : NULL;
     rows->items = items;
@@ -247,7 +247,7 @@ bool brief_read(struct brief_reader *reader, struct run *run)
     *run = (struct run){0};
     if (!take_struct(reader, &tables->run, run) ||
         !take_rows(reader, &tables->rows[ROWS_PROGRAMS], &programs) ||
-        !take_count(reader, &run->per_node_count, most_items(reader)))
+        !take_count(reader, &run->per_node_count, max_items(reader)))
         return false;
     run->programs = programs.items;
     run->program_count = programs.count;
@@ -259,5 +259,6 @@ bool brief_read(struct brief_reader *reader, struct run *run)
     bool whole = take_count(reader, &fullest, run->per_node_count);
     run->per_node = nodes;
     run->fullest = fullest ? &nodes[fullest - 1] : NULL;
-    return whole;
+    /* Whoever shows the share of memory names the node that it is of. */
+    return whole && (run->fullest || !run->mem_efficiency.known);
 }

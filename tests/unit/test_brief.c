@@ -98,6 +98,7 @@ TEST(a_brief_that_is_cut_is_refused_and_one_that_is_changed_is_safe_to_use)
             continue;
         assert_in_range(run.phase, 0, PHASE_SILENT);
         assert_in_range(run_cause(&run), 0, CAUSE_COUNT - 1);
+        assert_true(run.fullest || !run.mem_efficiency.known);
     }
     arena_free(&arena);
     free(bytes.bytes);
