@@ -45,7 +45,11 @@ struct cost cost_of(const struct run *run, const struct policy *policy)
     struct cost cost = {0};
     if (run->phase == PHASE_PENDING || !run->start_at.known)
         return cost;
-    maybe_real hours = quotient(real_of(run->elapsed_s), SECONDS_PER_HOUR);
+    /* A job that gave up nodes is billed for the share of its CPUs that it held at each moment. */
+    maybe_real seconds = real_of(run->elapsed_s);
+    if (int_or(run->cpus, 0) > 0)
+        seconds.value -= run->released.cpu_s / (double)run->cpus.value;
+    maybe_real hours = quotient(seconds, SECONDS_PER_HOUR);
     cost.billing_hours = product(real_of(run->billing), hours);
     cost.wasted_billing_hours = product(cost.billing_hours, wasted_share(run));
     cost.money = product(cost.billing_hours, policy->price.amount);

@@ -121,6 +121,7 @@ static void add_up_first_allocation(struct run *run)
     if (!run->has_shrunk || int_or(run->nodes, 0) >= (int64_t)run->per_node_count)
         return;
     run->nodes = known_int((int64_t)run->per_node_count);
+    int64_t last_cpus = int_or(run->cpus, 0);
     run->cpus = run->mem_alloc_bytes = known_int(0);
     int64_t gpus = 0;
     for (size_t i = 0; i < run->per_node_count; i++) {
@@ -133,6 +134,11 @@ static void add_up_first_allocation(struct run *run)
         gpus += (int64_t)node->gpu_count;
     }
     run->gpus = maybe_max(run->gpus, known_int(gpus));
+    double billing =
+        (double)run->billing.value * (double)run->cpus.value / (double)max(1, last_cpus);
+    bool known =
+        run->billing.known && run->cpus.known && last_cpus > 0 && billing < (double)UNITS_MAX;
+    run->billing = known ? known_int((int64_t)billing) : UNKNOWN_INT;
 }
 
 static int name_against_node(const void *name, const void *node)

@@ -300,6 +300,7 @@ static void restore_first_nodes(struct run *run, struct arena *arena, const stru
         run->node_list = started.node_list;
         run->cpus = started.cpus;
         run->gpus = started.gpus;
+        run->billing = started.billing;
         run->mem_alloc_bytes = started.mem_alloc_bytes;
         run->request = started.request;
     }

@@ -141,6 +141,8 @@ shrink() {
     expect_json '[length, (.[0] | .state, .nodes, .cpus, .mem_alloc_bytes / 1048576)]' '[1,"COMPLETED",2,2,400]'
     expect_json '.[0].notes | any(.id == "shrunk")' true
     expect_json_between '.[0] | 2 * .elapsed_s - .cpu_s / .cpu_efficiency' 2.9 "$(json_value '.[0].elapsed_s')"
+    expect_json '.[0].billing' 2
+    expect_json_between '.[0] | .billing_hours * 3600 / (.cpu_s / .cpu_efficiency)' 0.9 1.1
     expect spool_is_empty
 }
 test_a_batch_job_that_shrinks_counts_each_node_while_it_was_held() { shrink sbatch n1; }
