@@ -4,11 +4,12 @@
 
 #include "cli/env/message.h"
 #include "cli/select/pools.h"
+#include "shared/advice/evidence.h"
 #include "shared/advice/extremes.h"
 
 #define MAX_KINDS 2048
 #define MAX_SAMPLES 64
-#define NEWEST_SAMPLES 32
+#define NEWEST_SAMPLES 24
 
 struct gain {
     struct arena arena; /* of the model */
@@ -35,6 +36,11 @@ static void thin(struct gain *gain)
     for (size_t i = 0; i < gain->count; i++)
         extremes_contest(&extremes, &gain->samples[i], i);
     extremes_mark_holders(&extremes, holds_a_record);
+    for (size_t i = NEWEST_SAMPLES; i < gain->count; i++) {
+        struct sample *sample = &gain->samples[i];
+        if (holds_a_record[i] && sample_was_killed(sample))
+            sample->settled = !evidence_has_open_kill(sample, gain->samples, gain->count);
+    }
     size_t kept = NEWEST_SAMPLES;
     for (size_t i = NEWEST_SAMPLES; i < gain->count; i++)
         if (holds_a_record[i])

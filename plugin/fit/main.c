@@ -55,7 +55,7 @@ static bool open_own_folder(struct user_folder *folder, const char *store)
 static void print_changes(const struct fit *fit, enum fit_mode mode)
 {
     if (mode != FIT_OFF && fit->memory.outcome == FIT_LOWERS) {
-        printf("%s=%" PRId64 "M\n", fit_memory_option(fit->mem_form), fit->memory.value / MIB);
+        printf("%s=%" PRId64 "M\n", mem_form_option(fit->mem_form), fit->memory.value / MIB);
         printf(TYPED_MEM_VARIABLE "=%" PRId64 "\n", fit->memory.typed);
     }
     if (mode == FIT_ALL && fit->time.outcome == FIT_LOWERS) {

@@ -39,7 +39,7 @@ static void read_memory(struct memory_request *request)
 {
     static const enum mem_form forms[] = {MEM_PER_NODE, MEM_PER_CPU, MEM_PER_GPU};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        int64_t bytes = int_or(units_parse_size(getenv(fit_memory_option(forms[i])), MIB), 0);
+        int64_t bytes = int_or(units_parse_size(getenv(mem_form_option(forms[i])), MIB), 0);
         if (bytes > 0) {
             request->form = forms[i];
             request->bytes = bytes;

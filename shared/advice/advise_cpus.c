@@ -82,7 +82,7 @@ static bool has_time_for(const struct adviser *adviser, int64_t cpus)
 static bool was_tried_with_its_cpus(const struct adviser *adviser)
 {
     int64_t tasks = tasks_with_cpus(adviser->model);
-    return int_or(adviser->evidence->cpus.most_held, INT64_MAX) >=
+    return int_or(adviser->evidence->cpus.max_held, INT64_MAX) >=
            int_or(adviser->model->cpus, 0) / tasks * tasks;
 }
 
@@ -96,7 +96,9 @@ static bool leaves_room_on_node(const struct adviser *adviser)
         model->request.mem_form != MEM_WHOLE_NODE ||
         scale(memory->resident.node_bytes.value, 4, 1) < int_or(model->mem_alloc_bytes, 0);
     return needed <= int_or(model->cpus, 0) / 2 && has_time_for(adviser, needed) &&
-           memory->successes && memory->kill != KILL_OPEN && leaves_memory;
+           memory->successes && memory->kill != KILL_OPEN &&
+           adviser->evidence->time.kill != KILL_OPEN && !asks_more_memory_than_tried(adviser) &&
+           leaves_memory;
 }
 
 void advise_node(struct adviser *adviser)

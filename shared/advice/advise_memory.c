@@ -8,9 +8,7 @@
 
 static struct sbatch_option memory_option(enum mem_form form, int64_t bytes)
 {
-    static const char *const names[] = {
-        [MEM_PER_NODE] = "mem", [MEM_PER_CPU] = "mem-per-cpu", [MEM_PER_GPU] = "mem-per-gpu"};
-    return text_option(names[form], units_slurm_size(divide_up(bytes, MIB)).text);
+    return text_option(mem_form_option(form), units_slurm_size(divide_up(bytes, MIB)).text);
 }
 
 /* The most memory that Slurm would give on one node, and what sets that. */
@@ -87,11 +85,18 @@ static struct memory_request same_memory(const struct adviser *adviser)
     return request;
 }
 
+bool asks_more_memory_than_tried(const struct adviser *adviser)
+{
+    return !run_succeeded(adviser->model) &&
+           int_or(run_mean_node_limit(adviser->model), 0) >
+               int_or(adviser->evidence->memory.max_limit_bytes, INT64_MAX);
+}
+
 static bool may_lower_memory(const struct adviser *adviser)
 {
     if (adviser->shares_node)
         return true;
-    if (adviser->evidence->time.kill == KILL_OPEN)
+    if (adviser->evidence->time.kill == KILL_OPEN || asks_more_memory_than_tried(adviser))
         return false;
     /* Memory on a node of one's own is of use to nobody else. */
     if (adviser->model->request.whole_node)
@@ -174,6 +179,9 @@ static void explain(struct prose *reason, const struct adviser *adviser,
         explain_peak(reason, adviser, request);
     if (basis == BASIS_FITS && adviser->evidence->time.kill == KILL_OPEN)
         prose_add(reason, "; a run that met its time limit may have needed more");
+    else if (basis == BASIS_FITS && asks_more_memory_than_tried(adviser))
+        prose_add(reason,
+                  "; this run asked for more than any that succeeded, perhaps for a larger input");
     if (basis == BASIS_KILLED && adviser->model->source != FROM_CAPTURE)
         prose_add(reason, "; if the script has --mem-per-cpu or --mem-per-gpu, remove that");
 }

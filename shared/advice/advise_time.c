@@ -1,6 +1,7 @@
 /* The line for the time limit. size_time.c has the rule. */
 #include "shared/advice/adviser.h"
 #include "shared/diagnose/traits.h"
+#include "shared/run/failure.h"
 #include "shared/text/human.h"
 
 static struct sbatch_option time_option(int64_t seconds)
@@ -18,6 +19,13 @@ static bool has_fewer_cpus_than_bursts(const struct adviser *adviser)
            slows_bursts(adviser, scale(tasks, next->cpus_per_task, 1));
 }
 
+/* Runs on more CPUs do not show how long the work takes on these. */
+static bool is_untried_on_so_few_cpus(const struct adviser *adviser)
+{
+    return !run_succeeded(adviser->model) &&
+           int_or(adviser->evidence->cpus.max_held, 0) > int_or(adviser->model->cpus, INT64_MAX);
+}
+
 static struct sizing choose_time(const struct adviser *adviser, const struct time_request *request)
 {
     const struct advice_input *input = adviser->input;
@@ -27,7 +35,8 @@ static struct sizing choose_time(const struct adviser *adviser, const struct tim
     bool lowers = sizing.value < limit;
     /* The run that was killed for memory is likely the longest too, and its length is not known. */
     bool cut_short = adviser->evidence->memory.kill == KILL_OPEN;
-    bool allowed = lowers ? !cut_short && may_lower(adviser, trait_wastes_time)
+    bool unknown = cut_short || is_untried_on_so_few_cpus(adviser);
+    bool allowed = lowers ? !unknown && may_lower(adviser, trait_wastes_time)
                           : !input->policy || own.value > limit || own.capped;
     if (!allowed)
         sizing = (struct sizing){BASIS_FITS, limit, sizing.used, false};
@@ -51,6 +60,8 @@ static void explain(struct prose *reason, const struct adviser *adviser,
         prose_add(reason, ", but one run does not show how much they vary");
     else if (sizing->basis == BASIS_FITS && adviser->evidence->memory.kill == KILL_OPEN)
         prose_add(reason, ", but one that ran out of memory may need longer");
+    else if (sizing->basis == BASIS_FITS && is_untried_on_so_few_cpus(adviser))
+        prose_add(reason, ", but some had more CPUs than this one");
 }
 
 void advise_time(struct adviser *adviser)

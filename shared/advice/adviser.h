@@ -47,6 +47,9 @@ int64_t usual_tasks_per_node(const struct run *model);
 /* The most CPUs that Slurm would give on one node. */
 maybe_int max_cpus_on_a_node(const struct run *model);
 
+/* The model has not succeeded, and asks for more than any run that has. Its input may be larger. */
+bool asks_more_memory_than_tried(const struct adviser *adviser);
+
 /* Whether `cpus` on a node would slow the bursts that the runs had. */
 bool slows_bursts(const struct adviser *adviser, int64_t cpus);
 

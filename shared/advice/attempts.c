@@ -2,13 +2,13 @@
 
 #include "shared/advice/rounding.h"
 
-static void grow(int64_t attempts[ATTEMPT_COUNT], int64_t first, maybe_int most_given,
-                 maybe_int cap, int64_t unit)
+static void grow(int64_t attempts[ATTEMPT_COUNT], int64_t first, maybe_int max_given, maybe_int cap,
+                 int64_t unit)
 {
     for (size_t i = 0; i < ATTEMPT_COUNT; i++) {
         int64_t wanted = scale(first, INT64_C(1) << i, 1);
         if (i + 1 == ATTEMPT_COUNT)
-            wanted = max(wanted, int_or(most_given, 0));
+            wanted = max(wanted, int_or(max_given, 0));
         attempts[i] =
             divide_up(max(first, min(wanted, int_or(cap, UNITS_MAX) / unit * unit)), unit);
     }

@@ -36,6 +36,8 @@ static bool is_later_success(const struct sample *sample, const struct sample *k
 static enum kill_state state_of_kill(struct samples *samples, const struct sample *killed,
                                      had_more_fn *had_more)
 {
+    if (killed->settled)
+        return KILL_SETTLED;
     if (samples->kills_matched++ >= MAX_MATCHED_KILLS)
         return KILL_OPEN;
     size_t successes = 0;
@@ -49,6 +51,16 @@ static enum kill_state state_of_kill(struct samples *samples, const struct sampl
         successes += same_task || !killed->array_task_id.known;
     }
     return successes >= SUCCESSES_THAT_SETTLE ? KILL_SETTLED : KILL_OPEN;
+}
+
+bool evidence_has_open_kill(const struct sample *sample, const struct sample samples[],
+                            size_t count)
+{
+    struct samples all = {samples, count, 0};
+    if (sample->timed_out && state_of_kill(&all, sample, had_more_time) == KILL_OPEN)
+        return true;
+    return (sample->out_of_memory || sample->thrashed) &&
+           state_of_kill(&all, sample, had_more_memory) == KILL_OPEN;
 }
 
 static void widen(struct footprint *footprint, const struct footprint *other)
@@ -85,8 +97,11 @@ static void add_memory(struct memory_evidence *memory, const struct sample *samp
     memory->node_limit_bytes = maybe_max(memory->node_limit_bytes, sample->limit.node_bytes);
     memory->min_tasks =
         known_int(min(int_or(memory->min_tasks, INT64_MAX), int_or(sample->tasks, 1)));
-    if (sample->succeeded)
+    if (sample->succeeded) {
         memory->max_cpus_per_task = maybe_max(memory->max_cpus_per_task, sample->cpus_per_task);
+        memory->max_used_gpus = maybe_max(memory->max_used_gpus, sample->used_gpus);
+        memory->max_limit_bytes = maybe_max(memory->max_limit_bytes, sample->limit.node_bytes);
+    }
     if (sample->out_of_memory || sample->thrashed)
         add_memory_kill(memory, sample, state_of_kill(all, sample, had_more_memory));
 }
@@ -121,8 +136,8 @@ static void add_processors(struct evidence *evidence, const struct sample *sampl
     cpus->serial = sample->serial && (first || cpus->serial);
     cpus->starved_gpus = sample->starved_gpus && (first || cpus->starved_gpus);
     if (sample->cpus_per_task.known)
-        cpus->most_held =
-            maybe_max(cpus->most_held,
+        cpus->max_held =
+            maybe_max(cpus->max_held,
                       known_int(scale(int_or(sample->tasks, 1), sample->cpus_per_task.value, 1)));
     cpus->successes++;
     evidence->gpus.successes += sample->gpus_watched;

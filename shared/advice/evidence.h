@@ -4,9 +4,9 @@
 
 #include "shared/advice/sample.h"
 
-/* In each part, the figures are the highest of any run. A run that was cut short still shows what
- * the work needs at least, so it counts there; but only `successes` can justify asking for less.
- * Each figure here has a row in extremes.c. */
+/* In each part, the figures are the highest of any run, unless they say otherwise. A run that was
+ * cut short still shows what the work needs at least, but only `successes` can justify asking for
+ * less. Each figure here has a row in extremes.c. */
 
 /* A kill is open until later successes have shown what the work needs. */
 enum kill_state {
@@ -25,7 +25,9 @@ struct memory_evidence {
     maybe_int jvm_bytes;
     maybe_int node_limit_bytes;
     maybe_int min_tasks;
-    maybe_int max_cpus_per_task;
+    maybe_int max_cpus_per_task; /* of a success, like the next two */
+    maybe_int max_used_gpus;
+    maybe_int max_limit_bytes; /* on a node */
     enum kill_state kill;
     bool thrashed;              /* every open kill was a run that thrashed and lived */
     struct footprint killed_at; /* by open kills, if there are any */
@@ -45,9 +47,9 @@ struct cpu_evidence {
     maybe_int busy; /* thousandths of a CPU on a node, like `burst` */
     maybe_int burst;
     maybe_int workers;
-    maybe_int most_held; /* by a success, on all its nodes */
-    bool few_tasks;      /* in any run */
-    bool serial;         /* in every success, like `starved_gpus` */
+    maybe_int max_held; /* by a success, on all its nodes */
+    bool few_tasks;     /* in any run */
+    bool serial;        /* in every success, like `starved_gpus` */
     bool starved_gpus;
 };
 
@@ -67,5 +69,9 @@ struct evidence {
 
 /* The samples may be in any order. The cost is linear in their number. */
 struct evidence evidence_of(const struct sample samples[], size_t count);
+
+/* Whether any kill of `sample` is still open, given those runs. */
+bool evidence_has_open_kill(const struct sample *sample, const struct sample samples[],
+                            size_t count);
 
 #endif

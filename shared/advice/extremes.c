@@ -36,12 +36,13 @@ static bool fed_its_gpus(const struct sample *sample)
     return succeeded(sample) && !sample->starved_gpus;
 }
 
-#define MOST(member, among)                       \
+#define HIGHEST(member, among)                    \
     {                                             \
         offsetof(struct sample, member), among, 1 \
     }
 #define FOOTPRINT(member, among) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
-    MOST(member.node_bytes, among), MOST(member.task_bytes, among), MOST(member.total_bytes, among)
+    HIGHEST(member.node_bytes, among), HIGHEST(member.task_bytes, among),         \
+        HIGHEST(member.total_bytes, among)
 
 static const struct extreme {
     size_t offset;
@@ -53,25 +54,27 @@ static const struct extreme {
     FOOTPRINT(resident, any_run),
     FOOTPRINT(steps, any_run),
     FOOTPRINT(limit, lacked_memory),
-    MOST(start_at, lacked_memory),
-    MOST(limit.node_bytes, any_run),
-    MOST(process_bytes, any_run),
-    MOST(share_bytes, any_run),
-    MOST(jvm_bytes, any_run),
+    HIGHEST(start_at, lacked_memory),
+    HIGHEST(limit.node_bytes, any_run),
+    HIGHEST(limit.node_bytes, succeeded),
+    HIGHEST(process_bytes, any_run),
+    HIGHEST(share_bytes, any_run),
+    HIGHEST(jvm_bytes, any_run),
     /* Time */
-    MOST(elapsed_s, any_run),
-    MOST(time_limit_s, any_run),
-    MOST(time_limit_s, lacked_time),
-    MOST(start_at, lacked_time),
+    HIGHEST(elapsed_s, any_run),
+    HIGHEST(time_limit_s, any_run),
+    HIGHEST(time_limit_s, lacked_time),
+    HIGHEST(start_at, lacked_time),
     /* CPUs, GPUs and tasks */
-    MOST(busy_cpus, any_run),
-    MOST(burst_cpus, any_run),
-    MOST(workers, any_run),
-    MOST(used_gpus, any_run),
-    MOST(cpus_per_task, succeeded),
-    MOST(busy_cpus, was_parallel),
-    MOST(start_at, worked_in_few_tasks),
-    MOST(busy_cpus, fed_its_gpus),
+    HIGHEST(busy_cpus, any_run),
+    HIGHEST(burst_cpus, any_run),
+    HIGHEST(workers, any_run),
+    HIGHEST(used_gpus, any_run),
+    HIGHEST(used_gpus, succeeded),
+    HIGHEST(cpus_per_task, succeeded),
+    HIGHEST(busy_cpus, was_parallel),
+    HIGHEST(start_at, worked_in_few_tasks),
+    HIGHEST(busy_cpus, fed_its_gpus),
     {offsetof(struct sample, tasks), any_run, -1},
 };
 

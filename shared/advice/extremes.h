@@ -5,7 +5,7 @@
 
 #include "shared/advice/sample.h"
 
-#define EXTREME_COUNT 30
+#define EXTREME_COUNT 32
 
 /* For each figure, the most extreme so far and the sample that has it. A zeroed one has none. */
 struct extremes {

@@ -182,7 +182,7 @@ static int64_t wanted_cpus(const struct node_usage *node, int64_t busy)
 }
 
 /* A capture counts a program's processes over the whole run, but its threads at one moment. */
-static maybe_int most_workers(const struct run *run)
+static maybe_int max_workers(const struct run *run)
 {
     maybe_int most = UNKNOWN_INT;
     for (size_t i = 0; i < run->per_node_count; i++) {
@@ -231,7 +231,7 @@ static void read_processors(struct sample *sample, const struct run *run)
     for (size_t i = 0; got && i < run->per_node_count; i++)
         sample->busy_cpus.value =
             max(sample->busy_cpus.value, wanted_cpus(&run->per_node[i].usage, got));
-    sample->workers = most_workers(run);
+    sample->workers = max_workers(run);
     for (size_t i = 0; i < run->per_node_count; i++)
         sample->few_tasks |= worked_in_few_tasks(run, &run->per_node[i].usage);
     sample->serial = trait_is_serial(run) && sample->busy_cpus.value <= max(got, 1000);

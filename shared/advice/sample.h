@@ -26,6 +26,7 @@ struct sample {
     bool out_of_memory; /* the job's own limit was too small, and not a step's or a program's */
     bool thrashed;      /* its mapped files did not fit */
     bool timed_out;     /* its limit killed it while it was still working */
+    bool settled;       /* runs that may no longer be kept have settled its kill */
 
     maybe_int elapsed_s; /* unknown if it hung or thrashed, since that time was not need */
     maybe_int time_limit_s;
@@ -58,9 +59,14 @@ int64_t tasks_with_cpus(const struct run *run);
 /* `run` must have started. */
 struct sample sample_of(const struct run *run);
 
+static inline bool sample_was_killed(const struct sample *sample)
+{
+    return sample->out_of_memory || sample->thrashed || sample->timed_out;
+}
+
 /* One line of ASCII "key=number" words, without a newline. */
 struct sample_line {
-    char text[1280];
+    char text[1344];
 };
 struct sample_line sample_format(const struct sample *sample);
 

@@ -29,6 +29,7 @@ static const struct sample_key {
     FLAG("oom", out_of_memory),
     FLAG("thrashed", thrashed),
     FLAG("timeout", timed_out),
+    FLAG("settled", settled),
     NUMBER("elapsed", elapsed_s),
     NUMBER("time_limit", time_limit_s),
     NUMBER("mem", working.node_bytes),

@@ -65,7 +65,8 @@ static int64_t at_worst(const struct footprint *footprint, const struct memory_e
     return max(bytes, as_placed(footprint, request));
 }
 
-/* All that the work was seen to need there. Each further thread may bring its own buffers. */
+/* All that the work was seen to need there. Each further thread may bring its own buffers, and each
+ * further GPU its own process. */
 static int64_t worst_need(const struct memory_evidence *memory,
                           const struct memory_request *request)
 {
@@ -73,9 +74,13 @@ static int64_t worst_need(const struct memory_evidence *memory,
     if (request->form == MEM_PER_CPU)
         bytes = max(bytes, scale(memory->share_bytes.value, units_on_tightest_node(request), 1));
     int64_t known_cpus = int_or(memory->max_cpus_per_task, 0);
-    if (known_cpus > 0 && request->shape.cpus_per_task > known_cpus)
-        return scale(bytes, request->shape.cpus_per_task, known_cpus);
-    return bytes;
+    int64_t known_gpus = max(1, int_or(memory->max_used_gpus, 1));
+    int64_t need = bytes;
+    if (known_cpus > 0)
+        need = max(need, scale(bytes, request->shape.cpus_per_task, known_cpus));
+    if (request->form == MEM_PER_GPU)
+        need = max(need, scale(bytes, request->shape.gpus_per_node, known_gpus));
+    return need;
 }
 
 /* A node's tasks share one allowance, whichever way the memory is asked for. */

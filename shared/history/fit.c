@@ -17,11 +17,20 @@ struct precedent {
     bool fit_failed; /* a fitted run did, and none has succeeded since */
 };
 
-const char *fit_memory_option(enum mem_form form)
+/* `bytes` are in the entry's form. In another form, the answer is what gives a node as much. */
+static int64_t in_form_of(const struct memory_request *request, const struct history_entry *entry,
+                          int64_t bytes)
 {
-    if (form == MEM_PER_CPU)
-        return "mem-per-cpu";
-    return form == MEM_PER_GPU ? "mem-per-gpu" : "mem";
+    if (entry->mem_form.value == request->form)
+        return bytes;
+    const struct shape *shape = &request->shape;
+    int64_t units = request->form == MEM_PER_GPU ? shape->gpus_per_node : 1;
+    if (request->form == MEM_PER_CPU)
+        units = scale(shape->max_tasks_per_node, shape->cpus_per_task, 1);
+    double node_bytes = (double)entry->sample.limit.node_bytes.value;
+    if (entry->mem_bytes.value > 0)
+        node_bytes *= (double)bytes / (double)entry->mem_bytes.value;
+    return (node_bytes < (double)UNITS_MAX ? (int64_t)node_bytes : UNITS_MAX) / max(1, units);
 }
 
 static bool has_succeeded_since(const struct work_history *history,
@@ -40,23 +49,24 @@ static bool has_succeeded_since(const struct work_history *history,
  * refuses a step that asks for more than its job. So any failure of a fitted run is put down to
  * the fit, and that size is not tried again unless a success has shown the true need. */
 static void note_failed_fit(struct precedent *precedent, const struct work_history *history,
-                            const struct history_entry *entry, enum mem_form form)
+                            const struct history_entry *entry, const struct memory_request *request)
 {
     precedent->fit_failed |= !has_succeeded_since(history, entry, 0);
-    bool blames_memory =
-        entry->typed_mem_bytes.known && entry->mem_form.value == form && !entry->sample.timed_out;
+    bool blames_memory = entry->typed_mem_bytes.known && !entry->sample.timed_out;
     if (blames_memory && !has_succeeded_since(history, entry, entry->sample.limit.node_bytes.value))
-        precedent->floor_bytes = max(precedent->floor_bytes, 2 * entry->mem_bytes.value);
+        precedent->floor_bytes =
+            max(precedent->floor_bytes, 2 * in_form_of(request, entry, entry->mem_bytes.value));
 }
 
-static struct precedent precedent_of(const struct work_history *history, enum mem_form form)
+static struct precedent precedent_of(const struct work_history *history,
+                                     const struct memory_request *request)
 {
     struct precedent precedent = {0};
     for (size_t i = 0; i < history->count; i++) {
         const struct history_entry *entry = &history->entries[i];
         const struct sample *sample = &entry->sample;
         if (entry->failed.known && (entry->typed_mem_bytes.known || entry->typed_time_s.known))
-            note_failed_fit(&precedent, history, entry, form);
+            note_failed_fit(&precedent, history, entry, request);
         precedent.cpus_follow_memory |= entry->cpus_follow_memory.known;
         if (!sample->succeeded)
             continue;
@@ -64,8 +74,8 @@ static struct precedent precedent_of(const struct work_history *history, enum me
         int64_t typed_s = int_or(entry->typed_time_s, int_or(sample->time_limit_s, TIME_UNLIMITED));
         int64_t cpus = min(int_or(sample->tasks, 1), INT32_MAX) *
                        min(int_or(sample->cpus_per_task, 1), INT32_MAX);
-        if (entry->mem_form.value == form)
-            precedent.max_typed_bytes = max(precedent.max_typed_bytes, typed_bytes);
+        precedent.max_typed_bytes =
+            max(precedent.max_typed_bytes, in_form_of(request, entry, typed_bytes));
         precedent.max_typed_s = max(precedent.max_typed_s, typed_s);
         precedent.max_cpus = max(precedent.max_cpus, cpus);
     }
@@ -130,6 +140,8 @@ static void decide_memory(struct fit_verdict *verdict, const struct memory_reque
     struct evidence grown = *evidence;
     grow_footprint(&grown.memory.working, request->bytes, precedent->max_typed_bytes);
     grow_footprint(&grown.memory.resident, request->bytes, precedent->max_typed_bytes);
+    grow_footprint(&grown.memory.steps, request->bytes, precedent->max_typed_bytes);
+    grow(&grown.memory.jvm_bytes, request->bytes, precedent->max_typed_bytes);
     grow(&grown.memory.process_bytes, request->bytes, precedent->max_typed_bytes);
     grow(&grown.memory.share_bytes, request->bytes, precedent->max_typed_bytes);
     int64_t lowest = max(size_memory(&grown, request, MARGIN_SAFE).value, precedent->floor_bytes);
@@ -173,7 +185,7 @@ bool fit_decide(struct fit *fit, const struct submission *submission,
         return false;
     struct evidence evidence = evidence_of(samples, history->count);
     free(samples);
-    struct precedent precedent = precedent_of(history, submission->memory.form);
+    struct precedent precedent = precedent_of(history, &submission->memory);
     /* A run that one limit cut short did not show its need for the other either. */
     bool after_kill = evidence.memory.kill == KILL_OPEN || evidence.time.kill == KILL_OPEN ||
                       precedent.fit_failed;

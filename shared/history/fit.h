@@ -57,7 +57,4 @@ bool fit_decide(struct fit *fit, const struct submission *submission,
 struct prose fit_line(const struct fit *fit, enum fit_mode mode, const char *work,
                       const struct policy *policy);
 
-/* "mem", "mem-per-cpu" or "mem-per-gpu". */
-const char *fit_memory_option(enum mem_form form);
-
 #endif

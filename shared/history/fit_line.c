@@ -29,7 +29,7 @@ static struct subject memory_subject(const struct fit *fit, const struct policy 
     const struct fit_verdict *verdict = &fit->memory;
     struct subject subject = {
         .verdict = verdict,
-        .option = fit_memory_option(fit->mem_form),
+        .option = mem_form_option(fit->mem_form),
         .verb = "used",
         .killed = "ran out of memory",
         .flag = "--fit",

@@ -44,20 +44,15 @@ static int compare_runs(const struct history_entry *a, const struct history_entr
     return order ? order : compare_numbers(b->sample.job_id.value, a->sample.job_id.value);
 }
 
-static bool was_killed(const struct sample *sample)
-{
-    return sample->out_of_memory || sample->thrashed || sample->timed_out;
-}
-
 /* Two nodes that each saw a part of a run may know equally much, and only one of them its kill. */
 static int by_run_then_best(const void *left, const void *right)
 {
     const struct history_entry *a = left, *b = right;
     int order = compare_runs(a, b);
     if (!order)
-        order = compare_numbers(was_killed(&b->sample), was_killed(&a->sample));
-    if (!order)
         order = compare_numbers(b->knowledge.value, a->knowledge.value);
+    if (!order)
+        order = compare_numbers(sample_was_killed(&b->sample), sample_was_killed(&a->sample));
     if (!order)
         order = compare_numbers(b->sample.resident.node_bytes.value,
                                 a->sample.resident.node_bytes.value);
@@ -108,22 +103,17 @@ static void mark_record_holders(bool keep[], const struct work_history *history)
     }
 }
 
-/* `successes` has room for one more than there are recent runs. */
-static void mark_open_kills(bool keep[], const struct work_history *history,
-                            struct sample successes[])
+/* A kill that is kept for its figures must stay settled when the runs that settled it are gone. */
+static void mark_kills(bool keep[], struct work_history *history, const struct sample samples[])
 {
-    size_t count = 0, kills = 0;
-    for (size_t i = 0; i < HISTORY_RECENT_RUNS; i++)
-        if (history->entries[i].sample.succeeded)
-            successes[count++] = history->entries[i].sample;
-    for (size_t i = HISTORY_RECENT_RUNS; i < history->count && kills < MAX_OLD_KILLS; i++) {
-        if (!was_killed(&history->entries[i].sample))
+    size_t open_kills = 0;
+    for (size_t i = HISTORY_RECENT_RUNS; i < history->count; i++) {
+        if (!sample_was_killed(&samples[i]) || (!keep[i] && open_kills >= MAX_OLD_KILLS))
             continue;
-        successes[count] = history->entries[i].sample;
-        struct evidence evidence = evidence_of(successes, count + 1);
-        bool open = evidence.memory.kill == KILL_OPEN || evidence.time.kill == KILL_OPEN;
+        bool open = evidence_has_open_kill(&samples[i], samples, history->count);
+        history->entries[i].sample.settled = !open;
         keep[i] |= open;
-        kills += open;
+        open_kills += open;
     }
 }
 
@@ -131,11 +121,11 @@ static bool drop_old(struct work_history *history)
 {
     struct history_entry *entries = history->entries;
     bool *keep = calloc(history->count, sizeof *keep);
-    struct sample *successes = calloc(HISTORY_RECENT_RUNS + 1, sizeof *successes);
-    bool allocated = keep && successes;
+    struct sample *samples = history_samples(history);
+    bool allocated = keep && samples;
     if (allocated) {
         mark_record_holders(keep, history);
-        mark_open_kills(keep, history, successes);
+        mark_kills(keep, history, samples);
         size_t kept = HISTORY_RECENT_RUNS;
         for (size_t i = kept; i < history->count; i++)
             if (keep[i])
@@ -143,7 +133,7 @@ static bool drop_old(struct work_history *history)
         history->count = kept;
     }
     free(keep);
-    free(successes);
+    free(samples);
     return allocated;
 }
 

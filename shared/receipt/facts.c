@@ -90,7 +90,7 @@ static void describe_fit(struct prose *fit, const struct run *run,
     (void)style;
     const struct request *request = &run->request;
     if (request->typed_mem_bytes.known && request->mem_bytes.known)
-        prose_add(fit, "--%s from %s to %s", fit_memory_option(request->mem_form),
+        prose_add(fit, "--%s from %s to %s", mem_form_option(request->mem_form),
                   units_slurm_size(request->typed_mem_bytes.value / MIB).text,
                   units_slurm_size(request->mem_bytes.value / MIB).text);
     if (request->typed_time_s.known && run->time_limit_s.known)

@@ -99,3 +99,10 @@ maybe_int run_node_limit(const struct run *run, const struct node_usage *node)
     bool same_on_each = int_or(run->nodes, 0) == 1 || run->request.mem_form == MEM_PER_NODE;
     return same_on_each ? run_mean_node_limit(run) : UNKNOWN_INT;
 }
+
+const char *mem_form_option(enum mem_form form)
+{
+    if (form == MEM_PER_CPU)
+        return "mem-per-cpu";
+    return form == MEM_PER_GPU ? "mem-per-gpu" : "mem";
+}

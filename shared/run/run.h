@@ -23,6 +23,9 @@ enum mem_form {
     MEM_WHOLE_NODE, /* --mem=0 */
 };
 
+/* The name of sbatch's option for it, without the dashes. */
+const char *mem_form_option(enum mem_form form);
+
 /* How the job asked for GPUs. */
 enum gpu_form {
     GPUS_UNSTATED,

@@ -382,6 +382,65 @@ TEST(a_site_capture_at_its_limit_is_not_said_to_need_more)
     assert_string_equal(changes_for(&run, 1), "--time=05:00:00");
 }
 
+/* The advice for `job`, after ten runs like `earlier`. */
+static struct advice advice_after(struct snapshot earlier, struct snapshot job)
+{
+    struct sample samples[10];
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        samples[i] = sample_of(run_of(earlier));
+        samples[i].job_id = samples[i].start_at = known_int((int64_t)i);
+    }
+    const struct run *model = run_of(job);
+    struct advice advice;
+    advice_from(&advice, &(struct advice_input){.model = model,
+                                                .runs = &model,
+                                                .run_count = 1,
+                                                .earlier = {samples, COUNT_OF(samples)}});
+    return advice;
+}
+
+static bool changes_after(struct snapshot earlier, struct snapshot job, enum resource resource)
+{
+    struct advice advice = advice_after(earlier, job);
+    return suggestion_is_change(&advice.of[resource]);
+}
+
+TEST(a_failed_run_keeps_its_time_if_the_successes_had_more_cpus)
+{
+    struct snapshot earlier = healthy(), failed = ended_as("FAILED", "1:0");
+    set_key(&failed, "TimeLimit", "2-00:00:00");
+    assert_true(changes_after(earlier, failed, RESOURCE_TIME));
+    set_key(&failed, "NumCPUs", "1");
+    set_key(&failed, "CPUs/Task", "1");
+    set_key(&failed, "AllocTRES", "cpu=1,mem=2G,node=1");
+    assert_false(changes_after(earlier, failed, RESOURCE_TIME));
+}
+
+TEST(a_failed_run_keeps_memory_that_no_success_asked_for)
+{
+    struct snapshot earlier = healthy(), failed = ended_as("FAILED", "1:0");
+    earlier.usage.mem_peak_bytes = failed.usage.mem_peak_bytes = known_int(GIB);
+    assert_true(changes_after(earlier, failed, RESOURCE_MEMORY));
+    set_key(&failed, "MinMemoryCPU", "8G");
+    set_key(&failed, "AllocTRES", "cpu=8,mem=64G,node=1");
+    failed.usage.mem_alloc_bytes = known_int(64 * GIB);
+    assert_false(changes_after(earlier, failed, RESOURCE_MEMORY));
+}
+
+TEST(a_run_that_met_its_time_limit_keeps_its_node)
+{
+    struct snapshot job = with_cpus_busy("1000,1000", 1);
+    job.usage.mem_peak_bytes = known_int(GIB);
+    set_key(&job, "OverSubscribe", "NO");
+    assert_true(changes_after(job, job, RESOURCE_NODE));
+    struct snapshot killed = with_cpus_busy("1000,1000", 1);
+    killed.usage.mem_peak_bytes = known_int(GIB);
+    set_key(&killed, "OverSubscribe", "NO");
+    set_key(&killed, "JobState", "TIMEOUT");
+    assert_false(changes_after(job, killed, RESOURCE_NODE));
+    assert_false(changes_after(job, killed, RESOURCE_MEMORY));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -412,6 +471,9 @@ int main(void)
         CASE(tasks_that_share_cpus_get_memory_for_all_of_them),
         CASE(what_the_lines_depend_on_is_said_only_where_it_applies),
         CASE(a_site_capture_at_its_limit_is_not_said_to_need_more),
+        CASE(a_failed_run_keeps_its_time_if_the_successes_had_more_cpus),
+        CASE(a_failed_run_keeps_memory_that_no_success_asked_for),
+        CASE(a_run_that_met_its_time_limit_keeps_its_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -208,6 +208,47 @@ TEST(any_fit_is_below_the_request_and_above_every_run)
     assert_true(lowered > 500);
 }
 
+TEST(more_gpus_than_before_each_get_what_one_needed)
+{
+    start_with(12, 10);
+    for (size_t i = 0; i < history.count; i++) {
+        entries[i].mem_form = known_int(MEM_PER_GPU);
+        entries[i].sample.used_gpus = known_int(1);
+    }
+    struct submission submission = asking(64);
+    submission.memory.form = MEM_PER_GPU;
+    submission.memory.shape.gpus_per_node = 4;
+    assert_in_range(fit_of(submission).memory.value, 11 * GIB, 14 * GIB);
+    entries[0].sample.used_gpus = known_int(4);
+    assert_in_range(fit_of(submission).memory.value, 2 * GIB, 4 * GIB);
+}
+
+TEST(a_larger_input_needs_a_larger_heap_and_larger_steps_too)
+{
+    start_with(12, 4);
+    entries[0].sample.jvm_bytes = known_int(4 * GIB);
+    assert_in_range(fit_of(asking(128)).memory.value, 32 * GIB, 42 * GIB);
+    start_with(12, 1);
+    maybe_int step = known_int(16 * GIB);
+    entries[0].sample.steps = (struct footprint){step, step, step};
+    assert_int_equal(fit_of(asking(128)).memory.value, 32 * GIB);
+}
+
+TEST(a_request_with_another_option_is_compared_by_what_it_gives_a_node)
+{
+    start_with(12, 9);
+    struct submission submission = asking(32);
+    submission.memory.form = MEM_PER_CPU;
+    submission.memory.shape = shape_of(2, 1, 2, 1);
+    int64_t usual = fit_of(submission).memory.value;
+    submission.memory.bytes *= 4;
+    assert_in_range(fit_of(submission).memory.value, 7 * usual / 2, 9 * usual / 2);
+    failing(fitted_to(40, ran(1)));
+    ran(9);
+    submission.memory.bytes = 48 * GIB;
+    assert_int_equal(fit_of(submission).memory.value, 40 * GIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +263,9 @@ int main(void)
         CASE(time_allows_for_fewer_cpus_and_for_the_least_that_the_user_accepts),
         CASE(memory_that_brought_cpus_which_the_work_used_is_kept),
         CASE(any_fit_is_below_the_request_and_above_every_run),
+        CASE(more_gpus_than_before_each_get_what_one_needed),
+        CASE(a_larger_input_needs_a_larger_heap_and_larger_steps_too),
+        CASE(a_request_with_another_option_is_compared_by_what_it_gives_a_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

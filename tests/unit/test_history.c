@@ -372,6 +372,30 @@ TEST(a_large_store_is_only_partly_covered_until_it_has_been_read_whole)
 
 #define IN_STORE(name) cmocka_unit_test_setup_teardown(name, make_store, remove_store)
 
+TEST(an_old_kill_stays_settled_when_the_run_that_settled_it_is_dropped)
+{
+    struct work_history history = {0};
+    for (int64_t id = 1; id <= 700; id++) {
+        struct history_entry entry = id == 5 ? killed_task(id, 50) : success(id, 99);
+        if (id == 9)
+            entry.sample.array_task_id = known_int(7);
+        assert_true(history_add_entry(&history, &entry) && history_trim(&history));
+    }
+    assert_int_equal(summarise(&history).evidence.memory.kill, KILL_SETTLED);
+}
+
+TEST(of_two_entries_for_a_run_the_one_that_knows_more_counts)
+{
+    for (int64_t more = 0; more < 2; more++) {
+        struct history_entry part = killed_task(1, 50), other = success(1, 99);
+        other.knowledge.value += more;
+        struct work_history history = {0};
+        assert_true(history_add_entry(&history, &other) && history_add_entry(&history, &part));
+        assert_true(history_trim(&history));
+        assert_int_equal(summarise(&history).evidence.memory.kill, more ? KILL_NONE : KILL_OPEN);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -389,6 +413,8 @@ int main(void)
         IN_STORE(a_run_on_three_nodes_is_whole_whichever_publishes_last),
         IN_STORE(captures_without_a_cache_give_the_same_history_as_the_cache_made_from_them),
         IN_STORE(a_large_store_is_only_partly_covered_until_it_has_been_read_whole),
+        CASE(an_old_kill_stays_settled_when_the_run_that_settled_it_is_dropped),
+        CASE(of_two_entries_for_a_run_the_one_that_knows_more_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -253,13 +253,13 @@ TEST(only_a_person_gets_the_hint_and_the_job_stays_as_typed)
     assert_string_equal(SBATCH(.terminal = true, .setting = "hint=off"), AS_TYPED);
 }
 
-TEST(memory_for_each_gpu_is_divided_among_a_nodes_gpus)
+TEST(memory_for_each_gpu_counts_a_nodes_gpus)
 {
     const char *one = SBATCH(.fit = "", .options = {"mem=", "mem-per-gpu=16G", "gres=gpu:1"});
     const char *four =
         SBATCH(.fit = "", .options = {"mem=", "mem-per-gpu=16G", "gpus-per-node=a100:4"});
     assert_true(is_lowered(one));
-    assert_in_range(strtol(four + strlen("mem="), NULL, 10), 256, 512);
+    assert_in_range(strtol(four + strlen("mem="), NULL, 10), 4 * 1024, 8 * 1024);
 }
 
 TEST(a_job_that_cannot_be_told_or_sized_goes_as_typed_with_the_reason)
@@ -346,7 +346,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(the_option_or_the_variable_lowers_and_the_option_wins),
         CASE(only_a_person_gets_the_hint_and_the_job_stays_as_typed),
-        CASE(memory_for_each_gpu_is_divided_among_a_nodes_gpus),
+        CASE(memory_for_each_gpu_counts_a_nodes_gpus),
         CASE(a_job_that_cannot_be_told_or_sized_goes_as_typed_with_the_reason),
         CASE(a_missing_symbol_leaves_the_job_as_typed),
         CASE(only_a_whole_answer_in_time_counts),
