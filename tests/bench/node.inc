@@ -28,6 +28,7 @@ bench_burst() {
     local call_ms
     cluster_start
     mount_slow_store 0
+    burst_ms 0 >/dev/null # The first burst also makes the user's folders and asks for the limits.
     for _ in 1 2 3; do
         for call_ms in 0 50; do burst_ms $call_ms >>"$dir/burst.$call_ms"; done
     done
