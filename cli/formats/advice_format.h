@@ -34,8 +34,9 @@ extern const struct advice_format advice_for_snakemake;
  * which would give too little without them. */
 static inline bool advice_prints_line(const struct advice *advice, enum resource resource)
 {
+    bool is_always_printed = resource < RESOURCE_CPUS;
     return *advice->of[resource].next.text &&
-           (advice_needs_line(advice, resource) || resource < RESOURCE_CPUS ||
+           (is_always_printed || advice_needs_line(advice, resource) ||
             advice->of[resource].origin == ORIGIN_CAP);
 }
 

@@ -40,9 +40,11 @@ static bool fed_its_gpus(const struct sample *sample)
     {                                             \
         offsetof(struct sample, member), among, 1 \
     }
-#define FOOTPRINT(member, among) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */ \
-    HIGHEST(member.node_bytes, among), HIGHEST(member.task_bytes, among),         \
+/* NOLINTBEGIN(bugprone-macro-parentheses): offsetof takes no parentheses around a member. */
+#define FOOTPRINT(member, among)                                          \
+    HIGHEST(member.node_bytes, among), HIGHEST(member.task_bytes, among), \
         HIGHEST(member.total_bytes, among)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct extreme {
     size_t offset;
