@@ -50,10 +50,10 @@ static bool uses_briefs(const struct scan *scan, const struct pack *pack, size_t
 static void add_job(struct pack_reading *reading, const struct pack *pack, size_t first, size_t end)
 {
     bool in_brief = uses_briefs(reading->origin->scan, pack, first, end);
-    size_t most = in_brief ? BRIEF_JOBS_PER_TASK : WHOLE_JOBS_PER_TASK;
+    size_t max_jobs = in_brief ? BRIEF_JOBS_PER_TASK : WHOLE_JOBS_PER_TASK;
     struct task *last = reading->count ? &reading->tasks[reading->count - 1] : NULL;
     if (last && last->pack == pack && last->end == first && last->in_brief == in_brief &&
-        last->jobs < most) {
+        last->jobs < max_jobs) {
         last->end = end;
         last->jobs++;
         return;
@@ -172,7 +172,7 @@ void pack_scan_file(struct scan *scan, const char *path, size_t order)
     int folder = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder >= 0 && pack_open(&pack, folder, path, UNKNOWN_INT, brief_layout())) {
         if (pack.is_damaged)
-            scan_report(scan, path, PACK_IS_DAMAGED);
+            scan_report_damage(scan, path, PACK_IS_DAMAGED);
         pack_scan(&origin, &(struct packs){&pack, 1}, &(struct numbers){0});
         pack_close(&pack);
     } else {

@@ -15,9 +15,13 @@ bool pack_entry_is_selected(const struct pack_entry *entry, const struct selecti
 void pack_report_job(struct scan *scan, const struct pack *pack, const struct pack_entry *entry)
 {
     struct error cause;
+    bool is_damaged = errno == EBADMSG;
     error_set(&cause, "cannot read job %u: %s", entry->job_id,
-              errno == EBADMSG ? "the pack is damaged" : strerror(errno));
-    scan_report(scan, pack->path, cause.text);
+              is_damaged ? "the pack is damaged" : strerror(errno));
+    if (is_damaged)
+        scan_report_damage(scan, pack->path, cause.text);
+    else
+        scan_report(scan, pack->path, cause.text);
 }
 
 void pack_parse_job(struct scan *scan, struct reader *reader, const struct pack *pack,

@@ -82,7 +82,7 @@ static void report_faults(const struct opening *opening)
         if (errno)
             scan_report_errno(opening->origin->scan, opening->paths[i], PACK_MAX_BYTES);
         else if (opening->packs[i].is_damaged)
-            scan_report(opening->origin->scan, opening->paths[i], PACK_IS_DAMAGED);
+            scan_report_damage(opening->origin->scan, opening->paths[i], PACK_IS_DAMAGED);
     }
 }
 

@@ -39,10 +39,16 @@ static const struct warnings *warnings_of(const struct scan *scan)
     return scan->quiet ? NULL : &warnings_on_stderr;
 }
 
-void scan_report(struct scan *scan, const char *name, const char *cause)
+void scan_report_damage(struct scan *scan, const char *name, const char *cause)
 {
     scan->failed = true;
     warning_add(warnings_of(scan), "%s: %s", name, cause);
+}
+
+void scan_report(struct scan *scan, const char *name, const char *cause)
+{
+    scan->missed_a_file = true;
+    scan_report_damage(scan, name, cause);
 }
 
 void scan_report_errno(struct scan *scan, const char *name, size_t limit)

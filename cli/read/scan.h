@@ -25,6 +25,7 @@ struct scan {
     bool quiet;            /* a failure gets no message */
 
     atomic_bool failed;
+    atomic_bool missed_a_file; /* one could not be read; one that is damaged does not count */
     size_t visited;
     atomic_size_t users_read; /* folders of the store */
     atomic_size_t users_closed;
@@ -44,7 +45,9 @@ void reader_clear(struct reader *reader);
 void reader_free(struct reader *reader);
 void readers_free(struct reader readers[PARALLEL_THREADS]);
 
-/* Fails the scan, with "NAME: CAUSE". */
+/* Fails the scan, with "NAME: CAUSE", for a file that no other try would read better. */
+void scan_report_damage(struct scan *scan, const char *name, const char *cause);
+/* The same, for a file or folder that could not be read. */
 void scan_report(struct scan *scan, const char *name, const char *cause);
 /* The same, with the cause from errno. */
 void scan_report_errno(struct scan *scan, const char *name, size_t limit);

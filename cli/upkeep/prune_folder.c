@@ -14,13 +14,12 @@
 #include "cli/upkeep/tidy.h"
 #include "shared/history/files.h"
 
-#define DAMAGED_TOTALS STORE_TOTALS ".damaged"
-
 struct pruner {
     struct upkeep *upkeep;
     bool reindex_all;
     struct totals totals;
     size_t runs_counted;
+    bool met_damage; /* in a capture that was to be counted */
 };
 
 static void remove_capture(struct place *place, const char *name)
@@ -162,16 +161,12 @@ static void remove_captures(struct pruner *pruner)
         upkeep_fail(upkeep, "prune the histories", HISTORY_ROOT);
 }
 
-static void read_totals(struct pruner *pruner)
+static bool read_totals(struct pruner *pruner)
 {
     struct upkeep *upkeep = pruner->upkeep;
     struct error error;
-    if (totals_read(&pruner->totals, upkeep->user.fd, geteuid(), &error))
-        return;
-    upkeep->scan.failed = !print_error(
-        "%s/" STORE_TOTALS ": %s; it is set aside as " DAMAGED_TOTALS, upkeep->path, error.text);
-    renameat(upkeep->user.fd, STORE_TOTALS, upkeep->user.fd, DAMAGED_TOTALS);
-    pruner->runs_counted = pruner->totals.count;
+    return totals_read(&pruner->totals, upkeep->user.fd, geteuid(), &error) ||
+           print_error("%s/" STORE_TOTALS ": %s", upkeep->path, error.text);
 }
 
 static void count_run(void *context, const struct run *run, size_t order)
@@ -185,17 +180,18 @@ static void count_run(void *context, const struct run *run, size_t order)
     }
 }
 
-/* False if some capture could not be read. */
+/* False if some file could not be read, which has been named on stderr. */
 static bool count_old_runs(struct pruner *pruner)
 {
-    struct scan scan = {.visit = count_run, .context = pruner, .brief = true, .quiet = true};
+    struct scan scan = {.visit = count_run, .context = pruner, .brief = true};
     struct selection old = {.until = known_int(pruner->upkeep->cutoff)};
     struct origin origin = pruner->upkeep->origin;
     origin.scan = &scan;
     origin.delivery.selection = &old;
     origin.delivery.totalled_until = pruner->totals.pruning_until;
     origin_scan(&origin);
-    return !scan.failed;
+    pruner->met_damage = scan.failed;
+    return !scan.missed_a_file;
 }
 
 static bool save_totals(struct pruner *pruner, maybe_int pruning_until)
@@ -214,31 +210,34 @@ static bool save_totals(struct pruner *pruner, maybe_int pruning_until)
 
 /* The totals are saved before anything goes, with a mark that keeps a run from being counted twice
  * if this is killed. On a full disk that fails, and pruning is the cure: they are then saved only
- * afterwards. */
-static void count_and_remove(struct pruner *pruner)
+ * afterwards. The mark of a killed prune that reached further stays until a prune passes it. */
+static void save_and_remove(struct pruner *pruner)
 {
     struct upkeep *upkeep = pruner->upkeep;
-    read_totals(pruner);
-    upkeep->cutoff = max(upkeep->cutoff, int_or(pruner->totals.pruning_until, INT64_MIN));
-    bool counted_all = count_old_runs(pruner);
+    int64_t counted_until = max(upkeep->cutoff, int_or(pruner->totals.pruning_until, INT64_MIN));
     bool changes = pruner->runs_counted || pruner->totals.pruning_until.known;
     if (changes)
-        save_totals(pruner, known_int(upkeep->cutoff));
+        save_totals(pruner, known_int(counted_until));
     remove_captures(pruner);
-    if (changes &&
-        !save_totals(pruner, upkeep->scan.failed ? known_int(upkeep->cutoff) : UNKNOWN_INT))
+    bool some_remain = upkeep->scan.failed || counted_until > upkeep->cutoff;
+    if (changes && !save_totals(pruner, some_remain ? known_int(counted_until) : UNKNOWN_INT))
         upkeep_fail(upkeep, "save the totals of the pruned runs", STORE_TOTALS);
-    if (!counted_all && upkeep->captures)
-        print_error("%s: some old captures could not be read, and are not in its totals",
-                    upkeep->path);
+    if (pruner->met_damage && upkeep->captures)
+        print_error("%s: some old captures were damaged, and are not in its totals", upkeep->path);
 }
 
 void prune_folder(struct upkeep *upkeep)
 {
     struct pruner pruner = {.upkeep = upkeep};
-    if (upkeep->dry_run)
+    if (upkeep->dry_run) {
         remove_captures(&pruner);
-    else
-        count_and_remove(&pruner);
+    } else if (read_totals(&pruner) && count_old_runs(&pruner)) {
+        save_and_remove(&pruner);
+    } else {
+        print_error("%s is not pruned, since runs would be lost from its totals; mend or move away "
+                    "what is named above",
+                    upkeep->path);
+        upkeep->scan.failed = true;
+    }
     totals_free(&pruner.totals);
 }

@@ -106,15 +106,19 @@ static bool add_file(struct walk *walk, const struct tar_file *file, size_t offs
     return true;
 }
 
-/* False when memory runs out. */
-static bool walk_archive(struct pack *pack)
+/* Returns 0, or errno's value for a failure that is no damage to the pack. */
+static int walk_archive(struct pack *pack)
 {
     struct walk walk = {0};
     struct tar_file file;
     char block[TAR_BLOCK];
+    int failure = 0;
     pack->is_damaged = true;
-    for (size_t offset = 0; file_read_at(pack->fd, block, offset, sizeof block);
-         offset += tar_extent(&file)) {
+    for (size_t offset = 0;; offset += tar_extent(&file)) {
+        if (!file_read_at(pack->fd, block, offset, sizeof block)) {
+            failure = errno == ENODATA ? 0 : errno;
+            break;
+        }
         /* Zeros in the middle are a hole, such as a crash can leave. */
         pack->is_damaged = !tar_is_end(block) || pack->size - offset > 2 * TAR_BLOCK;
         if (!tar_header_parse(&file, block) || offset + tar_extent(&file) > pack->size ||
@@ -125,7 +129,7 @@ static bool walk_archive(struct pack *pack)
     free(pack->entries);
     pack->entries = (void *)walk.table.bytes;
     pack->count = walk.table.length / sizeof *pack->entries;
-    return !walk.out_of_memory;
+    return walk.out_of_memory ? ENOMEM : failure;
 }
 
 bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner,
@@ -143,10 +147,13 @@ bool pack_open(struct pack *pack, int folder, const char *path, maybe_int owner,
     pack->path = strdup(path);
     pack->size = (size_t)status.st_size;
     store_pack_name_parse(&pack->span, basename(path));
-    if (pack->path && (read_index(pack, folder, owner, brief_layout) || walk_archive(pack)))
+    int failure = pack->path ? 0 : ENOMEM;
+    if (!failure && !read_index(pack, folder, owner, brief_layout))
+        failure = walk_archive(pack);
+    if (!failure)
         return true;
     pack_close(pack);
-    errno = ENOMEM;
+    errno = failure;
     return false;
 }
 

@@ -272,6 +272,21 @@ test_a_prune_that_is_killed_at_any_point_counts_each_run_once() {
     STRIDE=2 at_each_point KILL_AT counts_each_run_once sreceipt prune --older-than 10d
 }
 
+keeps_the_younger() {
+    local younger
+    younger=$(ids --since 40d)
+    sreceipt prune --older-than 40d
+    expect_equal "$(ids --since 40d)" "$younger"
+    counts_each_run_once
+}
+
+test_a_prune_that_was_killed_does_not_widen_the_next() {
+    new_store runs 4 60
+    local before
+    before=$(totals)
+    STRIDE=2 at_each_point KILL_AT keeps_the_younger sreceipt prune --older-than 10d
+}
+
 test_prune_makes_room_even_if_it_cannot_save_the_totals() {
     new_store runs 4 60
     sreceipt pack --older-than 40d
@@ -306,14 +321,45 @@ test_totals_keep_cost_and_energy_and_so_do_the_frozen_ones() {
     expect_equal "$(sums_by_partition)" "$before"
 }
 
-test_totals_that_are_damaged_are_named_and_set_aside() {
+expect_left_alone() {
+    run bound_by_modes sreceipt prune --older-than 10d
+    expect_match "$status $stdout $stderr" "^1 Removed 0 .*$1.*is not pruned"
+}
+
+test_a_folder_with_damaged_totals_is_not_pruned() {
     new_store runs 4 60
     sreceipt prune --older-than 40d
     sed -i 's/Runs=/Runs=-/' "$mine/totals"
+    local damaged
+    damaged=$(<"$mine/totals")
     run totals
     expect_match "$status $stderr" '^1 .*v1/totals: line 2 makes no sense$'
+    expect_left_alone 'v1/totals: line 2 makes no sense'
+    expect_equal "$(<"$mine/totals")" "$damaged"
+}
+
+test_what_prune_cannot_read_for_the_moment_is_counted_later() {
+    new_store runs 8 60
+    sreceipt prune --older-than 50d
+    sreceipt pack --older-than 30d
+    local before file
+    before=$(totals)
+    for file in "$mine/totals" "$(packs | head -n 1)" "$(find "$mine/jobs" -name '*.txt' | sort | head -n 1)"; do
+        chmod 0 "$file"
+        expect_left_alone "${file##*/}: Permission denied"
+        chmod 640 "$file"
+    done
+    sreceipt prune --older-than 10d
+    expect_equal "$(totals) $(ids --since 100d)" "$before 1006 1007"
+}
+
+test_a_damaged_capture_is_named_and_pruned() {
+    new_store runs 4 60
+    local oldest
+    oldest=$(find "$mine/jobs" -name '*.txt' | sort | head -n 1)
+    echo nonsense >"$oldest"
     run sreceipt prune --older-than 10d
-    expect_match "$status $stdout $stderr" '^1 Removed 2 .*set aside as v1/totals.damaged$'
+    expect_match "$status $stdout $stderr" "^0 Removed 3 .*${oldest##*/}.*are not in its totals$"
 }
 
 AT_ONCE=4 start_tests
