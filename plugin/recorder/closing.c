@@ -89,10 +89,11 @@ static void spool_capture(struct closing *closing)
         log_error(TOPIC_SPOOL,
                   "cannot write in the spool %s (%s); the capture goes straight to the store",
                   node->settings.spool, strerror(errno));
-    /* One that could not be replaced must not be published after its successor. */
+    /* One that could not be replaced stays claimed, and goes when its successor is in the store. */
     if (closing->spooled.fd < 0)
-        outbox_remove(&earlier, node->spool);
-    outbox_release(&earlier);
+        closing->spooled = earlier;
+    else
+        outbox_release(&earlier);
     closing->deliveries.request.captures = closing->capture;
     closing->deliveries.is_spooled = closing->spooled.fd >= 0;
 }

@@ -143,11 +143,12 @@ static void publish(struct recorder *recorder, enum snapshot_kind kind, enum end
     free(text);
 }
 
-/* A slow store that is busy with the user's other jobs hears of this one at its first checkpoint.
- */
+/* A slow store that is busy with the user's other jobs hears of this one at its first checkpoint,
+ * if there is to be one. */
 static void publish_start(struct recorder *recorder)
 {
-    if (store_is_known_slow(recorder->node.spool, recorder->job.facts.uid))
+    if (recorder->publish_at != NEVER &&
+        store_is_known_slow(recorder->node.spool, recorder->job.facts.uid))
         return;
     if (recorder->query.pid)
         log_error(TOPIC_CONTROLLER,

@@ -57,7 +57,8 @@ static void watch_calls(struct store_pace *pace, struct child *child, int64_t de
     mark_slow(pace);
 }
 
-/* One who was told that the store is slow keeps the mark alive only if its own work takes long. */
+/* One who was told that the store is slow keeps the mark alive only if its own work takes long,
+ * with its wait for a slot. Counting calls in each of hundreds of recorders would cost too much. */
 static void confirm(struct store_pace *pace, struct child *child, int64_t deadline)
 {
     if (!child_wait(child, min(deadline, now_ms() + SLOW_WORK_MS)))

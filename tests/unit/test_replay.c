@@ -390,6 +390,56 @@ TEST(a_capture_that_nothing_takes_is_logged_and_counted)
     assert_int_equal(lost.st_size, 1);
 }
 
+TEST(a_late_ending_that_nothing_takes_leaves_the_earlier_capture)
+{
+    play(EVENT_PROLOG, EVENT_BATCH_LOG);
+    replay_pass(&recorder, MS_PER_SEC);
+    play(EVENT_TASK_EXIT, EVENT_STEP_END);
+    assert_int_equal(rename(site_path("store"), site_path("away")), 0);
+    lead_up_to(EVENT_JOB_END);
+    site_write("answer",
+               TEXT("until [ -e go ]; do sleep 0.05; done\n%s", read_text(site_path("answer"))));
+    struct event event = replay_event(EVENT_JOB_END);
+    event.deadline = known_int(now_ms() + 400);
+    replay_send_unsaved(&recorder, "n1", event);
+    struct closing closing;
+    closing_begin(&closing, &recorder, &event);
+
+    const char *name = closing.spooled.name;
+    const char *draft = TEXT("%.*s" OUTBOX_DRAFT_SUFFIX, (int)strcspn(name, "."), name);
+    assert_int_equal(mkdirat(recorder.node.spool, draft, 0700), 0);
+    site_write("go", "");
+    assert_false(closing_linger(&closing));
+    assert_contains(log_take(), "cannot write in the spool");
+
+    assert_int_equal(unlinkat(recorder.node.spool, draft, AT_REMOVEDIR), 0);
+    assert_int_equal(rename(site_path("away"), site_path("store")), 0);
+    replay_backlog("n1");
+    assert_int_equal(site_only_run()->phase, PHASE_ENDED);
+    assert_known(site_only_run()->cpu_us, 9 * USEC_PER_SEC);
+}
+
+/* The runs that the store has once a job has started, while it is known to be slow. */
+static size_t starts_in_a_slow_store(int64_t checkpoint_s)
+{
+    play(EVENT_PROLOG, EVENT_BATCH_LOG);
+    recorder.node.settings.checkpoint_s = checkpoint_s;
+    int mark = lock_slot_shared(recorder.node.spool, SLOT_USERS_SLOW_STORE, getuid());
+    replay_pass(&recorder, MS_PER_SEC);
+    close(mark);
+    return site_runs()->count;
+}
+
+TEST(a_slow_store_is_spared_the_start)
+{
+    assert_int_equal(starts_in_a_slow_store(600), 0);
+}
+
+TEST(a_slow_store_gets_the_start_if_no_checkpoint_follows)
+{
+    assert_int_equal(starts_in_a_slow_store(0), 1);
+}
+
 TEST(the_spool_is_kept_under_its_cap)
 {
     assert_int_equal(rmdir(site_path("store")), 0);
@@ -506,6 +556,9 @@ int main(void)
         REPLAY_CASE(a_capture_that_waits_is_published_with_no_further_job),
         REPLAY_CASE(torn_captures_are_set_aside_and_hold_up_no_others),
         REPLAY_CASE(a_capture_that_nothing_takes_is_logged_and_counted),
+        REPLAY_CASE(a_late_ending_that_nothing_takes_leaves_the_earlier_capture),
+        REPLAY_CASE(a_slow_store_is_spared_the_start),
+        REPLAY_CASE(a_slow_store_gets_the_start_if_no_checkpoint_follows),
         REPLAY_CASE(the_spool_is_kept_under_its_cap),
         REPLAY_CASE(a_node_whose_clock_is_behind_is_in_the_logs_receipt),
         REPLAY_CASE(a_node_that_an_allocation_gives_up_does_not_end_it),
