@@ -43,11 +43,6 @@ bool bucket_has_name(const char *name)
            store_name_parse(&parsed, name);
 }
 
-static bool has_gone(int error)
-{
-    return error == ENOENT || error == ESTALE;
-}
-
 void bucket_open(struct bucket *bucket, struct arena *arena, const struct origin *origin,
                  int64_t number)
 {
@@ -56,7 +51,7 @@ void bucket_open(struct bucket *bucket, struct arena *arena, const struct origin
                               .path = must(arena_printf(arena, "%s/%s", origin->path, path.text))};
     bucket->fd = folder_open_below(origin->fd, path.text);
     if ((bucket->fd < 0 || !folder_list(&bucket->listing, arena, bucket->fd, "")) &&
-        !has_gone(errno))
+        !origin_says_gone(origin, errno))
         origin_report_folder(origin, path.text);
 }
 
@@ -87,7 +82,7 @@ static bool read_one(const struct origin *origin, struct reader *reader,
             ? file_read_owned(text, folder->fd, name, (uid_t)owner.value, STORE_FILE_MAX_BYTES)
             : read_copy(text, folder->fd, name))
         scan_parse(origin->scan, reader, text->bytes, text->length, path);
-    else if (has_gone(errno))
+    else if (origin_says_gone(origin, errno))
         return false;
     else
         scan_report_errno(origin->scan, path, STORE_FILE_MAX_BYTES);
@@ -133,7 +128,7 @@ static void read_parts(struct part_reading *parts, struct reader *reader,
     if (folder->fd >= 0 && folder_list(&folder->listing, &reader->arena, folder->fd, ""))
         parallel_for((folder->listing.count + PARTS_PER_TURN - 1) / PARTS_PER_TURN, read_some_parts,
                      parts);
-    else if (has_gone(errno))
+    else if (origin_says_gone(parts->origin, errno))
         parts->vanished = true;
     else
         scan_report_errno(parts->origin->scan, folder->path, 0);

@@ -6,6 +6,12 @@
 
 #include "cli/read/store.h"
 
+/* pack and prune remove files and folders, also one that is open here. */
+bool origin_says_gone(const struct origin *origin, int error)
+{
+    return error == ENOENT || (error == ESTALE && !origin->scan->has_the_lock);
+}
+
 bool origin_list(const struct origin *origin, struct listing *listing, struct arena *arena,
                  const char *path)
 {
@@ -16,8 +22,7 @@ bool origin_list(const struct origin *origin, struct listing *listing, struct ar
     if (folder >= 0)
         close(folder);
     errno = cause;
-    /* pack and prune remove folders, also one that is open here. */
-    return listed || cause == ENOENT || cause == ESTALE;
+    return listed || origin_says_gone(origin, cause);
 }
 
 void origin_report_folder(const struct origin *origin, const char *path)

@@ -12,6 +12,9 @@ struct origin {
     bool is_only_one;         /* the scan has no other origin at this time */
 };
 
+/* Whether this value of errno means that a file or folder below it is not there. */
+bool origin_says_gone(const struct origin *origin, int error);
+
 /* Lists a folder below it. One that does not exist is empty. False, with errno set, on a failure.
  */
 bool origin_list(const struct origin *origin, struct listing *listing, struct arena *arena,

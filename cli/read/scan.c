@@ -54,13 +54,17 @@ void scan_report(struct scan *scan, const char *name, const char *cause)
 void scan_report_errno(struct scan *scan, const char *name, size_t limit)
 {
     struct error cause;
+    bool is_no_capture = errno == EFBIG || errno == ELOOP;
     if (errno == EFBIG)
         error_set(&cause, "larger than the limit of %zu MiB", limit / MIB);
     else if (errno == EPERM || errno == ELOOP)
         error_set(&cause, "not a plain file of the folder's owner, so it is not read");
     else
         error_set(&cause, "%s", strerror(errno));
-    scan_report(scan, name, cause.text);
+    if (is_no_capture)
+        scan_report_damage(scan, name, cause.text);
+    else
+        scan_report(scan, name, cause.text);
 }
 
 void scan_parse(struct scan *scan, struct reader *reader, const char *text, size_t length,

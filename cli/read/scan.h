@@ -22,6 +22,7 @@ struct scan {
     void *context;
     bool brief; /* runs in brief will do, which packs give much faster; see shared/run/brief.h */
     maybe_int whole_since; /* but not for those that were going at this time or later */
+    bool has_the_lock;     /* so no pack or prune removes anything meanwhile */
     bool quiet;            /* a failure gets no message */
 
     atomic_bool failed;

@@ -207,7 +207,7 @@ bool totals_read(struct totals *totals, int user_folder, uid_t owner, struct err
     if (root >= 0 &&
         file_read_owned(&text, root, basename(STORE_TOTALS), owner, STORE_FILE_MAX_BYTES))
         whole = parse(totals, text.bytes, error);
-    else if (root >= 0 && errno != ENOENT)
+    else if (errno != ENOENT)
         whole = error_set(error, "%s", strerror(errno));
     if (root >= 0)
         close(root);

@@ -13,13 +13,13 @@
 #include "cli/upkeep/pack_writer.h"
 #include "cli/upkeep/tidy.h"
 #include "shared/history/files.h"
+#include "shared/text/human.h"
 
 struct pruner {
     struct upkeep *upkeep;
     bool reindex_all;
     struct totals totals;
     size_t runs_counted;
-    bool met_damage; /* in a capture that was to be counted */
 };
 
 static void remove_capture(struct place *place, const char *name)
@@ -123,6 +123,8 @@ static void prune_pack(struct upkeep *upkeep, const struct pack *pack)
     bool has_rest = writer.size > 0;
     if (done && !upkeep->dry_run)
         done = (!has_rest || pack_writer_publish(&writer)) && pack_remove(upkeep, pack);
+    if (done && pack->is_damaged && !upkeep->dry_run)
+        print_error("%s: removed though it is damaged, since all of it is old", pack->path);
     if (done && has_rest)
         pack_write_index(upkeep, writer.path.text);
     if (!done)
@@ -183,14 +185,19 @@ static void count_run(void *context, const struct run *run, size_t order)
 /* False if some file could not be read, which has been named on stderr. */
 static bool count_old_runs(struct pruner *pruner)
 {
-    struct scan scan = {.visit = count_run, .context = pruner, .brief = true};
+    struct scan scan = {.visit = count_run,
+                        .context = pruner,
+                        .brief = true,
+                        .has_the_lock = !pruner->upkeep->dry_run};
     struct selection old = {.until = known_int(pruner->upkeep->cutoff)};
     struct origin origin = pruner->upkeep->origin;
     origin.scan = &scan;
     origin.delivery.selection = &old;
     origin.delivery.totalled_until = pruner->totals.pruning_until;
     origin_scan(&origin);
-    pruner->met_damage = scan.failed;
+    if (scan.failed && !scan.missed_a_file)
+        print_error("%s: some old captures are damaged, so its totals may lack runs or figures",
+                    pruner->upkeep->path);
     return !scan.missed_a_file;
 }
 
@@ -216,28 +223,33 @@ static void save_and_remove(struct pruner *pruner)
     struct upkeep *upkeep = pruner->upkeep;
     int64_t counted_until = max(upkeep->cutoff, int_or(pruner->totals.pruning_until, INT64_MIN));
     bool changes = pruner->runs_counted || pruner->totals.pruning_until.known;
-    if (changes)
-        save_totals(pruner, known_int(counted_until));
+    if (changes && !save_totals(pruner, known_int(counted_until)) && errno != ENOSPC &&
+        errno != EDQUOT) {
+        upkeep_fail(upkeep, "save the totals, so nothing is pruned", STORE_TOTALS);
+        return;
+    }
     remove_captures(pruner);
     bool some_remain = upkeep->scan.failed || counted_until > upkeep->cutoff;
     if (changes && !save_totals(pruner, some_remain ? known_int(counted_until) : UNKNOWN_INT))
         upkeep_fail(upkeep, "save the totals of the pruned runs", STORE_TOTALS);
-    if (pruner->met_damage && upkeep->captures)
-        print_error("%s: some old captures were damaged, and are not in its totals", upkeep->path);
+    if (counted_until > upkeep->cutoff)
+        print_error("%s: an interrupted prune has counted the runs before %s; their captures are "
+                    "kept, but report has only their monthly totals",
+                    upkeep->path, human_moment(counted_until).text);
 }
 
 void prune_folder(struct upkeep *upkeep)
 {
     struct pruner pruner = {.upkeep = upkeep};
-    if (upkeep->dry_run) {
-        remove_captures(&pruner);
-    } else if (read_totals(&pruner) && count_old_runs(&pruner)) {
-        save_and_remove(&pruner);
-    } else {
+    if (!read_totals(&pruner) || !count_old_runs(&pruner)) {
         print_error("%s is not pruned, since runs would be lost from its totals; mend or move away "
                     "what is named above",
                     upkeep->path);
         upkeep->scan.failed = true;
+    } else if (upkeep->dry_run) {
+        remove_captures(&pruner);
+    } else {
+        save_and_remove(&pruner);
     }
     totals_free(&pruner.totals);
 }

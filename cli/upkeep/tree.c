@@ -13,7 +13,7 @@ static bool enter(struct place *place, int parent, const char *name)
     place->fd = folder_open_below(parent, name);
     if (place->fd >= 0 && folder_list_all(&place->listing, &place->arena, place->fd))
         return true;
-    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ESTALE)
+    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
         upkeep_fail(place->upkeep, "list it", place->path);
     place_leave(place);
     return false;

@@ -272,6 +272,19 @@ test_a_prune_that_is_killed_at_any_point_counts_each_run_once() {
     STRIDE=2 at_each_point KILL_AT counts_each_run_once sreceipt prune --older-than 10d
 }
 
+# prune_with_failed_reads ERRNO
+prune_with_failed_reads() {
+    new_store runs 4 60
+    sreceipt prune --older-than 40d
+    sreceipt pack --older-than 20d
+    local before
+    before=$(totals)
+    ERRNO=$1 at_each_point FAIL_AT counts_each_run_once sreceipt prune --older-than 10d
+}
+
+test_a_prune_that_meets_EIO_at_any_point_counts_each_run_once() { prune_with_failed_reads 5; }
+test_a_prune_that_meets_ESTALE_at_any_point_counts_each_run_once() { prune_with_failed_reads 116; }
+
 keeps_the_younger() {
     local younger
     younger=$(ids --since 40d)
@@ -285,6 +298,9 @@ test_a_prune_that_was_killed_does_not_widen_the_next() {
     local before
     before=$(totals)
     STRIDE=2 at_each_point KILL_AT keeps_the_younger sreceipt prune --older-than 10d
+    sed -i "1a PruningUntil=$(date -d '10 days ago' +%s)" "$mine/totals"
+    run sreceipt prune --older-than 40d
+    expect_match "$status $stderr" '^0 .*an interrupted prune has counted the runs before'
 }
 
 test_prune_makes_room_even_if_it_cannot_save_the_totals() {
@@ -322,6 +338,8 @@ test_totals_keep_cost_and_energy_and_so_do_the_frozen_ones() {
 }
 
 expect_left_alone() {
+    run bound_by_modes sreceipt prune --older-than 10d --dry-run
+    expect_match "$status $stdout" '^1 Would remove 0 '
     run bound_by_modes sreceipt prune --older-than 10d
     expect_match "$status $stdout $stderr" "^1 Removed 0 .*$1.*is not pruned"
 }
@@ -353,13 +371,28 @@ test_what_prune_cannot_read_for_the_moment_is_counted_later() {
     expect_equal "$(totals) $(ids --since 100d)" "$before 1006 1007"
 }
 
+test_nothing_is_pruned_if_the_totals_may_not_be_written() {
+    new_store runs 4 60
+    chmod 550 "$mine"
+    run bound_by_modes sreceipt prune --older-than 10d
+    expect_match "$status $stdout $stderr" '^1 Removed 0 .*cannot save the totals.*Permission denied$'
+}
+
+test_prune_says_that_it_removes_a_damaged_pack() {
+    new_store array 100 6
+    sreceipt pack --older-than 1s
+    truncate -s -2000 "$(packs)"
+    run sreceipt prune --older-than 1s
+    expect_match "$(packs)|$stderr" '^\|.*totals may lack.*\.tar: removed though it is damaged'
+}
+
 test_a_damaged_capture_is_named_and_pruned() {
     new_store runs 4 60
     local oldest
     oldest=$(find "$mine/jobs" -name '*.txt' | sort | head -n 1)
     echo nonsense >"$oldest"
     run sreceipt prune --older-than 10d
-    expect_match "$status $stdout $stderr" "^0 Removed 3 .*${oldest##*/}.*are not in its totals$"
+    expect_match "$status $stdout $stderr" "^0 Removed 3 .*${oldest##*/}.*totals may lack runs or figures$"
 }
 
 AT_ONCE=4 start_tests

@@ -3,6 +3,7 @@
  *     KILL_AT=N             SIGKILL before the Nth call that changes a folder or syncs a file
  *     FULL_AT=N             from that call on, nothing more can be created or synced
  *     RUN_AT=N RUN=COMMAND  the command runs before the Nth call that opens or lists anything
+ *     FAIL_AT=N ERRNO=E     that call fails instead, with this number
  *     NO_OPENAT2=1          the kernel is older than Linux 5.6
  *
  * It says "fault_at" on stderr when the point is reached.
@@ -50,12 +51,19 @@ static bool before_change(void)
     return !is_full;
 }
 
-static void before_look(void)
+/* False if the call is to fail. */
+static bool before_look(void)
 {
+    long call = ++looks;
     pid_t child = 0;
     char *const words[] = {"env", "-u", "LD_PRELOAD", "sh", "-c", getenv("RUN"), NULL};
-    if (is_at("RUN_AT", ++looks) && posix_spawnp(&child, *words, NULL, NULL, words, environ) == 0)
+    if (is_at("RUN_AT", call) && posix_spawnp(&child, *words, NULL, NULL, words, environ) == 0)
         waitpid(child, NULL, 0);
+    const char *error = getenv("ERRNO");
+    if (!error || !is_at("FAIL_AT", call))
+        return true;
+    errno = (int)strtol(error, NULL, 10);
+    return false;
 }
 
 int wrap_openat(int folder, const char *path, int flags, ...)
@@ -64,9 +72,7 @@ int wrap_openat(int folder, const char *path, int flags, ...)
     va_start(arguments, flags);
     mode_t mode = (flags & O_CREAT) ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    if (!(flags & O_CREAT))
-        before_look();
-    else if (!before_change())
+    if (!((flags & O_CREAT) ? before_change() : before_look()))
         return -1;
     return REAL(wrap_openat, "openat64")(folder, path, flags, mode);
 }
@@ -100,6 +106,7 @@ long wrap_syscall(long number, ...)
         errno = ENOSYS;
         return -1;
     }
-    before_look();
+    if (!before_look())
+        return -1;
     return REAL(wrap_syscall, "syscall")(number, given[0], given[1], given[2], given[3]);
 }
