@@ -76,7 +76,8 @@ static void find_the_cause(struct closing *closing, const struct closing_deadlin
     free(draft);
 }
 
-static void spool_capture(struct closing *closing)
+/* False if the spool does not take it. */
+static bool spool_capture(struct closing *closing)
 {
     const struct node *node = &closing->recorder->node;
     const struct job *job = &closing->recorder->job;
@@ -90,12 +91,14 @@ static void spool_capture(struct closing *closing)
                   "cannot write in the spool %s (%s); the capture goes straight to the store",
                   node->settings.spool, strerror(errno));
     /* One that could not be replaced stays claimed, and goes when its successor is in the store. */
-    if (closing->spooled.fd < 0)
-        closing->spooled = earlier;
-    else
+    bool is_taken = closing->spooled.fd >= 0;
+    if (is_taken)
         outbox_release(&earlier);
+    else
+        closing->spooled = earlier;
     closing->deliveries.request.captures = closing->capture;
     closing->deliveries.is_spooled = closing->spooled.fd >= 0;
+    return is_taken;
 }
 
 /* The writer of a start or checkpoint is never cut short, which would leave its temporary file. */
@@ -198,10 +201,11 @@ static void await_late_ending(struct closing *closing, int64_t deadline)
     child_discard(&recorder->query);
     if (lacks_ending(closing))
         return;
-    spool_capture(closing);
-    unlinkat(recorder->node.spool, state_unanswered_file(&recorder->job.facts).name, 0);
+    bool is_spooled = spool_capture(closing);
     deliveries_repeat(&closing->deliveries, DESTINATION_STORE);
     finish_deliveries(closing);
+    if (is_spooled || is_published(closing))
+        unlinkat(recorder->node.spool, state_unanswered_file(&recorder->job.facts).name, 0);
 }
 
 bool closing_linger(struct closing *closing)

@@ -411,12 +411,12 @@ TEST(a_late_ending_that_nothing_takes_leaves_the_earlier_capture)
     site_write("go", "");
     assert_false(closing_linger(&closing));
     assert_contains(log_take(), "cannot write in the spool");
+    assert_contains(site_spooled("n1"), name);
 
     assert_int_equal(unlinkat(recorder.node.spool, draft, AT_REMOVEDIR), 0);
     assert_int_equal(rename(site_path("away"), site_path("store")), 0);
     replay_backlog("n1");
-    assert_int_equal(site_only_run()->phase, PHASE_ENDED);
-    assert_known(site_only_run()->cpu_us, 9 * USEC_PER_SEC);
+    expect_whole_run();
 }
 
 /* The runs that the store has once a job has started, while it is known to be slow. */
