@@ -18,9 +18,9 @@ struct histogram {
 /* A limit far beyond every task would squeeze them all into the first bin, and is left off. */
 static struct histogram histogram_of(const struct spread *spread)
 {
-    int64_t most = max(1, spread->values[spread->count - 1].amount);
-    struct histogram histogram = {.right = most};
-    if (spread->limit.value > most && spread->limit.value / 4 <= most)
+    int64_t largest = max(1, spread->values[spread->count - 1].amount);
+    struct histogram histogram = {.right = largest};
+    if (spread->limit.value > largest && spread->limit.value / 4 <= largest)
         histogram.right = spread->limit.value;
     for (size_t i = 0; i < spread->count; i++) {
         double place = (double)max(0, spread->values[i].amount) / (double)histogram.right;

@@ -129,10 +129,10 @@ static const struct plot {
 };
 
 /* 1, 2 or 5 times a power of ten, of which four reach the peak. */
-static double grid_step(double peak, double least)
+static double grid_step(double peak, double min_step)
 {
     static const double factors[] = {2, 2.5, 2};
-    double step = least;
+    double step = min_step;
     for (size_t i = 0; 4 * step < peak; i++)
         step *= factors[i % COUNT_OF(factors)];
     return step;

@@ -13,15 +13,15 @@ const char *const topic_labels[TOPIC_COUNT] = {
     [TOPIC_PROGRAMS] = "Programs", [TOPIC_TIME] = "Time",       [TOPIC_USE] = "Use",
 };
 
-#define LEAST_SECONDS 3
-#define LEAST_BYTES (16.0 * MIB)
-#define LEAST_SHARE 0.05
+#define MIN_SECONDS 3
+#define MIN_BYTES (16.0 * MIB)
+#define MIN_SHARE 0.05
 
 static const struct aspect_rule {
     enum topic topic;
     const char *label;
     const char *column;
-    double least_change; /* in the column's unit; EXACT for what is not measured */
+    double min_change; /* in the column's unit; EXACT for what is not measured */
 } rules[] = {
     {TOPIC_OUTCOME, "state", "state", EXACT},
     {TOPIC_OUTCOME, "cause", "cause", EXACT},
@@ -35,14 +35,14 @@ static const struct aspect_rule {
     {TOPIC_REQUEST, "time limit", "limit", EXACT},
     {TOPIC_NODES, "ran on", "nodelist", EXACT},
     {TOPIC_TIME, "waited", "wait", 60},
-    {TOPIC_TIME, "elapsed", "elapsed", LEAST_SECONDS},
+    {TOPIC_TIME, "elapsed", "elapsed", MIN_SECONDS},
     {TOPIC_USE, "CPU time", "cputime", 1},
-    {TOPIC_USE, "CPUs busy", "cpu", LEAST_SHARE},
-    {TOPIC_USE, "peak memory", "peak", LEAST_BYTES},
-    {TOPIC_USE, "mapped files", "mapped", LEAST_BYTES},
-    {TOPIC_USE, "GPUs busy", "gpu", LEAST_SHARE},
-    {TOPIC_USE, "read", "read", LEAST_BYTES},
-    {TOPIC_USE, "written", "write", LEAST_BYTES},
+    {TOPIC_USE, "CPUs busy", "cpu", MIN_SHARE},
+    {TOPIC_USE, "peak memory", "peak", MIN_BYTES},
+    {TOPIC_USE, "mapped files", "mapped", MIN_BYTES},
+    {TOPIC_USE, "GPUs busy", "gpu", MIN_SHARE},
+    {TOPIC_USE, "read", "read", MIN_BYTES},
+    {TOPIC_USE, "written", "write", MIN_BYTES},
 };
 
 _Static_assert(COUNT_OF(rules) <= COMPARISON_MAX_ASPECTS, "raise COMPARISON_MAX_ASPECTS");
@@ -52,15 +52,15 @@ static double amount_of(const struct cell *cell)
     return cell->real.known ? cell->real.value : (double)cell->whole.value;
 }
 
-static bool differ(const struct cell cells[2], double least_change)
+static bool differ(const struct cell cells[2], double min_change)
 {
-    if (least_change <= EXACT)
+    if (min_change <= EXACT)
         return cell_compare(&cells[0], &cells[1]) != 0;
     if (!cell_is_known(&cells[0]) || !cell_is_known(&cells[1]))
         return false;
     double first = amount_of(&cells[0]), second = amount_of(&cells[1]);
     double larger = first > second ? first : second, smaller = first + second - larger;
-    return larger - smaller >= least_change && larger - smaller > NOISE * larger;
+    return larger - smaller >= min_change && larger - smaller > NOISE * larger;
 }
 
 struct short_text aspect_change(const struct aspect *aspect)
@@ -108,7 +108,7 @@ static void add_aspect(struct comparison *comparison, const struct aspect_rule *
         aspect.cells[i] = column_cell(aspect.column, comparison->runs[i]);
     if (!cell_is_known(&aspect.cells[0]) && !cell_is_known(&aspect.cells[1]))
         return;
-    aspect.has_changed = differ(aspect.cells, rule->least_change);
+    aspect.has_changed = differ(aspect.cells, rule->min_change);
     if (aspect.has_changed)
         add_change(&comparison->changes[rule->topic], rule->label, aspect.cells,
                    aspect.column->heading.type);
@@ -146,7 +146,7 @@ static struct prose program_change(const struct program_pair *pair)
     struct prose change = {""};
     /* A brief program is seen in one run and missed in the next. */
     if (!first || !second) {
-        if (lasted_s(first ? first : second).value >= LEAST_SECONDS)
+        if (lasted_s(first ? first : second).value >= MIN_SECONDS)
             prose_add(&change, first ? "did not run" : "is new");
         return change;
     }
@@ -154,17 +154,17 @@ static struct prose program_change(const struct program_pair *pair)
         const char *label;
         maybe_int first, second;
         enum unit unit;
-        double least_change;
+        double min_change;
     } figures[] = {
-        {"ran", lasted_s(first), lasted_s(second), UNIT_SECONDS, LEAST_SECONDS},
+        {"ran", lasted_s(first), lasted_s(second), UNIT_SECONDS, MIN_SECONDS},
         {"processes", first->processes, second->processes, UNIT_COUNT, 1},
         {"CPU time", first->cpu_us, second->cpu_us, UNIT_MICROSECONDS, 1},
-        {"peak memory", first->mem_peak_bytes, second->mem_peak_bytes, UNIT_BYTES, LEAST_BYTES},
+        {"peak memory", first->mem_peak_bytes, second->mem_peak_bytes, UNIT_BYTES, MIN_BYTES},
     };
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         struct cell cells[] = {cell_of_number(figures[i].first, figures[i].unit),
                                cell_of_number(figures[i].second, figures[i].unit)};
-        if (differ(cells, figures[i].least_change))
+        if (differ(cells, figures[i].min_change))
             add_change(&change, figures[i].label, cells, cell_type_of(figures[i].unit));
     }
     return change;

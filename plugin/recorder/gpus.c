@@ -35,10 +35,10 @@ void gpus_follow(struct gpus *gpus, struct job *job, const struct node *node,
         gpu_tally_allocate(&job->gpu_tally, allocation->indices);
 
     if (job_may_be_over(job)) {
-        gpus_collect(gpus, job, node);
+        gpus_collect(gpus, job);
         gpus_stop(gpus, now_ms() + ms_until(event->deadline.value) / CLOSING_SHARE);
     } else if (has_begun && is_new && allocation->indices && node->settings.gpus) {
-        gpus_collect(gpus, job, node);
+        gpus_collect(gpus, job);
         gpus_stop(gpus, 0);
         gpus->indices = allocation->indices;
         gpus->shared = allocation->shared;
@@ -51,9 +51,8 @@ bool gpus_are_watched(const struct gpus *gpus)
     return gpus->watch.phase != GPU_WATCH_OFF;
 }
 
-void gpus_collect(struct gpus *gpus, struct job *job, const struct node *node)
+void gpus_collect(struct gpus *gpus, struct job *job)
 {
-    (void)node;
     gpu_watch_collect(&gpus->watch, &job->gpu_tally, &job->meter.state.history,
                       job->meter.state.origin_ms, log_warnings(TOPIC_GPU));
 }

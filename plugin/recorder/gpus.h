@@ -19,7 +19,7 @@ void gpus_follow(struct gpus *gpus, struct job *job, const struct node *node,
 /* True while gpus_collect should be called at every interval. */
 bool gpus_are_watched(const struct gpus *gpus);
 
-void gpus_collect(struct gpus *gpus, struct job *job, const struct node *node);
+void gpus_collect(struct gpus *gpus, struct job *job);
 
 /* Lets go of the devices, and waits for them to close until `deadline`. Another call waits on. */
 void gpus_stop(struct gpus *gpus, int64_t deadline);

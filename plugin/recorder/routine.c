@@ -105,7 +105,7 @@ void routine_measure(struct recorder *recorder, bool thorough)
     struct job *job = &recorder->job;
     meter_sample(&job->meter, thorough);
     energy_track_note(&job->energy, &job->meter);
-    gpus_collect(&recorder->gpus, job, &recorder->node);
+    gpus_collect(&recorder->gpus, job);
 }
 
 static bool awaits_only_the_epilog(const struct job *job)

@@ -440,7 +440,7 @@ TEST(devices_are_held_from_the_first_real_step_until_the_script_ends)
     assert_false(gpus_are_watched(&gpus));
     node.settings.gpus = true;
     gpus_follow(&gpus, &job, &node, &event);
-    EVENTUALLY(gpus_collect(&gpus, &job, &node), *job.gpu_tally.accounts->usage.uuid);
+    EVENTUALLY(gpus_collect(&gpus, &job), *job.gpu_tally.accounts->usage.uuid);
     assert_false(can_be_reset(0));
 
     /* Between steps they stay open, but only if the epilog can be relied on. */
