@@ -27,10 +27,12 @@ bool origin_list(const struct origin *origin, struct listing *listing, struct ar
 
 void origin_report_folder(const struct origin *origin, const char *path)
 {
-    const char *cause = errno == ELOOP || errno == ENOTDIR
-                            ? "a link or a file stands where a folder should, so it is not read"
-                            : strerror(errno);
+    int cause = errno;
     char name[PATH_MAX];
     snprintf(name, sizeof name, "%s/%s", origin->path, path);
-    scan_report(origin->scan, name, cause);
+    if (cause == ELOOP || cause == ENOTDIR)
+        scan_report_damage(origin->scan, name,
+                           "a link or a file stands where a folder should, so it is not read");
+    else
+        scan_report(origin->scan, name, strerror(cause));
 }

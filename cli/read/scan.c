@@ -54,7 +54,7 @@ void scan_report(struct scan *scan, const char *name, const char *cause)
 void scan_report_errno(struct scan *scan, const char *name, size_t limit)
 {
     struct error cause;
-    bool is_no_capture = errno == EFBIG || errno == ELOOP;
+    bool is_no_capture = errno == EFBIG || errno == ELOOP || errno == ENOTDIR;
     if (errno == EFBIG)
         error_set(&cause, "larger than the limit of %zu MiB", limit / MIB);
     else if (errno == EPERM || errno == ELOOP)
