@@ -22,7 +22,9 @@ receipt() { run user1 sreceipt "$@" && stdout=$(tr -s ' \n' ' ' <<<"$stdout"); }
 
 run_jobs_without_the_plugin() {
     local name
-    submit -J steady -c 2 --mem=1000M -t 600 "exec workload hold=100 cpu=1 sleep=$((5 * SLOWDOWN))"
+    truth=$(new_flag)
+    user1 mkdir "$truth"
+    submit -J steady -c 2 --mem=1000M -t 600 "exec workload truth=$truth hold=100 cpu=1 sleep=$((5 * SLOWDOWN))"
     ids[steady]=$job
     submit -J wide -N 2 --mem=500M "srun workload hold=100 sleep=$((5 * SLOWDOWN))"
     ids[wide]=$job
@@ -45,7 +47,8 @@ test_a_job_from_before_the_install_falls_back_and_says_so() {
     expect_contains "$stderr" "job ${ids[steady]} has no capture, so this is from Slurm's accounting"
     expect_json '[length, (.[0] | .source, .approximate, .state, .name, .user, .cpus, .time_limit_s)]' \
         '[1,"sacct",true,"COMPLETED","steady","user1",2,36000]'
-    expect_json_near '.[0].cpu_s' 1 0 0.4
+    # Filling memory takes CPU time too, and much of it in a virtual machine.
+    expect_json_near '.[0].cpu_s' "$(xargs <"$truth"/cpu.*)" 0 0.4
     expect_json_near '.[0].mem_peak_bytes' $((100 * MIB)) 0 $((30 * MIB))
     expect_json '.[0].mem_alloc_bytes' $((1000 * MIB))
     expect_json '.[0].start_at' "$(as root env SLURM_TIME_FORMAT=%s sacct -nPX -j "${ids[steady]}" -o Start)"
