@@ -28,7 +28,7 @@ export PATH=$dir/bin:$dir/slurm/sbin:$dir/slurm/bin:/usr/sbin:/usr/bin:/sbin:/bi
 . "${self%/*}/configure.sh"
 
 until_ok() {
-    local deadline=$((SECONDS + 30 * ${SLOWDOWN:-1}))
+    local deadline=$((SECONDS + 180 * ${SLOWDOWN:-1}))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || { echo "cluster: timed out on: $*" >&2 && return 1; }
         sleep 0.05

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import pathlib
 import random
+import subprocess
 import sys
 import threading
 import time
@@ -68,8 +69,10 @@ def failing_pool():
 
 def pinned():
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    # The work must outweigh the start, which is long on a busy disk.
+    seconds = 6 + int(subprocess.check_output(["ps", "-o", "etimes=", "-p", str(os.getpid())]))
     with multiprocessing.Pool(4) as workers:
-        workers.map(compute, [6] * 4)
+        workers.map(compute, [seconds] * 4)
 
 
 def lookups():
