@@ -35,7 +35,9 @@ trap 'tests/cluster/cluster.sh stop "$dir"' EXIT
 BUILD=build CGROUPS=no tests/cluster/cluster.sh start "$dir"
 rm -r "$dir/plugin" "$dir/bin/sreceipt"
 sed "s|store=.*|store=$dir/store spool=$dir/spool|" /usr/share/sreceipt/plugstack.conf >"$dir/etc/plugstack.conf"
-tests/cluster/cluster.sh as "$dir" user1 sh -c 'sbatch -W --wrap "exit 3"; sleep 1; sreceipt 1; sreceipt doctor'
+tests/cluster/cluster.sh as "$dir" user1 timeout 180 sh -c 'sbatch -W --wrap "exit 3"
+    until SRECEIPT_FALLBACK=no sreceipt 1 2>&1 | grep -q FAILED; do sleep 0.2; done
+    sreceipt 1; sreceipt doctor'
 END
     run tests/vm/enter.sh "$root" /src/run-a-job
     expect_match "$stdout$stderr" 'Job 1 \(wrap\): FAILED.*exit code 3.*of CPU time.*No faults'

@@ -19,6 +19,7 @@ ask() {
     echo "sbatch ${asked[*]}"
     submit "$@"
     eventually 180 has_left_the_queue
+    await_deliveries
     read_last
 }
 

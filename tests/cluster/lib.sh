@@ -5,7 +5,8 @@
 #     cluster_start                     takes the variables that cluster.sh lists
 #     user1 COMMAND..., as USER COMMAND..., on NODE COMMAND...
 #     submit [SBATCH OPTION...] SCRIPT  as user1, or $SUBMITTER; sets $job and $log
-#     await_start, await_end            of $job
+#     await_start, await_end            of $job; at its end the capture and the receipt are written
+#     await_dequeue                     only until it leaves the queue, for a store that is broken
 #     finish [SBATCH OPTION...] SCRIPT  submits it, awaits its end, and reads its last run
 #     read_runs [JOB], read_last [JOB]  sets $json to what `sreceipt --json` says
 #     need_slurm YY.MM                  skips the case on an older Slurm; slurm_is_at_least only asks
@@ -57,7 +58,15 @@ submit() {
 queued_as() { [[ $(as root squeue -h -j "$job" -o %T | sort -u) == "$1" ]]; }
 queue_is_empty() { [[ -z $(as root squeue -h) ]]; }
 await_start() { eventually 120 queued_as RUNNING; }
-await_end() { eventually "${1:-180}" queued_as ''; }
+await_dequeue() { eventually "${1:-180}" queued_as ''; }
+
+# A busy disk makes a slow store, for which no job waits. Its capture is in the spool until it is delivered.
+all_is_delivered() { ! compgen -G "$dir/spool/*/*.out" >/dev/null; }
+await_deliveries() { eventually 120 all_is_delivered; }
+await_end() {
+    await_dequeue "${1:-}"
+    await_deliveries
+}
 
 # What Slurm knows of a job must not pass for its capture.
 captured_runs() { as "${SUBMITTER:-user1}" env SRECEIPT_FALLBACK=no sreceipt --json "$1"; }

@@ -12,7 +12,8 @@ show() {
     printf '\n$ %s\n' "$*"
     user "$@"
 }
-await_jobs() { while [[ -n $(user squeue -h) ]]; do sleep 0.5; done; }
+# On a busy disk, a job's capture is still in the spool when it leaves the queue.
+await_jobs() { while [[ -n $(user squeue -h) ]] || compgen -G "$dir/spool/*/*.out" >/dev/null; do sleep 0.5; done; }
 has_cgroups() { [[ -e $dir/run/has-cgroups ]]; }
 
 echo "Starting a private Slurm in $dir."

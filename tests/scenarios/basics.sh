@@ -12,7 +12,7 @@ expect_ending() {
     expect_lacks "$(capture_of_job)" COMPLETING
 }
 
-test_a_job_that_succeeds_is_in_the_store_as_it_leaves_the_queue() {
+test_a_job_that_succeeds_has_its_request_and_its_figures() {
     finish -J fine -c 2 --mem=300M -t 7 'workload hold=50 cpu=1 read=20'
     expect_ending '["COMPLETED",0,0]'
     expect_json '[.name, .nodes, .cpus, .gpus, .time_limit_s, .restart]' '["fine",1,2,0,420,0]'
@@ -21,6 +21,16 @@ test_a_job_that_succeeds_is_in_the_store_as_it_leaves_the_queue() {
     run user1 sreceipt "$job"
     expect_contains "$stdout" "Job $job (fine): COMPLETED"
     expect_equal "$(logged)" ''
+}
+
+test_a_fast_store_has_the_capture_as_the_job_leaves_the_queue() {
+    is_root || skip 'needs root, for a store in memory'
+    cluster_start
+    as root mount -t tmpfs -o mode=755 tmpfs "$dir/store"
+    submit true
+    await_dequeue
+    read_last
+    expect_json '[.state, .complete]' '["COMPLETED",true]'
 }
 
 test_a_job_that_fails_has_its_exit_code() {

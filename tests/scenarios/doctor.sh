@@ -194,7 +194,7 @@ test_a_full_store_is_a_fault_at_once() {
     as root mount -t tmpfs -o size=64k,mode=755 tmpfs "$dir/store"
     run as root dd if=/dev/zero of="$dir/store/filler"
     submit -w n1 true
-    await_end
+    await_dequeue
     eventually 30 compgen -G "$dir/spool/n1/*.out"
     expect_findings fault 'captures-stopped captures-waiting store-full'
 }

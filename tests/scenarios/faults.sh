@@ -29,7 +29,7 @@ release() {
     local released
     released=$(now)
     touch "$flag"
-    await_end
+    await_dequeue
     expect_between "$(since "$released")" 0 $((DEADLINE_S + SLACK_S)) 'the time that the job was held'
     expect_unharmed
 }
@@ -49,6 +49,8 @@ expect_whole_capture() {
     read_runs
     expect_json '[length, .[0].state, .[0].exit_code, .[0].cpu_s > 0.49]' '[1,"FAILED",7,true]'
 }
+
+expect_receipt() { eventually 60 grep -qF "Job $job (wrap): FAILED" "$log"; }
 
 controller() { as root kill "-$1" "$(<"$dir/run/slurmctld.pid")"; }
 signal_recorder() {
@@ -83,6 +85,7 @@ test_a_controller_that_is_frozen_at_the_start() {
     release
     expect_one_line 'the controller is slow to answer'
     expect_whole_capture
+    await_deliveries
     expect_equal "$(find "$dir"/store/*/v1/jobs -type f | wc -l)" 1 'files in the store'
 }
 
@@ -121,6 +124,7 @@ test_a_controller_that_never_answers_the_query() {
     replace sreceipt-query 'echo Unable to contact slurm controller; exit 1'
     run_job
     expect_one_line 'Unable to contact'
+    await_deliveries
     read_last
     expect_json '[.state, .ending, .user, .cpu_s > 0.49]' '[null,"unanswered","user1",true]'
 }
@@ -145,7 +149,7 @@ store_fault() {
     "$1"
     run_job
     expect_one_line "$3"
-    expect_contains "$(<"$log")" "Job $job (wrap): FAILED"
+    expect_receipt
     expect_match "$(spool_files)" '\.out$'
     "$2"
     expect_whole_capture
@@ -176,7 +180,7 @@ test_writers_that_are_stuck_in_the_store_are_capped() {
     SETTINGS=deadline=1 cluster_start
     mount_stuck
     submit -w n1 -a 1-24 true
-    await_end
+    await_dequeue
     expect_healthy_nodes
     # One recorder stays for the backlog. A pass over it is a child, and a writer that awaits a slot.
     only_the_stuck_are_left() { (($(recorders_on n1 | wc -l) <= 8 + 3)); }
@@ -192,9 +196,10 @@ test_a_user_whose_own_folder_hangs_holds_up_nobody_else() {
     user1 sh -c "mkdir trap && rm -r $dir/store/17001/v1 && ln -s \$PWD/trap $dir/store/17001/v1"
     mount_stuck "$dir/home/user1/trap"
     submit -w n1 -a 1-40 true
-    await_end
-    SUBMITTER=user2 finish -w n1 true
-    expect_json .state COMPLETED
+    await_dequeue
+    SUBMITTER=user2 submit -w n1 true
+    await_dequeue
+    SUBMITTER=user2 eventually 10 says '.[-1].state == "COMPLETED"'
     as root kill "$stuck_fs"
 }
 
@@ -214,9 +219,9 @@ test_at_the_spools_cap_the_user_who_fills_it_loses_first() {
     SETTINGS=spool_max=40K cluster_start
     remove_store
     SUBMITTER=user2 submit -w n1 true
-    await_end
+    await_dequeue
     submit -w n1 -a 1-12%1 true
-    await_end
+    await_dequeue
     expect_equal "$(spool_files | grep -c /17002-)" 1 "the other user's captures"
     local kept dropped
     kept=$(spool_files | grep -c /17001-) dropped=$(<"$dir/spool/n1/lock")
@@ -261,6 +266,7 @@ test_a_spool_that_cannot_be_made() {
     touch "$dir/spool"
     run_job
     expect_one_line 'cannot use the spool'
+    eventually 60 says '.[-1].state != null'
     read_last
     expect_json '[.state, .cpu_s]' '["FAILED",null]'
 }
@@ -307,7 +313,7 @@ test_a_recorder_that_is_killed_is_replaced_and_loses_nothing() {
     release
     expect_one_line 'a new one has taken over'
     expect_whole_capture
-    expect_contains "$(<"$log")" "Job $job (wrap): FAILED"
+    expect_receipt
 }
 
 test_recorders_that_are_killed_at_random_never_leave_a_torn_or_wrong_capture() {
@@ -355,7 +361,7 @@ test_slurmstepd_is_the_user_for_a_moment_as_a_RunInJob_job_ends() {
     run_job
     expect grep -q 'lose_root: now uid 17001' "$dir/log/slurmd-n1.log"
     expect_equal "$(logged)" ''
-    expect_contains "$(<"$log")" "Job $job (wrap): FAILED"
+    expect_receipt
     expect_whole_capture
 }
 
@@ -372,6 +378,6 @@ start_case 'a store that is missing' store_fault remove_store make_store 'No suc
 start_case 'a store that is read only' store_fault mount_read_only unmount_store 'Read-only'
 start_case 'a store that is full' store_fault mount_full unmount_store 'No space'
 start_case 'a recorder that is missing' recorder_fault '' 'cannot run'
-start_case 'a recorder that crashes' recorder_fault 'kill -SEGV $$' 'keeps crashing'
+start_case 'a recorder that crashes' recorder_fault 'ulimit -c 0; kill -SEGV $$' 'keeps crashing'
 start_case 'a recorder that hangs' recorder_fault 'exec sleep 600' 'did not answer in time'
 start_tests

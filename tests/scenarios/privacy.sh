@@ -66,7 +66,7 @@ squat() {
     as user2 mkdir -m 777 trap
     as user2 "${@/HOME/$dir/home/user2}" "$dir/store/17001"
     submit -w n1 true
-    await_end
+    await_dequeue
     expect_equal "$(find "$dir/store" "$dir/home/user2" -type f)" '' 'the files that user2 caught'
     expect_contains "$(logged)" 'cannot write to the store'
     run on n1 sreceipt doctor
@@ -82,7 +82,7 @@ test_links_in_a_users_own_folder_gain_them_nothing() {
     mkdir -m 755 "$dir/roots"
     user1 sh -c "cd $dir/store/17001/v1/jobs/0 && rm -r 0 && ln -s $dir/roots 0"
     submit true
-    await_end
+    await_dequeue
     expect_equal "$(ls -A "$dir/roots")" ''
     expect_contains "$(logged)" 'Permission denied'
 }
@@ -143,6 +143,7 @@ test_a_scripts_arguments_are_not_captured() {
     job=$(user1 sbatch --parsable -J other run token.hunter2 --key hunter2)
     user1 srun -Q true hunter2
     eventually 60 queue_is_empty
+    await_deliveries
     expect_equal "$(cat "$dir"/store/*/v1/jobs/0/0/* | grep -cE 'Command=(.*/)?(run|true)$')" 4
     expect_lacks "$(cat "$dir"/store/*/v1/jobs/0/0/*)" hunter2
 }

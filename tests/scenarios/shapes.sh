@@ -215,9 +215,12 @@ test_a_node_that_dies_leaves_its_last_checkpoint_and_is_closed_on_return() {
 test_a_node_that_does_not_report_is_named_and_not_counted_as_idle() {
     SETTINGS='deadline=2 min_elapsed=1' cluster_start
     on n2 mount -o bind,ro "$dir/store" "$dir/store"
-    finish -N 2 -t 5 'srun workload cpu=1'
+    submit -N 2 -t 5 'srun workload cpu=1'
+    await_dequeue
+    eventually 60 says '.[-1].state == "COMPLETED"'
+    read_last
     expect_json '[.missing_nodes, .complete, (.per_node | length), [.notes[].id]]' '["n2",false,1,["missing-nodes"]]'
-    expect_contains "$(<"$log")" 'No figures from 1 of the 2 nodes (n2)'
+    eventually 60 grep -qF 'No figures from 1 of the 2 nodes (n2)' "$log"
 }
 
 test_hyperthreads_are_recorded_and_nobody_is_blamed_for_them() {

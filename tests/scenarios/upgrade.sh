@@ -50,7 +50,7 @@ upgrade_under_running_jobs() {
     mv "$dir/store" "$dir/store.away"
     submit -J spooled -w n2 'workload cpu=0.5; exit 7'
     ids[spooled]=$job
-    await_end
+    await_dequeue
     eventually 30 is_unable_to_store
     eventually 60 has_no_recorder n2
 
@@ -62,6 +62,7 @@ upgrade_under_running_jobs() {
     user1 scontrol release "$job"
     touch "$flag"
     eventually 180 queue_is_empty
+    await_deliveries
 }
 
 read_ending() {

@@ -136,6 +136,7 @@ END
 workflow() {
     user1 snakemake --jobs 3 --forceall --retries 2 --cluster-status ./status --config "$@" --cluster \
         'sbatch --parsable --mem={resources.mem_mb} --time={resources.runtime}'
+    await_deliveries
 }
 
 test_snakemake_takes_its_settings_and_they_grow_on_a_retry() {

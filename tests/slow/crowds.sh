@@ -35,7 +35,7 @@ leaves_before_its_capture() {
     cluster_start
     mount_slow_store 300
     submit -N 2 "$1"
-    await_end
+    await_dequeue
     expect_equal "$(find "$dir/server" -name "$job.*[0-9].txt")" '' 'finished captures'
     store_is 0
     eventually 60 says '.[0].complete'

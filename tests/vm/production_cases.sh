@@ -20,8 +20,9 @@ start_waiting() {
 
 release() {
     touch "$flag"
-    await_end
+    await_dequeue
     expect_contains "$(scontrol show job "$job")" ExitCode=7:0
+    eventually 30 user1 grep -q "Job $job (wrap): " "$log"
     expect_match "$(user1 cat "$log")" "^result.*Job $job \(wrap\): "
     expect_healthy_nodes
 }
