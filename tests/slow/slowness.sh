@@ -69,8 +69,10 @@ steady_memory_is_no_leak() {
     expect_no_story
 }
 
+# A program's CPUs are the most that it was seen to have, so it is bound before it starts.
 workers_bound_to_one_cpu_share_it() {
-    finish -J pinned -c4 "$python pinned"
+    local first_cpu="sed -n 's/^Cpus_allowed_list:\\s*\\([0-9]*\\).*/\\1/p' /proc/self/status"
+    finish -J pinned -c4 "taskset -c \$($first_cpu) $python four_workers"
     show
     expect_match "$(note shared-cores)" "of python3 slow.py shared 1 CPU of the job's 4"
     expect_equal "$(note serial)" ''

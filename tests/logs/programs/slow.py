@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import pathlib
 import random
-import subprocess
 import sys
 import threading
 import time
@@ -67,12 +66,9 @@ def failing_pool():
         workers.map(time.sleep, [4, "not a number"])
 
 
-def pinned():
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    # The work must outweigh the start, which is long on a busy disk.
-    seconds = 6 + int(subprocess.check_output(["ps", "-o", "etimes=", "-p", str(os.getpid())]))
+def four_workers():
     with multiprocessing.Pool(4) as workers:
-        workers.map(compute, [seconds] * 4)
+        workers.map(compute, [6] * 4)
 
 
 def lookups():
