@@ -114,27 +114,29 @@ static bool look(struct collection *runs, const struct store *store, const struc
     return !scan.failed;
 }
 
-/* An ending that the controller did not give in time is asked for again. */
+/* An ending that the controller did not give in time is asked for again, and a run that was
+ * requeued is followed by another. */
 static bool is_final(const struct run *run)
 {
+    if (run_is(run, "REQUEUED"))
+        return false;
     return run->ending == ENDING_LOST || (run->complete && run->ending != ENDING_UNANSWERED);
 }
 
 static bool is_all_there(const struct collection *runs, const struct ended_job *job)
 {
-    int64_t tasks = 0;
+    int64_t members = 0, expected = job->is_array ? int_or(job->task_count, 1) : 1;
     for (size_t i = 0; i < runs->count; i++) {
         const struct run *run = runs->items[i].run;
         bool is_last_run =
             i + 1 == runs->count || runs->items[i + 1].run->job_id.value != run->job_id.value;
         if (is_last_run && !is_final(run))
             return false;
-        tasks += is_last_run;
+        members += is_last_run;
+        expected = max(expected, int_or(run->het_size, 1));
     }
     /* The task that has the array's id starts last. If it never did, no count says how many did. */
-    if (!job->has_started)
-        return true;
-    return tasks >= (job->is_array ? int_or(job->task_count, 1) : 1);
+    return !job->has_started || members >= expected;
 }
 
 static bool any_has_ended(const struct collection *runs)

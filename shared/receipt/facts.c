@@ -34,6 +34,9 @@ static void describe_where(struct prose *where, const struct run *run,
     if (run->node_list)
         prose_add(where, "%s",
                   human_text(run->node_list, style->charset, style_fact_columns()).text);
+    if (int_or(run->het_size, 1) > 1)
+        prose_add(where, "%sone of %" PRId64 " components", *where->text ? "; " : "",
+                  run->het_size.value);
 }
 
 /* Slurm makes a job eligible a moment after it is submitted, which is not worth a word. */

@@ -1,6 +1,7 @@
 #include "shared/run/from_record.h"
 
 #include "shared/run/from_terms.h"
+#include "shared/slurm/ranges.h"
 #include "shared/slurm/tres.h"
 
 struct reading {
@@ -142,8 +143,10 @@ static void read_identity(struct run *run, struct reading *reading)
     run->array_throttle = units_parse_count(raw(reading, "ArrayTaskThrottle"));
     bool packed = reading->snapshot->kind == SNAPSHOT_FOREIGN && raw(reading, "PackJobId");
     run->het_job_id = units_parse_count(raw(reading, packed ? "PackJobId" : "HetJobId"));
-    if (run->het_job_id.known)
+    if (run->het_job_id.known) {
         run->het_offset = count(reading, packed ? "PackJobOffset" : "HetJobOffset");
+        run->het_size = ranges_count_ids(raw(reading, packed ? "PackJobIdSet" : "HetJobIdSet"));
+    }
     run->restart = count(reading, "Restarts");
     run->name = raw(reading, "JobName");
     if (!run->name)

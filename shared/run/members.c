@@ -24,7 +24,7 @@ struct named_member {
 #define FIGURE(id, member, ...) NUMBER(member),
 static const struct named_member of_run[] = {
     NUMBER(job_id), NUMBER(array_job_id), NUMBER(array_task_id), NUMBER(het_job_id),
-    COUNT(array_throttle),
+    COUNT(array_throttle), COUNT(het_size),
     COUNT(het_offset), COUNT(restart), NUMBER(uid), FLAG(batch), FLAG(is_from_store),
 
     ENUM(source, FROM_SQUEUE), ENUM(phase, PHASE_SILENT), ENUM(ending, ENDING_LOST),

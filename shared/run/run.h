@@ -113,6 +113,7 @@ struct run {
     maybe_int array_throttle; /* the most tasks at once, from --array=...%N */
     maybe_int het_job_id;
     maybe_int het_offset;
+    maybe_int het_size; /* how many components the heterogeneous job has */
     maybe_int restart;
     maybe_int uid;
 

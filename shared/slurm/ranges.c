@@ -23,12 +23,17 @@ bool range_take(struct range *range, const char **text)
     return first.known && last.known && first.value <= last.value && stride.value > 0;
 }
 
+static int64_t range_size(const struct range *range)
+{
+    return (range->last - range->first) / range->stride + 1;
+}
+
 bool ranges_each(const char *list, void (*each)(void *context, int64_t number), void *context)
 {
     int64_t count = 0;
     struct range range;
     while (list && range_take(&range, &list)) {
-        count += (range.last - range.first) / range.stride + 1;
+        count += range_size(&range);
         if (range.last > RANGES_MAX_NUMBER || count > RANGES_MAX_NUMBER + 1)
             return false;
         for (int64_t number = range.first; number <= range.last; number += range.stride)
@@ -50,6 +55,21 @@ maybe_int ranges_count(const char *list)
 {
     int64_t count = 0;
     return ranges_each(list, count_one, &count) ? known_int(count) : UNKNOWN_INT;
+}
+
+maybe_int ranges_count_ids(const char *list)
+{
+    int64_t count = 0;
+    struct range range;
+    while (list && range_take(&range, &list)) {
+        count += range_size(&range);
+        if (count > RANGES_MAX_NUMBER + 1)
+            break;
+        if (!*list)
+            return known_int(count);
+        list = *list == ',' ? list + 1 : NULL;
+    }
+    return UNKNOWN_INT;
 }
 
 bool ranges_contain(const char *list, int64_t number)

@@ -23,6 +23,9 @@ bool range_take(struct range *range, const char **text);
 bool ranges_each(const char *list, void (*each)(void *context, int64_t number), void *context);
 maybe_int ranges_count(const char *list);
 
+/* For a list of job ids. It holds no more numbers than the others, but they may be of any size. */
+maybe_int ranges_count_ids(const char *list);
+
 /* Whether the well-formed start of a list, of any size, holds `number`. */
 bool ranges_contain(const char *list, int64_t number);
 

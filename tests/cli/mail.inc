@@ -35,19 +35,23 @@ repeat() {
     for value in "${@:2}"; do printf "%.0s$value," $(seq "$1"); done | sed 's/,$//'
 }
 
+bucket() { echo "$(($1 / 100000))/$(($1 / 100))"; }
+
 # capture ID [NAME=VALUE...] files a run of four CPUs. It took 64 minutes, and ended `ago` seconds
-# ago. `cpu` and `gpu` are the thousandths that it used, in equal stretches.
+# ago. `cpu` and `gpu` are the thousandths that it used, in equal stretches. `het` is the range of
+# ids of its heterogeneous job.
 capture() {
     local id=$1 name=train state=COMPLETED uid=$UID cluster=test restart=0 ago=60 array='' task=''
-    local mem=64 peak=2 cpu=3900 gpu='' "${@:2}"
+    local mem=64 peak=2 cpu=3900 gpu='' het='' "${@:2}"
+    local group=${array:-${het%-*}} offset=${het:+$((id - ${het%-*}))}
     local end=$(($(date +%s) - ago)) tres=cpu=4,mem=${mem}G,node=1,billing=4${gpu:+,gres/gpu=1}
-    local start=$((end - 3840)) folder=$store/$uid/v1/jobs/0/$((id / 100)) cpus gpus ending
+    local start=$((end - 3840)) folder=$store/$uid/v1/jobs/$(bucket "$id") cpus gpus ending
     read -ra cpus <<<"$cpu"
     read -ra gpus <<<"$gpu"
     ending=$'Snapshot=end\nEnding=controller\n'EndedAt=$end
     [[ $state != RUNNING ]] || ending=$'Snapshot=checkpoint\n'NextDueAt=$((end + 1800))
     mkdir -p "$folder"
-    [[ -z $array ]] || install -D /dev/null "$store/$uid/v1/jobs/0/$((array / 100))/$array.members/0-$((id / 100))"
+    [[ -z $group ]] || install -D /dev/null "$store/$uid/v1/jobs/$(bucket "$group")/$group.members/0-$((id / 100))"
     cat >"$folder/.new" <<END
 test HPC cluster
 
@@ -80,7 +84,8 @@ TimelineCpu=$(repeat $((64 / ${#cpus[@]})) "${cpus[@]}")${gpu:+
 TimelineGpu=$(repeat $((64 / ${#gpus[@]})) "${gpus[@]}")
 Gpu=index:0,source:nvml,sharing:whole,watched_s:3840,util_permille:$(((${gpu// /+}) / ${#gpus[@]})),mem_peak:0}
 
-JobId=$id ${array:+ArrayJobId=$array ArrayTaskId=$task }JobName=$name
+JobId=$id ${array:+ArrayJobId=$array ArrayTaskId=$task }${het:+HetJobId=$group HetJobOffset=$offset }JobName=$name${het:+
+   HetJobIdSet=$het}
    UserId=someone($uid) GroupId=users(100)
    JobState=$state Reason=None
    Restarts=$restart BatchFlag=1 ExitCode=$([[ $state == FAILED ]] && echo 1 || echo 0):0
@@ -92,7 +97,7 @@ JobId=$id ${array:+ArrayJobId=$array ArrayTaskId=$task }JobName=$name
 
 END
     ((uid == UID)) || chown -R "$uid" "$store/$uid"
-    local file=$folder/$id${array:+.${array}_$task}.$start-
+    local file=$folder/$id${array:+.${array}_$task}${het:+.$group+$offset}.$start-
     mv "$folder/.new" "$file$([[ $state == RUNNING ]] || echo "$end").txt"
 }
 submitted=$(($(date +%s) - 10000))

@@ -30,16 +30,58 @@ test_the_mail_about_an_end_holds_the_receipt_as_text_and_as_html() {
     expect_equal "$(raw | grep -cP '^.{79}|[^ -~]')" 0 'lines that are long or not ASCII'
 }
 
+# starts_waiting ID [VARIABLE=VALUE...] leaves the program in the background, asleep between two
+# looks in the store.
+starts_waiting() {
+    local subject="${subject:-Slurm Job_id=$1} Name=late$BASHPID" sent
+    sent=$(mail_count)
+    slurm_mails "$@" &
+    asleep() { pgrep -r S -cf "sreceipt-mail -s $subject" || :; }
+    has_looked() { (($(asleep) == 2 || $(mail_count) > sent)); }
+    eventually 30 has_looked
+    expect_equal "$(mail_count)" "$sent" 'the mails that were sent'
+}
+
 test_it_waits_for_a_capture_that_comes_late() {
     new_site mail_wait=60
-    local subject="Slurm Job_id=7 Name=late$BASHPID Failed"
-    slurm_mails 7 SLURM_JOB_MAIL_TYPE=Failed &
-    is_waiting() { (($(pgrep -cf "sreceipt-mail -s $subject") == 2)); }
-    eventually 30 is_waiting
-    expect_equal "$(mail_count)" 0
+    starts_waiting 7 SLURM_JOB_MAIL_TYPE=Failed
     capture 7 state=FAILED
     wait $!
     expect_contains "$(part plain)" 'Job 7 (train): FAILED'
+}
+
+test_it_waits_for_every_component_of_a_heterogeneous_job() {
+    new_site mail_wait=60
+    local job=4100098 late id
+    for late in 0 2; do
+        for id in 0 1 2; do ((id == late)) || capture $((job + id)) het=$job-$((job + 2)); done
+        starts_waiting $job
+        capture $((job + late)) het=$job-$((job + 2))
+        wait $!
+        expect_equal "$(part plain | grep -o '^Job [^ ]*' | xargs)" "Job $job+0 Job $job+1 Job $job+2"
+        job=$((job + 3))
+    done
+}
+
+test_a_receipt_shows_that_a_component_never_came() {
+    new_site mail_wait=1
+    capture 7 het=7-8
+    slurm_mails 7
+    expect_status 0
+    local form
+    for form in plain html; do
+        expect_match "$(part $form)" 'Job 7\+0 .*one of 2 components'
+    done
+}
+
+test_it_waits_for_the_last_run_of_a_task_that_was_requeued() {
+    new_site mail_wait=60
+    capture 7 array=7 task=2
+    capture 8 array=7 task=1 state=REQUEUED ago=5000
+    subject='Slurm Array Summary Job_id=7' starts_waiting 7 SLURM_ARRAY_TASK_COUNT=2
+    capture 8 array=7 task=1 restart=1
+    wait $!
+    expect_contains "$(part plain)" 'Array 7 (train): 2 of 2 completed'
 }
 
 test_without_a_capture_the_plain_message_goes_after_the_wait() {

@@ -38,6 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tres_get(text, "mem");
     tres_gpus(text);
     ranges_count(text);
+    ranges_count_ids(text);
     check_hosts(text);
     timeline_points(&(struct timeline){.series = {text}}, SERIES_CPU);
     settings_parse(&settings, 1, &text, NULL);

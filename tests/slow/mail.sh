@@ -68,8 +68,13 @@ an_array() {
     expect_both "Job ${job}_2 \\(each\\): COMPLETED"
 }
 
+# The second component's node has no store until the first's capture is there.
 a_heterogeneous_job() {
+    on n2 mount -t tmpfs -o ro,mode=755 tmpfs "$dir/store"
     job=$(user1 sbatch --parsable -J mixed --mail-type=END -n1 -w n1 --wrap true : -n1 -w n2)
+    await_dequeue
+    eventually 60 says '[.[].complete] == [true]'
+    on n2 umount -l "$dir/store"
     await_mail user1 'Name=mixed'
     expect_both "Job $job\\+0 .*Job $job\\+1 "
 }
@@ -124,7 +129,7 @@ a_slurm_user_who_is_not_root() {
 }
 
 test_slurms_mail() {
-    start_site
+    start_site mail_wait=60
     a_job_on_two_nodes
     a_failure
     an_array

@@ -125,6 +125,22 @@ TEST(gpus_that_a_site_does_not_account_for_come_from_the_request)
     assert_unknown(only_run(TEXT("%s   TresPerSocket=gres/gpu:1\n", record))->gpus);
 }
 
+static maybe_int components_in(const char *ids)
+{
+    const char *record = replaced(plain_record, "JobId=42", "JobId=42 HetJobId=42 HetJobOffset=0");
+    return only_run(replaced(record, "   UserId=", TEXT("   HetJobIdSet=%s\n   UserId=", ids)))
+        ->het_size;
+}
+
+TEST(a_heterogeneous_job_has_as_many_components_as_ids)
+{
+    assert_known(components_in("42-44"), 3);
+    assert_known(components_in("42-43,67043327-67043328"), 4);
+    assert_unknown(components_in("42-99999999999"));
+    assert_unknown(components_in("42,"));
+    assert_unknown(only_run(plain_record)->het_size);
+}
+
 TEST(a_pending_range_is_no_task_and_a_running_job_has_no_end)
 {
     const char *pending = replaced(replaced(plain_record, "COMPLETED", "PENDING"), "JobId=42",
@@ -354,6 +370,7 @@ int main(void)
         CASE(a_script_with_newlines_in_the_record_does_not_hide_the_keys_after_it),
         CASE(what_was_allocated_beats_what_was_asked),
         CASE(gpus_that_a_site_does_not_account_for_come_from_the_request),
+        CASE(a_heterogeneous_job_has_as_many_components_as_ids),
         CASE(a_pending_range_is_no_task_and_a_running_job_has_no_end),
         CASE(damage_is_named_with_its_line),
         CASE(a_file_cut_anywhere_gives_a_warning_or_only_true_figures),
