@@ -139,6 +139,28 @@ bool step_is_numbered(const struct step_usage *step)
     return isdigit((unsigned char)*step->id);
 }
 
+static bool lists_every_step(const struct run *run)
+{
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        const struct node_usage *node = &run->per_node[i].usage;
+        int64_t listed = 0;
+        for (size_t n = 0; n < node->step_count; n++)
+            listed += !text_is(node->steps[n].id, "extern");
+        if (listed < int_or(node->steps_run, INT64_MAX))
+            return false;
+    }
+    return run->complete && run->per_node_count;
+}
+
+struct termination run_worst_step(const struct run *run)
+{
+    struct termination worst = termination_of(run->derived_exit_code, run->derived_exit_signal);
+    bool is_rerun = int_or(run->restart, 0) > 0;
+    if (is_rerun && (was_told_to_stop(worst) || lists_every_step(run)))
+        return (struct termination){0};
+    return worst;
+}
+
 /* Scripts start monitors and servers as steps, and stop them when the work is done. */
 static struct inner_failure failed_step(const struct run *run)
 {
@@ -158,7 +180,7 @@ static struct inner_failure failed_step(const struct run *run)
         }
     }
     /* A capture lists only some of the steps, and Slurm keeps the worst ending of all. */
-    struct termination worst = termination_of(run->derived_exit_code, run->derived_exit_signal);
+    struct termination worst = run_worst_step(run);
     if (!is_failure(worst) || (saw_helper && was_told_to_stop(worst)))
         return (struct inner_failure){0};
     return (struct inner_failure){.found = true, .status = worst};

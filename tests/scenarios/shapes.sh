@@ -95,6 +95,19 @@ test_a_requeued_job_keeps_every_run() {
     expect_contains "$(user1 sreceipt "$job")" "All 2 runs of job $job"
 }
 
+test_a_rerun_is_not_blamed_for_the_step_that_its_requeue_killed() {
+    cluster_start
+    flag=$(new_flag)
+    submit "test -e $flag || srun workload touch=$flag sleep=600; srun true"
+    await_flag "$flag"
+    as root scontrol requeue "$job"
+    hurry
+    await_end
+    read_last
+    expect_json '[.restart, .state, .cause]' '[1,"COMPLETED",null]'
+    expect_contains "$(json_value .verdict)" 'Finished successfully'
+}
+
 preempt() {
     SLURM_EXTRA="PreemptType=preempt/partition_prio
 PreemptMode=$1

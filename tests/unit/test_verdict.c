@@ -136,6 +136,30 @@ TEST(a_minor_program_a_search_or_a_stopped_helper_is_no_failure)
     assert_string_equal(cause_of(job), "step-failed");
 }
 
+/* Its one listed step ended with `code`. */
+static struct snapshot rerun(const char *derived, int64_t steps_run, int64_t code)
+{
+    struct snapshot job = healthy();
+    set_key(&job, "Restarts", "1");
+    set_key(&job, "DerivedExitCode", derived);
+    job.usage.steps_run = known_int(steps_run);
+    struct step_usage *step = set_step(&job, "0");
+    step->exit_code = known_int(code);
+    step->exit_signal = known_int(0);
+    return job;
+}
+
+TEST(a_rerun_is_not_blamed_for_a_step_of_an_earlier_run)
+{
+    assert_string_equal(cause_of(rerun("2:0", 1, 0)), "");
+    assert_string_equal(cause_of(rerun("0:125", 1, 0)), "");
+    assert_string_equal(cause_of(rerun("0:15", 1000, 0)), "");
+    assert_string_equal(cause_of(rerun("143:0", 1000, 0)), "");
+
+    assert_string_equal(cause_of(rerun("2:0", 1, 2)), "step-failed");
+    assert_string_equal(cause_of(rerun("2:0", 1000, 0)), "step-failed");
+}
+
 static struct snapshot killed_for_memory(void)
 {
     struct snapshot job = ended_as("OUT_OF_MEMORY", "0:125");
@@ -192,6 +216,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_verdict_explains_exit_codes_and_signals),
+        CASE(a_rerun_is_not_blamed_for_a_step_of_an_earlier_run),
         CASE(every_cause_is_in_the_manual),
         CASE(a_heap_or_a_gpu_that_ran_out_is_not_cured_by_mem),
         CASE(a_script_that_exits_with_0_after_a_failure_did_not_succeed),
