@@ -29,7 +29,10 @@ static int print_receipt_mail(const void *context)
     if (arrival == ARRIVAL_FOUND) {
         struct letter letter;
         letter_open(&letter);
-        letter_add_receipts(&letter, collection_runs(&runs), runs.count);
+        if (order->job.is_array && int_or(order->job.task_count, 0) != 1)
+            letter_add_array(&letter, collection_runs(&runs), runs.count);
+        else
+            letter_add_receipts(&letter, collection_runs(&runs), runs.count);
         letter_write_mail(stdout, &letter, &order->to, order->subject);
         letter_free(&letter);
     }

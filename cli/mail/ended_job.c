@@ -34,6 +34,7 @@ bool ended_job_from_slurm(struct ended_job *job, const char *subject)
         .has_started = !nodes || (*nodes && !text_is(nodes, "(null)")),
         .is_array = after_prefix(subject, "Slurm Array Summary ") != NULL,
         .task_count = number_from("SLURM_ARRAY_TASK_COUNT"),
+        .has_requeued_tasks = text_is(strrchr(subject, ','), ", with requeued tasks"),
     };
     maybe_int task_id = number_from("SLURM_ARRAY_TASK_ID");
     if (!job->is_array && task_id.known) {
@@ -114,11 +115,11 @@ static bool look(struct collection *runs, const struct store *store, const struc
     return !scan.failed;
 }
 
-/* An ending that the controller did not give in time is asked for again, and a run that was
- * requeued is followed by another. */
-static bool is_final(const struct run *run)
+/* An ending that the controller did not give in time is asked for again, and an array has not
+ * ended before a task that was requeued has run again. */
+static bool is_final(const struct run *run, const struct ended_job *job)
 {
-    if (run_is(run, "REQUEUED"))
+    if (job->is_array && run_is(run, "REQUEUED"))
         return false;
     return run->ending == ENDING_LOST || (run->complete && run->ending != ENDING_UNANSWERED);
 }
@@ -126,17 +127,19 @@ static bool is_final(const struct run *run)
 static bool is_all_there(const struct collection *runs, const struct ended_job *job)
 {
     int64_t members = 0, expected = job->is_array ? int_or(job->task_count, 1) : 1;
+    bool lacks_rerun = job->has_requeued_tasks;
     for (size_t i = 0; i < runs->count; i++) {
         const struct run *run = runs->items[i].run;
+        lacks_rerun &= !int_or(run->restart, 0);
         bool is_last_run =
             i + 1 == runs->count || runs->items[i + 1].run->job_id.value != run->job_id.value;
-        if (is_last_run && !is_final(run))
+        if (is_last_run && !is_final(run, job))
             return false;
         members += is_last_run;
         expected = max(expected, int_or(run->het_size, 1));
     }
     /* The task that has the array's id starts last. If it never did, no count says how many did. */
-    return !job->has_started || members >= expected;
+    return !job->has_started || (members >= expected && !lacks_rerun);
 }
 
 static bool any_has_ended(const struct collection *runs)

@@ -13,6 +13,7 @@ struct ended_job {
     bool has_started;
     bool is_array;        /* the mail sums up all tasks, and job_id is the array's */
     maybe_int task_count; /* with those that never started */
+    bool has_requeued_tasks;
 
     /* Known if the mail is about one task of an array, which is then read without the others. */
     maybe_int array_job_id;
@@ -20,7 +21,7 @@ struct ended_job {
 };
 
 /* From the variables that slurmctld sets, which a user cannot. Of the subject it reads only the
- * words before the job's name. False if the mail is not about the end of a job. */
+ * words before and after the job's name. False if the mail is not about the end of a job. */
 bool ended_job_from_slurm(struct ended_job *job, const char *subject);
 
 enum arrival {

@@ -87,7 +87,7 @@ static void add_html_array(struct letter *letter, const struct array *array,
     letter_html_block(letter, &block);
 }
 
-static void add_array(struct letter *letter, const struct run *runs[], size_t count)
+void letter_add_array(struct letter *letter, const struct run *runs[], size_t count)
 {
     struct receipt_style style = style_for_mail(runs[0]);
     struct array array;
@@ -99,10 +99,6 @@ static void add_array(struct letter *letter, const struct run *runs[], size_t co
 
 void letter_add_receipts(struct letter *letter, const struct run *runs[], size_t count)
 {
-    if (array_extent(runs, count) == count) {
-        add_array(letter, runs, count);
-        return;
-    }
     for (size_t i = 0; i < count; i++) {
         fputs(i ? "\n\n" : "", letter->text.out);
         add_run(letter, runs[i]);

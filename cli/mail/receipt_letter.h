@@ -5,7 +5,10 @@
 #include "cli/mail/letter.h"
 #include "shared/run/run.h"
 
-/* One summary for the tasks of an array, and otherwise a receipt for each run. */
+/* One summary of the runs, which are those of an array's tasks. */
+void letter_add_array(struct letter *letter, const struct run *runs[], size_t count);
+
+/* A receipt for each run. */
 void letter_add_receipts(struct letter *letter, const struct run *runs[], size_t count);
 
 #endif

@@ -45,7 +45,8 @@ capture() {
     local mem=64 peak=2 cpu=3900 gpu='' het='' "${@:2}"
     local group=${array:-${het%-*}} offset=${het:+$((id - ${het%-*}))}
     local end=$(($(date +%s) - ago)) tres=cpu=4,mem=${mem}G,node=1,billing=4${gpu:+,gres/gpu=1}
-    local start=$((end - 3840)) folder=$store/$uid/v1/jobs/$(bucket "$id") cpus gpus ending
+    local start=$((end - 3840)) folder cpus gpus ending
+    folder=$store/$uid/v1/jobs/$(bucket "$id")
     read -ra cpus <<<"$cpu"
     read -ra gpus <<<"$gpu"
     ending=$'Snapshot=end\nEnding=controller\n'EndedAt=$end

@@ -31,9 +31,9 @@ test_the_mail_about_an_end_holds_the_receipt_as_text_and_as_html() {
 }
 
 # starts_waiting ID [VARIABLE=VALUE...] leaves the program in the background, asleep between two
-# looks in the store.
+# looks in the store. It takes $subject and the subject's $ending.
 starts_waiting() {
-    local subject="${subject:-Slurm Job_id=$1} Name=late$BASHPID" sent
+    local subject="${subject:-Slurm Job_id=$1} Name=late$BASHPID${ending:-}" sent
     sent=$(mail_count)
     slurm_mails "$@" &
     asleep() { pgrep -r S -cf "sreceipt-mail -s $subject" || :; }
@@ -74,14 +74,34 @@ test_a_receipt_shows_that_a_component_never_came() {
     done
 }
 
-test_it_waits_for_the_last_run_of_a_task_that_was_requeued() {
+# waits_for_the_rerun FIRST_STATE [END_OF_SUBJECT]
+waits_for_the_rerun() {
     new_site mail_wait=60
     capture 7 array=7 task=2
-    capture 8 array=7 task=1 state=REQUEUED ago=5000
-    subject='Slurm Array Summary Job_id=7' starts_waiting 7 SLURM_ARRAY_TASK_COUNT=2
+    capture 8 array=7 task=1 state="$1" ago=5000
+    subject='Slurm Array Summary Job_id=7' ending=${2:-} starts_waiting 7 SLURM_ARRAY_TASK_COUNT=2
     capture 8 array=7 task=1 restart=1
     wait $!
     expect_contains "$(part plain)" 'Array 7 (train): 2 of 2 completed'
+}
+test_it_waits_for_the_last_run_of_a_task_that_was_requeued() { waits_for_the_rerun REQUEUED; }
+test_so_it_does_if_the_task_had_failed_first() { waits_for_the_rerun FAILED ', with requeued tasks'; }
+
+test_the_mail_about_a_run_that_was_requeued_waits_for_no_rerun() {
+    new_site mail_wait=60
+    capture 7 state=REQUEUED
+    slurm_mails 7 SLURM_JOB_MAIL_TYPE=Failed &
+    has_sent() { (($(mail_count) == 1)); }
+    eventually 30 has_sent
+    wait $!
+    expect_contains "$(part plain)" 'Job 7 (train): REQUEUED'
+}
+
+test_one_captured_task_does_not_pass_for_its_whole_array() {
+    new_site
+    capture 8 array=7 task=1
+    subject='Slurm Array Summary Job_id=7_* (7) Name=train Ended' slurm_mails 7 SLURM_ARRAY_TASK_COUNT=3 'SLURM_JOB_NODELIST=(null)'
+    expect_match "$(words)" 'Array 7 \(train\).*Tasks with no capture'
 }
 
 test_without_a_capture_the_plain_message_goes_after_the_wait() {
