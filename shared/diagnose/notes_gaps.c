@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "shared/diagnose/note_rules.h"
+#include "shared/run/failure.h"
 
 static bool has_missing_nodes(const struct subject *subject)
 {

@@ -1,5 +1,6 @@
 /* Notes on memory. */
 #include "shared/diagnose/note_rules.h"
+#include "shared/run/failure.h"
 
 /* A peak further above its limit shows that the site does not enforce the limit. */
 #define ENFORCED_MAX_SHARE 1.02

@@ -152,13 +152,24 @@ static bool lists_every_step(const struct run *run)
     return run->complete && run->per_node_count;
 }
 
-struct termination run_worst_step(const struct run *run)
+/* Slurm's DerivedExitCode. A requeue does not clear it, so a rerun's is taken for a success if the
+ * requeue itself may have caused it, or if the capture has the ending of each step. */
+static struct termination worst_step(const struct run *run)
 {
     struct termination worst = termination_of(run->derived_exit_code, run->derived_exit_signal);
     bool is_rerun = int_or(run->restart, 0) > 0;
     if (is_rerun && (was_told_to_stop(worst) || lists_every_step(run)))
         return (struct termination){0};
     return worst;
+}
+
+/* Slurm reports a kill for memory as signal 125. */
+bool run_was_killed_for_memory(const struct run *run)
+{
+    bool killed = run_is(run, "OUT_OF_MEMORY") || worst_step(run).signal == 125;
+    for (size_t i = 0; i < run->per_node_count; i++)
+        killed |= int_or(run->per_node[i].usage.oom_kills, 0) > 0;
+    return killed;
 }
 
 /* Scripts start monitors and servers as steps, and stop them when the work is done. */
@@ -180,7 +191,7 @@ static struct inner_failure failed_step(const struct run *run)
         }
     }
     /* A capture lists only some of the steps, and Slurm keeps the worst ending of all. */
-    struct termination worst = run_worst_step(run);
+    struct termination worst = worst_step(run);
     if (!is_failure(worst) || (saw_helper && was_told_to_stop(worst)))
         return (struct inner_failure){0};
     return (struct inner_failure){.found = true, .status = worst};

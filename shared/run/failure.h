@@ -22,9 +22,7 @@ struct termination {
 };
 struct termination termination_of(maybe_int code, maybe_int signal);
 
-/* Slurm's DerivedExitCode. A requeue does not clear it, so a rerun's is taken for a success if the
- * requeue itself may have caused it, or if the capture has the ending of each step. */
-struct termination run_worst_step(const struct run *run);
+bool run_was_killed_for_memory(const struct run *run);
 
 /* What failed under the script, whatever became of the script. */
 struct inner_failure {

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "shared/run/failure.h"
-
 struct short_text run_label(const struct run *run)
 {
     struct short_text label = {"unknown"};
@@ -57,15 +55,6 @@ const char *run_state(const struct run *run)
 bool run_is(const struct run *run, const char *state)
 {
     return text_is(run->state, state);
-}
-
-/* Slurm reports a kill for memory as signal 125. */
-bool run_was_killed_for_memory(const struct run *run)
-{
-    bool killed = run_is(run, "OUT_OF_MEMORY") || run_worst_step(run).signal == 125;
-    for (size_t i = 0; i < run->per_node_count; i++)
-        killed |= int_or(run->per_node[i].usage.oom_kills, 0) > 0;
-    return killed;
 }
 
 bool run_never_started(const struct run *run)

@@ -213,8 +213,6 @@ int64_t run_last_seen(const struct run *run);
 const char *run_state(const struct run *run);
 bool run_is(const struct run *run, const char *state);
 
-bool run_was_killed_for_memory(const struct run *run);
-
 /* It is pending, or left the queue without having started. */
 bool run_never_started(const struct run *run);
 
