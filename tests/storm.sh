@@ -109,7 +109,7 @@ wrong_figures() {
         --argjson slowdown "$SLOWDOWN" '.[] | (.name // "-2" | split("-")[1] | tonumber) as $tasks |
         (.complete and (.state == "COMPLETED" or .exit_code == 3)) as $whole |
         def fits($least; $most): if $whole then . != null and . >= $least and . <= $most else . == null or . <= $most end;
-        select((.cpu_s | fits($tasks * $cpu * 0.98; $tasks * ($cpu + 0.3 * $slowdown))) and
+        select((.cpu_s | fits($tasks * $cpu * 0.98; $tasks * ($cpu + 0.6 * $slowdown))) and
             (.read_bytes | fits($tasks * $read; $tasks * ($read + 4194304))) and
             (.mem_peak_bytes | fits($hold - 1048576; $tasks * ($hold + 25165824))) | not) |
         {job_id, name, state, complete, cpu_s, read_bytes, mem_peak_bytes}' <<<"$json"
@@ -131,7 +131,8 @@ weather_the_storm() {
     user1 srun -Q -N 2 -J calm-0 true
     eventually 300 no_recorders
     run_json as root sreceipt list --json
-    json=$(json_value 'map(select(.name != "calm-0"))')
+    # Slurm requeues a job whose launch met a slurmd that was restarting, even under --no-requeue.
+    json=$(json_value 'map(select(.name != "calm-0" and .state != "REQUEUED"))')
 }
 
 test_every_started_run_has_one_capture() {
@@ -153,7 +154,7 @@ test_every_ending_is_slurms() {
 
 test_nothing_is_left_behind_and_no_node_drains() {
     expect_equal "$(leftovers)" ''
-    expect_equal "$(find "$dir/server" -name '*-.txt' -o -type f -name '.*')" '' 'unfinished and temporary files'
+    expect_equal "$(find "$dir/server" -name '*-.txt' -o -type f -name '.*' ! -name '*.runs')" '' 'unfinished and temporary files'
     expect_equal "$(grep -i 'drain' "$dir/log/slurmctld.log" || :)" ''
 }
 

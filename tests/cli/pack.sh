@@ -140,7 +140,7 @@ test_a_part_that_comes_after_its_job_was_packed_joins_it() {
     before=$(everything)
     mv "$part" "$scratch/late"
     sreceipt pack --older-than 1s
-    rm -r "$mine"/days/2*
+    rm -rf "$mine"/days/2*
     mkdir -p "${part%/*}"
     mv "$scratch/late" "$part"
     expect_equal "$(sreceipt list --json)" "$before"

@@ -16,6 +16,7 @@
 #     BUILD            where the programs are
 #     SLURM_PREFIX     where Slurm is installed, if not in /usr
 #     SETTINGS         more words for the plugin's line; PLUGIN=no leaves the line out
+#     PLUGIN_DEADLINE_S  its deadline=, if not the default times SLOWDOWN
 #     CGROUPS=no, GATHER=linux, PROLOG_FLAGS=Contain, THREADS=2, SLURM_EXTRA='more lines'
 #     ACCOUNTING=yes   also MariaDB and slurmdbd, for sacct
 set -euo pipefail
@@ -79,6 +80,9 @@ make_cgroups() {
 
 start_accounting() {
     local -x TMPDIR=/dev/shm
+    # MariaDB syncs so often as it is set up that a busy disk would keep it from starting.
+    mkdir -p "$dir/db"
+    mount -t tmpfs tmpfs "$dir/db"
     mariadb-install-db --no-defaults --user=mysql --datadir="$dir/db" --skip-test-db \
         --innodb-log-file-size=16M >/dev/null
     mariadbd --no-defaults --user=mysql --datadir="$dir/db" --socket="$dir/db/socket" --port=3306 \

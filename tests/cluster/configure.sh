@@ -136,6 +136,8 @@ SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 MpiDefault=none
 MailProg=/bin/true
+MessageTimeout=$((10 * ${SLOWDOWN:-1}))
+BatchStartTimeout=$((10 * ${SLOWDOWN:-1}))
 ReturnToService=2
 MinJobAge=3600
 PropagateResourceLimits=NONE
@@ -151,5 +153,6 @@ END
     [[ ${ACCOUNTING:-no} == no ]] || configure_accounting
     [[ ${PLUGIN:-yes} == no ]] ||
         echo "optional $dir/plugin/sreceipt.so store=$dir/store spool=$dir/spool" \
-            "nvml=$dir/gpu/libnvidia-ml.so sysfs=$dir/gpu/sys deadline=$((5 * ${SLOWDOWN:-1})) ${SETTINGS:-}" >"$dir/etc/plugstack.conf"
+            "nvml=$dir/gpu/libnvidia-ml.so sysfs=$dir/gpu/sys" \
+            "deadline=${PLUGIN_DEADLINE_S:-$((5 * ${SLOWDOWN:-1}))} ${SETTINGS:-}" >"$dir/etc/plugstack.conf"
 }

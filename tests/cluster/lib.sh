@@ -3,6 +3,7 @@
 # script, or inside a case for that case alone.
 #
 #     cluster_start                     takes the variables that cluster.sh lists
+#     outlast_stalls                    gives the plugin a long deadline in clusters started later
 #     user1 COMMAND..., as USER COMMAND..., on NODE COMMAND...
 #     submit [SBATCH OPTION...] SCRIPT  as user1, or $SUBMITTER; sets $job and $log
 #     await_start, await_end            of $job; at its end the capture and the receipt are written
@@ -35,6 +36,10 @@ cluster_start() {
     defer cluster_stop "$dir"
     BUILD=$BUILD cluster start
 }
+
+# For a script that does not test the deadline. With the default, a stall of one second rightly costs
+# a line in slurmd's log, and may cost a figure.
+outlast_stalls() { export PLUGIN_DEADLINE_S=25; }
 
 is_root() { ((EUID == 0)); }
 has_cgroups() { [[ -e $dir/run/has-cgroups ]]; }

@@ -3,6 +3,8 @@
 # beside what sreceipt and sacct say. REPEAT=10 runs each job ten times.
 . tests/cluster/lib.sh
 
+outlast_stalls
+
 table=$suite_dir/table
 
 # The most that any step reports, in seconds or MiB.
@@ -41,8 +43,14 @@ true_cpu() {
     cat "$truth"/* | awk '{ for (i = 1; i <= NF; i++) { n = split($i, part, "m"); sum += part[n] + (n > 1) * part[1] * 60 } }
         END { print sum }'
 }
+# check_true_cpu MARGIN: the truth leaves out some starts and exits, which cost more on an emulated
+# machine. So there the margin above it is wider.
+check_true_cpu() {
+    local half="0.1 * ($SLOWDOWN - 1)"
+    check .cpu_s "($(true_cpu) + $half)" 1 "$1 + $half"
+}
 check_cpu() {
-    check .cpu_s "$(true_cpu)" 1 0.2
+    check_true_cpu 0.2
     expect_json_near '.cpu_user_s + .cpu_system_s' "$(json_value .cpu_s)" 0 0.01
     expect_json_near '[.programs[].cpu_s] | add' "$(json_value .cpu_s)" 0 0.01
 }
@@ -50,7 +58,7 @@ check_cpu() {
 check_orphans_cpu() {
     local margin=0.2
     [[ $(json_value '.per_node[0].cpu_source') != task-clock ]] || margin=$(jq -n "0.2 + $(stolen_s) - $stolen_before")
-    check .cpu_s "$(true_cpu)" 1 "$margin"
+    check_true_cpu "$margin"
 }
 check_memory() { check .mem_peak_bytes $(($1 * MIB)) 2 $((16 * MIB)); }
 expect_mib() { expect_json_near "$1" $(($2 * MIB)) 2 $((16 * MIB)); }

@@ -2,6 +2,8 @@
 # Advice under a site's defaults and caps, and wherever Slurm places the tasks.
 . tests/cluster/advice.inc
 
+outlast_stalls
+
 SETTINGS=min_elapsed=2 SLURM_EXTRA=$PARTITIONS cluster_start
 
 memory_holds_when_the_tasks_land_on_one_node() {

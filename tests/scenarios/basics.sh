@@ -2,6 +2,8 @@
 # A job goes in, and its capture and summary come out.
 . tests/cluster/lib.sh
 
+outlast_stalls
+
 cluster_start
 
 capture_of_job() { cat "$dir"/store/*/v1/jobs/*/*/"$job".*.txt; }

@@ -3,6 +3,8 @@
 . tests/cluster/lib.sh
 . tests/cluster/gpus.inc
 
+outlast_stalls
+
 need_root
 
 # The package's counter stands 100 J before its wrap, and the job itself moves it on by 720 J.

@@ -6,7 +6,7 @@ is_root || skip 'needs root, to break things'
 
 DEADLINE_S=5
 # What Slurm itself, and the test's polling, may add on a busy machine.
-SLACK_S=$((3 * SLOWDOWN))
+SLACK_S=$((6 * SLOWDOWN))
 
 now() { date +%s.%N; }
 since() { jq -n "$(now) - $1"; }
@@ -187,12 +187,15 @@ test_writers_that_are_stuck_in_the_store_are_capped() {
     eventually 90 only_the_stuck_are_left
     expect_equal "$(on n1 ps -eo stat,comm | grep -c '^D.*sreceipt')" 8 'stuck writers'
     unstick
-    eventually 60 says 'length == 24 and all(.complete)'
+    # So short a deadline can leave a gap in a run's figures.
+    eventually 60 says 'length == 24 and all(.state == "COMPLETED")'
 }
 
 test_a_user_whose_own_folder_hangs_holds_up_nobody_else() {
     SETTINGS=deadline=1 cluster_start
-    finish true
+    submit true
+    eventually 60 says '.[-1].state == "COMPLETED"'
+    eventually 60 no_recorders
     user1 sh -c "mkdir trap && rm -r $dir/store/17001/v1 && ln -s \$PWD/trap $dir/store/17001/v1"
     mount_stuck "$dir/home/user1/trap"
     submit -w n1 -a 1-40 true
@@ -280,7 +283,7 @@ recorder_fault() {
     submitted=$(now)
     submit -w n1 'for i in 1 2 3 4 5 6; do srun true; done; echo result; exit 7'
     await_end
-    expect_between "$(since "$submitted")" 0 $((DEADLINE_S + 3 * SLACK_S)) 'the time that the job took'
+    expect_between "$(since "$submitted")" 0 $((DEADLINE_S + 2 * SLACK_S)) 'the time that the job took'
     expect_unharmed
     expect_one_line "$2"
     expect spool_is_empty

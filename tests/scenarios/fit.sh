@@ -2,6 +2,8 @@
 # History by kind of work, and what sbatch does with it: the hint, --fit and SRECEIPT_FIT.
 . tests/cluster/lib.sh
 
+outlast_stalls
+
 # A loaded machine may take longer than the usual quarter of a second to answer.
 SETTINGS='min_elapsed=0 submit_wait_ms=10000' cluster_start
 home=$dir/home/user1

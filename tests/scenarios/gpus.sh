@@ -3,6 +3,8 @@
 . tests/cluster/lib.sh
 . tests/cluster/gpus.inc
 
+outlast_stalls
+
 is_root || skip 'needs root, to make device files'
 
 # amd ADDRESS RENDER_MINOR BUSY_PERCENT
@@ -74,7 +76,7 @@ test_time_idle_is_counted() {
     nvidia '0 0 0 0'
     chown 17001 "$dir/gpu/devices"
     finish --gres=gpu:1 "sleep 3.5; echo 0 100 0 0 1<>$dir/gpu/devices; sleep 3"
-    expect_json_between "$GPU.idle_s" 2 "3 + $SLOWDOWN"
+    expect_json_between "$GPU.idle_s" 2 "$(json_value .elapsed_s) - 2"
     expect_json_between .gpu_utilisation 0.25 0.7
 }
 

@@ -122,7 +122,7 @@ test_the_recorder_is_outside_the_job_and_deaf_to_its_environment() {
         "workload touch=$flag.up await=$flag"
     await_flag "$flag.up"
     # One that slurmstepd has started is born inside the job.
-    for pid in $(recorders_on n1); do on n1 kill -KILL "$pid"; done
+    for pid in $(recorders_on n1); do on n1 kill -KILL "$pid" 2>/dev/null || :; done
     user1 srun -Q --jobid="$job" true
     pid=$(on n1 pgrep -of '^[^ ]*sreceipt-recorder job')
     expect_equal "$(on n1 cat "/proc/$pid/environ" | wc -c)" 0 "the size of the recorder's environment"

@@ -2,6 +2,8 @@
 # What a job's programs did, whom a kill hit, and sites that make a job hard to see.
 . tests/cluster/lib.sh
 
+outlast_stalls
+
 # $json becomes the row of that program.
 choose_program() {
     read_last

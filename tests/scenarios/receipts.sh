@@ -2,6 +2,8 @@
 # The receipt in a job's log, and advice that holds when the job is run again.
 . tests/cluster/lib.sh
 
+outlast_stalls
+
 SETTINGS='min_elapsed=2 help=https://example.org/help' cluster_start
 home=$dir/home/user1
 

@@ -226,7 +226,7 @@ test_a_node_that_dies_leaves_its_last_checkpoint_and_is_closed_on_return() {
 }
 
 test_a_node_that_does_not_report_is_named_and_not_counted_as_idle() {
-    SETTINGS='deadline=2 min_elapsed=1' cluster_start
+    SETTINGS=min_elapsed=1 cluster_start
     on n2 mount -o bind,ro "$dir/store" "$dir/store"
     submit -N 2 -t 5 'srun workload cpu=1'
     await_dequeue

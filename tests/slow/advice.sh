@@ -4,6 +4,8 @@
 # Each way meets each site, with the workloads in rotation; FULL=yes runs every workload on each.
 . tests/cluster/advice.inc
 
+outlast_stalls
+
 SETTINGS=min_elapsed=2 SLURM_EXTRA=$PARTITIONS cluster_start
 need_cgroups
 home=$dir/home/user1

@@ -5,6 +5,8 @@
 . tests/cluster/lib.sh
 . tests/logs/cases.inc
 
+outlast_stalls
+
 : "${ONLY:=^(python-(value|pool|disk)|r-package|java-heap|mpi-(segfault|fortran)|make-broken|native-library)(-then-done)?$|^honest-(python-(logged|outermost|worker)|r-try|java-caught|make|mpi|snakemake|search)$}"
 
 cluster_start

@@ -2,6 +2,8 @@
 # A real Snakemake workflow, run twice with SRECEIPT_FIT set and nothing else changed.
 . tests/cluster/lib.sh
 
+outlast_stalls
+
 # A loaded machine may take longer than the usual quarter of a second to answer.
 SETTINGS='submit_wait_ms=10000' cluster_start
 need_cgroups

@@ -2,6 +2,8 @@
 # The table of programs for real Python, MPI, Java and make jobs.
 . tests/cluster/lib.sh
 
+outlast_stalls
+
 # Runs SCRIPT in a new folder, which holds standard input as FILE.
 job_with() { # FILE [SBATCH OPTION...] SCRIPT
     local folder

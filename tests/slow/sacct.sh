@@ -120,6 +120,8 @@ test_a_requeued_job_has_a_run_for_each_start() {
     await_flag "$flag"
     as root scontrol requeue "$job"
     hurry
+    has_two_rows() { (($(as root sacct -nPDX -j "$job" | wc -l) == 2)); }
+    eventually 120 has_two_rows
     await_accounts
     ask --sacct "$job"
     expect_json 'map(.state)' '["REQUEUED","COMPLETED"]'

@@ -4,6 +4,8 @@
 . tests/cluster/lib.sh
 . tests/cluster/gpus.inc
 
+outlast_stalls
+
 SETTINGS=min_elapsed=2 cluster_start
 home=$dir/home/user1
 install -m 644 tests/logs/programs/{slow.py,Makefile,native.cpp} "$home"
@@ -109,7 +111,7 @@ a_pool_that_dies_unheard_is_no_success() {
 }
 
 a_main_program_that_dies_unheard_is_no_success() {
-    finish -J unheard --mem=2G 'python3 -c "import time; time.sleep(4); 1 / 0" 2>/dev/null; echo done'
+    finish -J unheard --mem=2G 'python3 -c "import time; time.sleep(12); 1 / 0" 2>/dev/null; echo done'
     show
     [[ $(json_value '.programs[] | select(.name == "python3") | .exit_code') != null ]] ||
         skip 'this kernel does not tell how programs end'
@@ -126,14 +128,14 @@ a_gpu_that_stops_or_only_holds_memory_is_told_from_an_unused_one() {
     finish -J stops --gres=gpu:1 "sleep 5; echo 0 00 9000 0 1<>$dir/gpu/devices; sleep 7"
     show
     expect_match "$(note gpu-went-idle)" '^The GPU went idle [0-9]+s into the run'
-    finish -J holds --gres=gpu:1 'sleep 6'
+    finish -J holds --gres=gpu:1 'sleep 12'
     show
     expect_contains "$(note gpu-holds-memory)" 'held up to 8.8 GiB of memory, but stood idle'
     expect_lacks "$(<"$log")" 'remove --gres'
 }
 
 healthy_parallel_work_has_a_short_quiet_receipt() {
-    finish -J healthy -c2 --mem=200M -t 5 "$1"
+    finish_on_two_cores -J healthy -c2 --mem=200M -t 5 "$1"
     show
     expect_json .cause null
     expect_no_story

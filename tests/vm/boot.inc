@@ -14,7 +14,7 @@ boot() {
     timeout "${VM_SECONDS:-1800}" qemu-system-x86_64 -accel tcg,thread=multi -m 4G -smp "$(nproc)" \
         -nic none -display none -monitor none -serial stdio -no-reboot -kernel "$folder/vmlinuz" \
         -drive "file=$disk,format=raw,if=none,id=root,cache=unsafe" -device nvme,drive=root,serial=root \
-        -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off tsc=reliable root=/dev/nvme0n1 rootwait rw $*" </dev/null |
+        -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off tsc=reliable no_timer_check root=/dev/nvme0n1 rootwait rw $*" </dev/null |
         stdbuf -oL tr -d '\r' | tee "$folder/output"
     grep -qx 'All passed.' "$folder/output"
 }

@@ -42,7 +42,7 @@ def leak():
     results = []
     while True:
         results.append(numpy.ones(1 << 18))
-        time.sleep(0.1)
+        time.sleep(0.2)
 
 
 def steady():
@@ -58,12 +58,12 @@ def pool(seconds=4):
 
 def pool_then_merge():
     pool(4)
-    compute(7)
+    compute(10)
 
 
 def failing_pool():
     with multiprocessing.Pool(2) as workers:
-        workers.map(time.sleep, [4, "not a number"])
+        workers.map(time.sleep, [12, "not a number"])
 
 
 def four_workers():
