@@ -11,7 +11,9 @@ bool event_starts_another_run(const struct job *job, const struct event *event)
     bool is_batch = event->kind.value == EVENT_STEP_BEGIN && text_is(event->step, "batch");
     bool is_second_script =
         is_batch && facts->batch_stepd && facts->batch_stepd != event->stepd_pid.value;
-    bool is_second_prolog = event->kind.value == EVENT_PROLOG && job->meter.state.steps_run;
+    /* After a quick requeue, slurmd can put off a run's first prolog until one of its steps. */
+    bool is_second_prolog =
+        event->kind.value == EVENT_PROLOG && facts->has_had_prolog && job->meter.state.steps_run;
     bool follows_the_end = facts->ended_at.known && event->kind.value != EVENT_JOB_END;
     return facts->uid != event->uid.value || is_second_script || is_second_prolog ||
            follows_the_end;

@@ -1,4 +1,5 @@
 /* A job's events, replayed to a recorder with the faults that can come between them. */
+#include "plugin/job/events.h"
 #include "tests/unit/replay.h"
 
 #include <fcntl.h>
@@ -326,6 +327,22 @@ TEST(a_rerun_on_a_node_that_died_is_a_run_of_its_own)
     assert_known(runs->items[1].restart, 1);
 }
 
+TEST(a_prolog_that_comes_after_the_script_began_is_part_of_its_run)
+{
+    play(EVENT_STEP_BEGIN, EVENT_BATCH_LOG);
+    replay_send(&recorder, "n1", replay_event(EVENT_PROLOG));
+    replay_pass(&recorder, MS_PER_SEC);
+    play(EVENT_TASK_EXIT, EVENT_JOB_END);
+    expect_whole_run();
+}
+
+TEST(a_second_prolog_begins_another_run)
+{
+    play(EVENT_PROLOG, EVENT_BATCH_LOG);
+    struct event prolog = replay_event(EVENT_PROLOG);
+    assert_true(event_starts_another_run(&recorder.job, &prolog));
+}
+
 TEST(a_run_whose_last_hook_found_no_recorder_is_closed_by_the_backlog)
 {
     play(EVENT_PROLOG, EVENT_STEP_END);
@@ -552,6 +569,8 @@ int main(void)
         REPLAY_CASE(usage_is_published_when_the_epilog_is_overdue),
         REPLAY_CASE(a_dead_nodes_run_is_closed_with_its_last_figures_and_slurms_ending),
         REPLAY_CASE(a_rerun_on_a_node_that_died_is_a_run_of_its_own),
+        REPLAY_CASE(a_prolog_that_comes_after_the_script_began_is_part_of_its_run),
+        REPLAY_CASE(a_second_prolog_begins_another_run),
         REPLAY_CASE(a_run_whose_last_hook_found_no_recorder_is_closed_by_the_backlog),
         REPLAY_CASE(a_capture_that_waits_is_published_with_no_further_job),
         REPLAY_CASE(torn_captures_are_set_aside_and_hold_up_no_others),
