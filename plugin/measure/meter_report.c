@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "plugin/measure/meter.h"
+#include "shared/run/failure.h"
 
 /* The extern step holds a sleeping process, and is worth a row only if somebody logged in. */
 #define EXTERN_ROW_CPU_US (USEC_PER_SEC / 10)
@@ -13,17 +14,27 @@ static bool matters_more(const struct step_usage *a, const struct step_usage *b)
     return a->cpu_us.value > b->cpu_us.value;
 }
 
+static const struct step_usage *first_error(const struct step_sums *sums)
+{
+    for (size_t i = 0; i < sums->row_count; i++)
+        if (step_has_erred(&sums->rows[i]))
+            return &sums->rows[i];
+    return NULL;
+}
+
+/* One step that failed always stays. More could push out those that the advice rests on. */
 static void add_row(struct step_sums *sums, const struct step_usage *row)
 {
     if (sums->row_count < METER_MAX_ROWS) {
         sums->rows[sums->row_count++] = *row;
         return;
     }
-    struct step_usage *slightest = sums->rows;
-    for (size_t i = 1; i < METER_MAX_ROWS; i++)
-        if (matters_more(slightest, &sums->rows[i]))
+    const struct step_usage *error = first_error(sums);
+    struct step_usage *slightest = &sums->rows[error == sums->rows ? 1 : 0];
+    for (size_t i = 0; i < METER_MAX_ROWS; i++)
+        if (&sums->rows[i] != error && matters_more(slightest, &sums->rows[i]))
             slightest = &sums->rows[i];
-    if (matters_more(row, slightest))
+    if (matters_more(row, slightest) || (!error && step_has_erred(row)))
         *slightest = *row;
 }
 

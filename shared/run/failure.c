@@ -139,26 +139,20 @@ bool step_is_numbered(const struct step_usage *step)
     return isdigit((unsigned char)*step->id);
 }
 
-static bool lists_every_step(const struct run *run)
+bool step_has_erred(const struct step_usage *step)
 {
-    for (size_t i = 0; i < run->per_node_count; i++) {
-        const struct node_usage *node = &run->per_node[i].usage;
-        int64_t listed = 0;
-        for (size_t n = 0; n < node->step_count; n++)
-            listed += !text_is(node->steps[n].id, "extern");
-        if (listed < int_or(node->steps_run, INT64_MAX))
-            return false;
-    }
-    return run->complete && run->per_node_count;
+    struct termination status = termination_of(step->exit_code, step->exit_signal);
+    return step_is_numbered(step) && is_failure(status) && !was_told_to_stop(status);
 }
 
 /* Slurm's DerivedExitCode. A requeue does not clear it, so a rerun's is taken for a success if the
- * requeue itself may have caused it, or if the capture has the ending of each step. */
+ * requeue itself may have caused it, or if the nodes saw every step and so list one that failed. */
 static struct termination worst_step(const struct run *run)
 {
     struct termination worst = termination_of(run->derived_exit_code, run->derived_exit_signal);
     bool is_rerun = int_or(run->restart, 0) > 0;
-    if (is_rerun && (was_told_to_stop(worst) || lists_every_step(run)))
+    bool saw_every_step = run->complete && !run->approximate;
+    if (is_rerun && (was_told_to_stop(worst) || saw_every_step))
         return (struct termination){0};
     return worst;
 }

@@ -44,6 +44,9 @@ bool program_launches_ranks(const struct program_usage *program);
 /* One that srun started, unlike the script itself or a login to the node. */
 bool step_is_numbered(const struct step_usage *step);
 
+/* Such a step that failed by itself, and was not told to stop. */
+bool step_has_erred(const struct step_usage *step);
+
 /* What the extern step's own `sleep` may cost a node. */
 #define UNUSED_NODE_MAX_CPU_US (USEC_PER_SEC / 10)
 

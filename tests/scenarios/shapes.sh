@@ -108,6 +108,20 @@ test_a_rerun_is_not_blamed_for_the_step_that_its_requeue_killed() {
     expect_contains "$(json_value .verdict)" 'Finished successfully'
 }
 
+test_a_reruns_own_brief_failure_is_found_among_many_steps() {
+    cluster_start
+    flag=$(new_flag)
+    submit "if [ ! -e $flag ]; then srun sh -c 'exit 143'; workload touch=$flag sleep=600; fi
+        srun false; for i in \$(seq 14); do srun workload cpu=0.05; done"
+    await_flag "$flag"
+    as root scontrol requeue "$job"
+    hurry
+    await_end
+    read_last
+    expect_json '[.restart, .state, .cause]' '[1,"COMPLETED","step-failed"]'
+    expect_contains "$(json_value .verdict)" 'exit code 1)'
+}
+
 preempt() {
     SLURM_EXTRA="PreemptType=preempt/partition_prio
 PreemptMode=$1

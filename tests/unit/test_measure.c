@@ -153,6 +153,34 @@ TEST(the_timeline_keeps_peaks_and_totals_as_it_coarsens)
     assert_null(timeline.series[SERIES_GPU]);
 }
 
+/* Of 100 steps, each with more CPU time than the one before, those from `first` to `last` end with
+ * `code`. Returns how many of them have a row. */
+static size_t rows_of_steps_that_exit(int64_t code, int first, int last)
+{
+    struct step_sums sums = {0};
+    for (int i = 0; i < 100; i++) {
+        bool is_chosen = i >= first && i <= last;
+        struct step step = {.state.final = true};
+        step.state.usage = (struct step_usage){.id = "0",
+                                               .cpu_us = known_int(is_chosen ? 0 : i + 1),
+                                               .exit_code = known_int(is_chosen ? code : 0),
+                                               .exit_signal = known_int(0)};
+        step_sums_add(&sums, &step, 0);
+    }
+    size_t rows = 0;
+    for (size_t i = 0; i < sums.row_count; i++)
+        rows += sums.rows[i].exit_code.value == code;
+    return rows;
+}
+
+TEST(one_brief_step_that_failed_keeps_a_row_and_leaves_the_rest_to_the_largest)
+{
+    assert_int_equal(rows_of_steps_that_exit(1, 0, 0), 1);
+    assert_int_equal(rows_of_steps_that_exit(1, 50, 50), 1);
+    assert_int_equal(rows_of_steps_that_exit(1, 5, 60), 1);
+    assert_int_equal(rows_of_steps_that_exit(143, 50, 50), 0);
+}
+
 TEST(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib)
 {
     static struct meter meter;
@@ -214,6 +242,7 @@ int main(void)
         CASE(time_that_a_hypervisor_stole_is_not_cpu_time),
         CASE(an_orphans_cpu_time_is_not_taken_for_stolen_time),
         CASE(the_timeline_keeps_peaks_and_totals_as_it_coarsens),
+        CASE(one_brief_step_that_failed_keeps_a_row_and_leaves_the_rest_to_the_largest),
         CASE(a_month_on_eight_gpus_with_thousands_of_steps_fits_in_16_kib),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,13 +136,13 @@ TEST(a_minor_program_a_search_or_a_stopped_helper_is_no_failure)
     assert_string_equal(cause_of(job), "step-failed");
 }
 
-/* Its one listed step ended with `code`. */
-static struct snapshot rerun(const char *derived, int64_t steps_run, int64_t code)
+/* Of its many steps, the one that is listed ended with `code`. */
+static struct snapshot rerun(const char *derived, int64_t code)
 {
     struct snapshot job = healthy();
     set_key(&job, "Restarts", "1");
     set_key(&job, "DerivedExitCode", derived);
-    job.usage.steps_run = known_int(steps_run);
+    job.usage.steps_run = known_int(1000);
     struct step_usage *step = set_step(&job, "0");
     step->exit_code = known_int(code);
     step->exit_signal = known_int(0);
@@ -151,13 +151,15 @@ static struct snapshot rerun(const char *derived, int64_t steps_run, int64_t cod
 
 TEST(a_rerun_is_not_blamed_for_a_step_of_an_earlier_run)
 {
-    assert_string_equal(cause_of(rerun("2:0", 1, 0)), "");
-    assert_string_equal(cause_of(rerun("0:125", 1, 0)), "");
-    assert_string_equal(cause_of(rerun("0:15", 1000, 0)), "");
-    assert_string_equal(cause_of(rerun("143:0", 1000, 0)), "");
+    assert_string_equal(cause_of(rerun("2:0", 0)), "");
+    assert_string_equal(cause_of(rerun("0:125", 0)), "");
+    assert_string_equal(cause_of(rerun("143:0", 2)), "step-failed");
 
-    assert_string_equal(cause_of(rerun("2:0", 1, 2)), "step-failed");
-    assert_string_equal(cause_of(rerun("2:0", 1000, 0)), "step-failed");
+    struct snapshot with_gap = rerun("0:15", 0);
+    with_gap.usage.gap = GAP_EVENT_LOST;
+    assert_string_equal(cause_of(with_gap), "");
+    set_key(&with_gap, "DerivedExitCode", "2:0");
+    assert_string_equal(cause_of(with_gap), "step-failed");
 }
 
 static struct snapshot killed_for_memory(void)
