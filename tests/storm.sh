@@ -132,7 +132,9 @@ weather_the_storm() {
     eventually 300 no_recorders
     run_json as root sreceipt list --json
     # Slurm requeues a job whose launch met a slurmd that was restarting, even under --no-requeue.
-    json=$(json_value 'map(select(.name != "calm-0" and .state != "REQUEUED"))')
+    local requeued
+    requeued=$(as root squeue -h -t all -O JobID,RestartCnt | awk '$2 > 0 { print $1 }' | jq -sc .)
+    json=$(json_value "map(select(.name == \"calm-0\" or (.state == \"REQUEUED\" and (.job_id | IN(${requeued}[]))) | not))")
 }
 
 test_every_started_run_has_one_capture() {

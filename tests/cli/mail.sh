@@ -42,11 +42,18 @@ starts_waiting() {
     expect_equal "$(mail_count)" "$sent" 'the mails that were sent'
 }
 
+# Well before a mail_wait of 60 s is over.
+await_sending() {
+    has_ended() { ! kill -0 "$1" 2>/dev/null; }
+    eventually 30 has_ended $!
+    wait $!
+}
+
 test_it_waits_for_a_capture_that_comes_late() {
     new_site mail_wait=60
     starts_waiting 7 SLURM_JOB_MAIL_TYPE=Failed
     capture 7 state=FAILED
-    wait $!
+    await_sending
     expect_contains "$(part plain)" 'Job 7 (train): FAILED'
 }
 
@@ -57,7 +64,7 @@ test_it_waits_for_every_component_of_a_heterogeneous_job() {
         for id in 0 1 2; do ((id == late)) || capture $((job + id)) het=$job-$((job + 2)); done
         starts_waiting $job
         capture $((job + late)) het=$job-$((job + 2))
-        wait $!
+        await_sending
         expect_equal "$(part plain | grep -o '^Job [^ ]*' | xargs)" "Job $job+0 Job $job+1 Job $job+2"
         job=$((job + 3))
     done
@@ -81,7 +88,7 @@ waits_for_the_rerun() {
     capture 8 array=7 task=1 state="$1" ago=5000
     subject='Slurm Array Summary Job_id=7' ending=${2:-} starts_waiting 7 SLURM_ARRAY_TASK_COUNT=2
     capture 8 array=7 task=1 restart=1
-    wait $!
+    await_sending
     expect_contains "$(part plain)" 'Array 7 (train): 2 of 2 completed'
 }
 test_it_waits_for_the_last_run_of_a_task_that_was_requeued() { waits_for_the_rerun REQUEUED; }
@@ -91,9 +98,7 @@ test_the_mail_about_a_run_that_was_requeued_waits_for_no_rerun() {
     new_site mail_wait=60
     capture 7 state=REQUEUED
     slurm_mails 7 SLURM_JOB_MAIL_TYPE=Failed &
-    has_sent() { (($(mail_count) == 1)); }
-    eventually 30 has_sent
-    wait $!
+    await_sending
     expect_contains "$(part plain)" 'Job 7 (train): REQUEUED'
 }
 

@@ -6,7 +6,7 @@ is_root || skip 'needs root, to break things'
 
 DEADLINE_S=5
 # What Slurm itself, and the test's polling, may add on a busy machine.
-SLACK_S=$((6 * SLOWDOWN))
+SLACK_S=$((4 * SLOWDOWN))
 
 now() { date +%s.%N; }
 since() { jq -n "$(now) - $1"; }
@@ -283,7 +283,7 @@ recorder_fault() {
     submitted=$(now)
     submit -w n1 'for i in 1 2 3 4 5 6; do srun true; done; echo result; exit 7'
     await_end
-    expect_between "$(since "$submitted")" 0 $((DEADLINE_S + 2 * SLACK_S)) 'the time that the job took'
+    expect_between "$(since "$submitted")" 0 $((DEADLINE_S + 3 * SLACK_S)) 'the time that the job took'
     expect_unharmed
     expect_one_line "$2"
     expect spool_is_empty
