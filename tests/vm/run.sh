@@ -20,6 +20,8 @@ mkdir /dev/shm
 ln -s /proc/self/fd /dev/fd
 ln -s /proc/self/fd/0 /dev/stdin
 echo '+cpuset +cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
+# While any cpuset exists, the kernel need not patch itself as clusters come and go; see boot.inc.
+mkdir /sys/fs/cgroup/idle
 echo "\$(slurmd -V) on Linux \$(uname -r), cgroup v2"
 cd /src && tests/run.sh $(for name in $SCENARIOS; do printf 'tests/scenarios/%s.sh ' "$name"; done) && echo 'All passed.'
 sleep 1
