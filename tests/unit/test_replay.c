@@ -330,7 +330,7 @@ TEST(a_rerun_on_a_node_that_died_is_a_run_of_its_own)
 TEST(a_prolog_that_comes_after_the_script_began_is_part_of_its_run)
 {
     play(EVENT_STEP_BEGIN, EVENT_BATCH_LOG);
-    replay_send(&recorder, "n1", replay_event(EVENT_PROLOG));
+    send_kind(EVENT_PROLOG);
     replay_pass(&recorder, MS_PER_SEC);
     play(EVENT_TASK_EXIT, EVENT_JOB_END);
     expect_whole_run();
