@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # make                  the CLI, and the plugin where Slurm's headers are found
 # make install          [PREFIX=/usr/local] [DESTDIR=] [PLUGINDIR=] [SLURM_PREFIX=] [SIDE_BY_SIDE=yes]
 # make uninstall        with the same variables; it leaves the store and the spool

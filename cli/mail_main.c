@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sreceipt-mail, Slurm's MailProg. slurmctld runs it as `PROGRAM -s SUBJECT RECIPIENT`, and ends it
  * after 120 s. Its output goes to slurmctld's log if it fails. */
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Chooses the command, gives it its options and runs it. */
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Builds the two debs, for `make deb`. They have no maintainer scripts: nothing is restarted,
 # switched on or removed but their own files.
 set -euo pipefail

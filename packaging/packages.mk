@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The packages go to $(BUILD)/packages. Both targets take SLURM_PREFIX= and SIDE_BY_SIDE=yes.
 
 .PHONY: deb rpm

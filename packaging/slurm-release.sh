@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Prints the release, such as 24.11, of the Slurm whose headers the compiler finds with these flags.
 # With NEXT=1 it prints the first number after that release.
 set -euo pipefail

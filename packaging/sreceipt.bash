@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # Completion for sreceipt. Commands, options and columns come from the program's own help.
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Checks that the source depends one way. A folder may include from itself and from those before it
 # in its part's order, cli/ and plugin/ also from shared/, and no modules include each other in a ring.
 set -euo pipefail

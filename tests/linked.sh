@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # tests/linked.sh [BUILD [SOURCE]]
 # Prints what is linked into each program that runs as root, and fails if any of it is for users'
 # programs alone. The objects are those that a program's debugging information names, so the build

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `need.sh GROUP...` installs the Debian or Ubuntu packages that those checks lack. It says so first,
 # and leaves none of their services started or enabled.
 set -euo pipefail

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Builds the packages, installs the debs into a clean root and runs a job there, and inspects the
 # RPMs.
 . tests/lib.sh

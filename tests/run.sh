@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Runs each test program that is named, and fails if any did, or if no case was chosen. With NO_SKIPS
 # set, a skipped case is a failure unless its reason matches that regular expression.
 set -uo pipefail

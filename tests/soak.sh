@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Runs SOAK_JOBS (2,000) mixed jobs, and looks for anything that is lost or left behind.
 . tests/cluster/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Runs STORM_JOBS (160) jobs of known use while the controller, slurmd and recorders are restarted
 # or frozen, and the store fills, slows and hangs. STORM_SEED (1) chooses the order of the faults.
 . tests/cluster/lib.sh

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The checks. docs/testing.md says what each covers and needs.
 
 export BUILD SLURM_PREFIX
@@ -10,6 +11,7 @@ UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/u
 HELPERS := $(addprefix $(BUILD)/tests/,workload reaper stuck_fs stand_in_nvml.so no_peak.so lose_root.so stopwatch.so metered make_store tick_cost)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 SOURCES := $(wildcard cli/*.[ch] cli/*/*.[ch] shared/*/*/*.[ch] plugin/*/*/*.[ch] tests/*/*.[ch] tests/*/*/*.[ch])
+SCRIPTS := .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)
 CLI_TESTS := $(wildcard tests/cli/*.sh)
 SCENARIOS ?= $(basename $(notdir $(wildcard tests/scenarios/*.sh)))
 SLOW ?= $(basename $(notdir $(wildcard tests/slow/*.sh)))
@@ -243,6 +245,7 @@ linked: plugin
 lint:
 	@tests/need.sh cluster units storm lint
 	@tests/layers.sh
+	@! grep -L 'SPDX-License-Identifier: GPL-2.0-or-later' $(SOURCES) $(SCRIPTS) | sed 's/$$/ has no SPDX line/' | grep .
 	@clang-format --dry-run -Werror $(SOURCES)
 	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -g1 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)
 	@tests/linked.sh $(BUILD)/strict
@@ -253,6 +256,6 @@ lint:
 		clang-tidy --quiet {} -- $(PROJECT_CPPFLAGS) $$(printf ' -isystem %s' $$(mpicc.openmpi --showme:incdirs)) \
 		-fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=40000
-	@shellcheck -x .ci/run packaging/sreceipt.bash $(wildcard packaging/*.sh tests/*.sh tests/*/*.sh tests/*/*.inc)
+	@shellcheck -x $(SCRIPTS)
 	@for page in docs/*.[18]; do ! groff -man -ww -z $$page 2>&1 | grep . || exit; done
-	@echo 'The checks of layers and links, clang-format, -Werror, cppcheck, clang-tidy, shellcheck and groff found nothing.'
+	@echo 'The checks of layers, licence lines and links, clang-format, -Werror, cppcheck, clang-tidy, shellcheck and groff found nothing.'

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The part of `show` that `watch` repeats. */
 #ifndef SRECEIPT_CLI_COMMANDS_SHOW_H
 #define SRECEIPT_CLI_COMMANDS_SHOW_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>

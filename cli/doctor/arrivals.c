@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A quiet store may only mean a quiet cluster. So the controller is asked for the batch job that
  * each node started last, and those must have captures. */
 #include "cli/doctor/checks.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The checks of `sreceipt doctor`, a file each. They report through findings.h. */
 #ifndef SRECEIPT_CLI_DOCTOR_CHECKS_H
 #define SRECEIPT_CLI_DOCTOR_CHECKS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a check of `sreceipt doctor` finds. A store or a driver can hang, so each check runs in a
  * process of its own, which sends its findings down a pipe and has a deadline. */
 #ifndef SRECEIPT_CLI_DOCTOR_FINDINGS_H

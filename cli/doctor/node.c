@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The newest capture, and telling one that is on its way from one that is stuck. */
 #include "cli/doctor/checks.h"
 

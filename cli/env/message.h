@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Messages on stderr, as "sreceipt: TEXT". Whatever they hold of users' bytes is made inert. */
 #ifndef SRECEIPT_CLI_ENV_MESSAGE_H
 #define SRECEIPT_CLI_ENV_MESSAGE_H

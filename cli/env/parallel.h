@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* On a network filesystem each call is a round trip, so reading overlaps in more threads than
  * there are CPUs. */
 #ifndef SRECEIPT_CLI_ENV_PARALLEL_H

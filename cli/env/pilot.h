@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which jobs the site's pilot leaves out, as the plugin's hooks decide it. */
 #ifndef SRECEIPT_CLI_ENV_PILOT_H
 #define SRECEIPT_CLI_ENV_PILOT_H

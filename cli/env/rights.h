@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How a command that root starts gives up root before it reads what a user can write. The process
  * splits in two. The reader carries on as nobody, and its parent stays root only to do for it what
  * root_service.h lists. docs/architecture.md has the rights of each. For a caller who is not root,

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* All that root does for a reader that has given up root; see rights.h. It trusts no request. */
 #ifndef SRECEIPT_CLI_ENV_ROOT_SERVICE_H
 #define SRECEIPT_CLI_ENV_ROOT_SERVICE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Drawing on a terminal's second screen. The first comes back however the process is ended or
  * stopped, but for SIGKILL. Neither the cursor nor the terminal's modes are changed. */
 #ifndef SRECEIPT_CLI_ENV_SCREEN_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The cluster's own configuration, from which the CLI learns its settings. */
 #ifndef SRECEIPT_CLI_ENV_SITE_H
 #define SRECEIPT_CLI_ENV_SITE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Temporary files: for what does not fit in memory, and for replacing a file. */
 #ifndef SRECEIPT_CLI_ENV_TEMP_FILE_H
 #define SRECEIPT_CLI_ENV_TEMP_FILE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the user's terminal and locale can show. */
 #ifndef SRECEIPT_CLI_ENV_TERMINAL_H
 #define SRECEIPT_CLI_ENV_TERMINAL_H

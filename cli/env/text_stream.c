@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/env/text_stream.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Output that is gathered in memory, to be measured or escaped before it is printed. */
 #ifndef SRECEIPT_CLI_ENV_TEXT_STREAM_H
 #define SRECEIPT_CLI_ENV_TEXT_STREAM_H

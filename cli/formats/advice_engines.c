@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Settings for the processes of Nextflow and the rules of Snakemake. Both are programs, so no byte
  * of a job's name is printed unless it is known to be harmless. */
 #include <ctype.h>

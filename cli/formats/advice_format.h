@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The forms in which `advise` prints. Each has a file that defines one of these. */
 #ifndef SRECEIPT_CLI_FORMATS_ADVICE_FORMAT_H
 #define SRECEIPT_CLI_FORMATS_ADVICE_FORMAT_H

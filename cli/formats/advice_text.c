@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Lines for a job's script. All else is a comment, so that the whole can be pasted. */
 #include "cli/env/terminal.h"
 #include "cli/formats/advice_format.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Tables for spreadsheets and scripts, in exact units. What is unknown is empty. */
 #include <inttypes.h>
 

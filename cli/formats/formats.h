@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The output formats. Each has a file that defines a struct format, and a row in formats.c. */
 #ifndef SRECEIPT_CLI_FORMATS_FORMATS_H
 #define SRECEIPT_CLI_FORMATS_FORMATS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Receipts and tables as one page, which needs no script and no other file. */
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A page's charts, as inline SVG. */
 #ifndef SRECEIPT_CLI_FORMATS_HTML_CHARTS_H
 #define SRECEIPT_CLI_FORMATS_HTML_CHARTS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What every HTML page shares. A page needs no other file, and is written to standard output. */
 #ifndef SRECEIPT_CLI_FORMATS_HTML_PAGE_H
 #define SRECEIPT_CLI_FORMATS_HTML_PAGE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/formats/html_profile.h"
 
 #include "cli/env/terminal.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Where the time went, on a page. */
 #ifndef SRECEIPT_CLI_FORMATS_HTML_PROFILE_H
 #define SRECEIPT_CLI_FORMATS_HTML_PROFILE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The one style sheet of all pages. A class that names a colour sets --c for whatever it is on. */
 #include "cli/formats/html_page.h"
 

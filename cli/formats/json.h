@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* JSON on stdout: one array, written an element at a time. */
 #ifndef SRECEIPT_CLI_FORMATS_JSON_H
 #define SRECEIPT_CLI_FORMATS_JSON_H

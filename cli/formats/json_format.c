@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs and tables as an array of JSON objects. The man page lists the keys. */
 #include "cli/env/site.h"
 #include "cli/formats/formats.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run with the labels and units of Slurm's seff, for scripts that read those. */
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Receipts and tables for a terminal. */
 #include "cli/formats/text.h"
 

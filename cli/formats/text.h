@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The parts of the text format, for a terminal. */
 #ifndef SRECEIPT_CLI_FORMATS_TEXT_H
 #define SRECEIPT_CLI_FORMATS_TEXT_H

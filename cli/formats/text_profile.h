@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run's profile in full, for a terminal. Each writes a blank line and a table, or nothing. */
 #ifndef SRECEIPT_CLI_FORMATS_TEXT_PROFILE_H
 #define SRECEIPT_CLI_FORMATS_TEXT_PROFILE_H

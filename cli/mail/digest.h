@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One user's digest: what there is to tell them that they have not been told. */
 #ifndef SRECEIPT_CLI_MAIL_DIGEST_H
 #define SRECEIPT_CLI_MAIL_DIGEST_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The job that Slurm's mail is about, and the wait for its captures. */
 #ifndef SRECEIPT_CLI_MAIL_ENDED_JOB_H
 #define SRECEIPT_CLI_MAIL_ENDED_JOB_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the digest has told each user, so that it never says it twice. It is a text file with a line
  * for each topic: the time, the uid, the topic's key, and its name for whoever reads the file. */
 #ifndef SRECEIPT_CLI_MAIL_LEDGER_H

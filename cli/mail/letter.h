@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The body of a mail, as text and as HTML. Mail clients drop style sheets, scripts and SVG, so the
  * HTML has only tables and inline styles. All text that is passed in must be inert. */
 #ifndef SRECEIPT_CLI_MAIL_LETTER_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A mail as the site's sendmail takes it, and whom it goes to. Users choose the recipients with
  * --mail-user, which Slurm does not check. */
 #ifndef SRECEIPT_CLI_MAIL_SENDMAIL_H

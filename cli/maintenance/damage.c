@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Mending packs. What is damaged is never removed, but set aside in STORE_DAMAGED. */
 #include "cli/maintenance/maintenance.h"
 

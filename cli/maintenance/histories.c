@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Making a user's histories whole again, from their captures. */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The files of one job, in memory, on their way into or out of a pack. */
 #ifndef SRECEIPT_CLI_MAINTENANCE_JOB_FILES_H
 #define SRECEIPT_CLI_MAINTENANCE_JOB_FILES_H

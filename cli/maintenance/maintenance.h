@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What pack and prune share: they work on each user's folder of the store, as its owner. Whatever a
  * user has planted there, they could have changed its target themselves. */
 #ifndef SRECEIPT_CLI_MAINTENANCE_MAINTENANCE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Packing one user's folder, and unpacking it. A file is removed only once its bytes are on disk
  * elsewhere, so that a kill or a full disk can leave a capture in two places, but never in none. */
 #include "cli/maintenance/maintenance.h"

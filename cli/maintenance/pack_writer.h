@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Making and removing packs. A failure fails the work, and leaves nothing half made. */
 #ifndef SRECEIPT_CLI_MAINTENANCE_PACK_WRITER_H
 #define SRECEIPT_CLI_MAINTENANCE_PACK_WRITER_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One rule keeps the count: a capture is removed only when the totals on disk cover its run, and a
  * run that they cover is never added again. So prune may stop anywhere, and be run any number of
  * times. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Removing what points to captures that are no longer loose, and what dead writers have left. */
 #include "cli/maintenance/maintenance.h"
 

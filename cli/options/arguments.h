@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Splits the command line into options and operands. The command is known only afterwards, so the
  * options of all commands are offered, and each is matched with the command's own later. */
 #ifndef SRECEIPT_CLI_OPTIONS_ARGUMENTS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The commands of `sreceipt`. Each describes itself, and the frame parses its options, prints its
  * --help, runs it, and checks stdout on closing. */
 #ifndef SRECEIPT_CLI_OPTIONS_COMMAND_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The words that a user types: those in a list, and the one that was most likely meant. */
 #ifndef SRECEIPT_CLI_OPTIONS_WORDS_H
 #define SRECEIPT_CLI_OPTIONS_WORDS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the controller shows the caller of partitions, reservations, limits and other jobs. Each
  * question is put at most once. One that fails has an empty answer, and after one that is late no
  * more are put. */

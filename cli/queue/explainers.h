@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Each fills in a wait of one kind, with as much as the controller shows. */
 #ifndef SRECEIPT_CLI_QUEUE_EXPLAINERS_H
 #define SRECEIPT_CLI_QUEUE_EXPLAINERS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Waits for a limit of a QOS or an association. Slurm's reason names the kind of limit, but not
  * whose it is: the job's QOS or its partition's, or its user's or that of any account above. */
 #include <fnmatch.h>

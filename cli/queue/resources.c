@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Waits for what a partition allows, and for nodes, reservations and licences. */
 #include <inttypes.h>
 #include <stdlib.h>

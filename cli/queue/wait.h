@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One pending job, while it is being explained. */
 #ifndef SRECEIPT_CLI_QUEUE_WAIT_H
 #define SRECEIPT_CLI_QUEUE_WAIT_H

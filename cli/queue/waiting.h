@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What holds a pending job back, beyond Slurm's word for it, and what would let it start. */
 #ifndef SRECEIPT_CLI_QUEUE_WAITING_H
 #define SRECEIPT_CLI_QUEUE_WAITING_H

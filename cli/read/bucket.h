@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading the jobs of one folder of a hundred ids: each job's heads, its other nodes' parts, and
  * whatever of it is in packs. `sreceipt pack` may be at work meanwhile, so the folder is listed
  * before the packs, and a job of which a file has gone is read again. */

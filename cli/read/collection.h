@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs that a command keeps until it has seen them all. */
 #ifndef SRECEIPT_CLI_READ_COLLECTION_H
 #define SRECEIPT_CLI_READ_COLLECTION_H

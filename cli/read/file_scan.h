@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading one file from outside the store: captures, scontrol's output, or a job's log. */
 #ifndef SRECEIPT_CLI_READ_FILE_SCAN_H
 #define SRECEIPT_CLI_READ_FILE_SCAN_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/read/find_job.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Looking a job up in the store: among the caller's own, and then among all that staff may read;
  * or only among those of `owner`. Also the earlier runs that its receipt's advice rests on. */
 #ifndef SRECEIPT_CLI_READ_FIND_JOB_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Each bucket is read in one of two ways, so that no run comes twice. One that may have loose
  * files, or jobs in several packs, is put together by bucket.c. The rest come straight from the
  * packs. Those are opened after the buckets were chosen, and so hold whatever had left a bucket by

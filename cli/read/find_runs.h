@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finding the selected runs in one user's folder, loose or packed. */
 #ifndef SRECEIPT_CLI_READ_FIND_RUNS_H
 #define SRECEIPT_CLI_READ_FIND_RUNS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From a command's operands to runs. Whatever cannot be read is explained on stderr. */
 #ifndef SRECEIPT_CLI_READ_INPUT_H
 #define SRECEIPT_CLI_READ_INPUT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the store shows of the needs of a job that has not started. */
 #ifndef SRECEIPT_CLI_READ_KNOWN_NEEDS_H
 #define SRECEIPT_CLI_READ_KNOWN_NEEDS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A running job's figures as of this moment, where a look can do the job no harm. */
 #ifndef SRECEIPT_CLI_READ_LOOK_H
 #define SRECEIPT_CLI_READ_LOOK_H

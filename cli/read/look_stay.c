@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/read/look_stay.h"
 
 bool look_may_stay(const struct run *run)

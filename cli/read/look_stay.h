@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whether a watch may keep its step. */
 #ifndef SRECEIPT_CLI_READ_LOOK_STAY_H
 #define SRECEIPT_CLI_READ_LOOK_STAY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The step that looks into a running job, from the side of srun; see shared/core/capture/look.h.
  *
  * srun is neither a child of this process nor in its session, and is never signalled, since it

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading many captures: files go in, and runs come out one at a time, in no fixed order. Whatever
  * cannot be read is explained on stderr. */
 #ifndef SRECEIPT_CLI_READ_SCAN_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/read/second_visit.h"
 
 #include <pthread.h>

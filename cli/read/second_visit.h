@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Visits take turns, so with many CPUs their length sets a scan's. A visitor can put a part of its
  * work off to a second visit. Those take turns too, but go on beside other threads' first ones. */
 #ifndef SRECEIPT_CLI_READ_SECOND_VISIT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which runs a scan of the store is after. Files' names alone say which to open. People type jobs
  * as 123, 123_4, 123_[1-3,7], 123+1, a step such as 123.batch, a SLUID, or several of those with
  * commas between. */

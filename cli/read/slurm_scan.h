@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's own accounting and controller as a scan's source: with --sacct in place of the store, and
  * otherwise for a job that the store lacks. */
 #ifndef SRECEIPT_CLI_READ_SLURM_SCAN_H

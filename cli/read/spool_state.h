@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a compute node's spool holds, which only slurmd's user can read. */
 #ifndef SRECEIPT_CLI_READ_SPOOL_STATE_H
 #define SRECEIPT_CLI_READ_SPOOL_STATE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The store and its users' folders. */
 #ifndef SRECEIPT_CLI_READ_STORE_H
 #define SRECEIPT_CLI_READ_STORE_H

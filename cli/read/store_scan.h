@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finding runs in the store, without looking at more of it than the question needs. */
 #ifndef SRECEIPT_CLI_READ_STORE_SCAN_H
 #define SRECEIPT_CLI_READ_STORE_SCAN_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What prune leaves of a user's runs: their sums for each month, so that years can be compared.
  * The totals also say which runs they cover, so that a capture of one, left by a kill or restored
  * from a backup, is not counted again. docs/format.md has the file. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A scan's work in one folder that has the layout of a user's folder in the store, and its packs.
  * A job is in one of them, unless `sreceipt pack` is at work or was killed; then its files may be
  * in several, and loose too. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* When a filesystem or a licence server is down, the few free nodes fail many users' runs, just as
  * a broken node does. But meanwhile a broken node's victims see the same work succeed elsewhere. */
 #ifndef SRECEIPT_CLI_REPORT_BURSTS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which runs a report is of, and which it could not see. */
 #ifndef SRECEIPT_CLI_REPORT_COVERAGE_H
 #define SRECEIPT_CLI_REPORT_COVERAGE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The ways in which a report divides runs. A new one is a row in groupings.c. */
 #ifndef SRECEIPT_CLI_REPORT_GROUPINGS_H
 #define SRECEIPT_CLI_REPORT_GROUPINGS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Totals and the plugin's own health, in Prometheus's text format. */
 #ifndef SRECEIPT_CLI_REPORT_METRICS_H
 #define SRECEIPT_CLI_REPORT_METRICS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* All that the site's page is made from, gathered in one pass and in bounded memory. */
 #ifndef SRECEIPT_CLI_REPORT_OVERVIEW_H
 #define SRECEIPT_CLI_REPORT_OVERVIEW_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The site's page, or a group's or a user's: one file, on standard output. */
 #ifndef SRECEIPT_CLI_REPORT_PAGE_H
 #define SRECEIPT_CLI_REPORT_PAGE_H

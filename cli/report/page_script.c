@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/report/page.h"
 
 /* A cell sorts by its data-v if it has one, and else by its text. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/report/parts.h"
 
 #include "cli/env/message.h"

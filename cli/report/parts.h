@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run divided among its nodes, its models of GPU or its programs. The parts add up to the run. */
 #ifndef SRECEIPT_CLI_REPORT_PARTS_H
 #define SRECEIPT_CLI_REPORT_PARTS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which nodes each user's kinds of work ran on, and how they ended there. Its memory is bounded:
  * past 262,144 placements, it keeps a random part of the runs of the users who have most. */
 #ifndef SRECEIPT_CLI_REPORT_PLACEMENTS_H

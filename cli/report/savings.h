@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Each user's kinds of work, with enough of their runs to advise on those that lose most. */
 #ifndef SRECEIPT_CLI_REPORT_SAVINGS_H
 #define SRECEIPT_CLI_REPORT_SAVINGS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a report knows of a group of runs, and the columns that show it. */
 #ifndef SRECEIPT_CLI_REPORT_SUMS_H
 #define SRECEIPT_CLI_REPORT_SUMS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/report/suspect_table.h"
 
 #define LIST_COLUMNS 120

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Suspect nodes as a table, in any format. */
 #ifndef SRECEIPT_CLI_REPORT_SUSPECT_TABLE_H
 #define SRECEIPT_CLI_REPORT_SUSPECT_TABLE_H

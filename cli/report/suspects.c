@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A user's runs are not independent, since one mistake fails a whole array. So each user gives a
  * node one figure: how many times more often their work had the symptom there than elsewhere. On a
  * sound node its mean is at most 1, and so is that of any product of (1 - w + w * figure) over

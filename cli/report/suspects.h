@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The nodes on which several users' runs fail, hang or are slow far more often than the same work
  * is elsewhere. docs/reports.md states the test. */
 #ifndef SRECEIPT_CLI_REPORT_SUSPECTS_H

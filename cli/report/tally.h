@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Sums for each group of runs. Its memory grows with the groups, and not with the runs. */
 #ifndef SRECEIPT_CLI_REPORT_TALLY_H
 #define SRECEIPT_CLI_REPORT_TALLY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What is asked of sacct and squeue about a job, and the record and usage that it makes. */
 #ifndef SRECEIPT_CLI_SACCT_FIELDS_H
 #define SRECEIPT_CLI_SACCT_FIELDS_H

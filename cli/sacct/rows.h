@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Running sacct or squeue, and splitting what it prints into rows. Slurm escapes nothing, so a
  * job's name can hold a newline and any fixed delimiter. Each query therefore has a random one,
  * which was not known when the job was named. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs from Slurm's accounting and controller, for jobs that have no capture. They show what Slurm
  * lets the caller see. */
 #ifndef SRECEIPT_CLI_SACCT_SACCT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #ifndef SRECEIPT_CLI_SELECT_DATES_H
 #define SRECEIPT_CLI_SELECT_DATES_H
 

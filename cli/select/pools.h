@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs, divided by user and kind of work. */
 #ifndef SRECEIPT_CLI_SELECT_POOLS_H
 #define SRECEIPT_CLI_SELECT_POOLS_H

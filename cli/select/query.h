@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The options with which `list` and `report` choose runs. */
 #ifndef SRECEIPT_CLI_SELECT_QUERY_H
 #define SRECEIPT_CLI_SELECT_QUERY_H

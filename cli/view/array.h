@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The tasks of an array taken together: grouped by how they ended, and the spread of their use. */
 #ifndef SRECEIPT_CLI_VIEW_ARRAY_H
 #define SRECEIPT_CLI_VIEW_ARRAY_H

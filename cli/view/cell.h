@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One value in a table, with the type that says how each format prints it. */
 #ifndef SRECEIPT_CLI_VIEW_CELL_H
 #define SRECEIPT_CLI_VIEW_CELL_H

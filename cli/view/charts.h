@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A node's timeline as charts, for the terminal and the page alike. */
 #ifndef SRECEIPT_CLI_VIEW_CHARTS_H
 #define SRECEIPT_CLI_VIEW_CHARTS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* All that a run has one value of. One table is behind -o, --sort, CSV, the keys of JSON, and the
  * help. */
 #ifndef SRECEIPT_CLI_VIEW_COLUMNS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Two runs side by side, and what changed from the first to the second. */
 #ifndef SRECEIPT_CLI_VIEW_COMPARISON_H
 #define SRECEIPT_CLI_VIEW_COMPARISON_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What `show` adds to a receipt: tables of nodes, of each kind of row, and of every figure. */
 #ifndef SRECEIPT_CLI_VIEW_DETAIL_H
 #define SRECEIPT_CLI_VIEW_DETAIL_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a running job has done in about the last minute, over the nodes that answered a look. */
 #ifndef SRECEIPT_CLI_VIEW_LAST_MINUTE_H
 #define SRECEIPT_CLI_VIEW_LAST_MINUTE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The record does not say which options stood in the script and which on sbatch's command line, so
  * the command repeats all that shape the job. */
 #include "cli/view/rerun.h"

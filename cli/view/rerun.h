@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The sbatch command that runs an array's failed tasks again, with what they need. */
 #ifndef SRECEIPT_CLI_VIEW_RERUN_H
 #define SRECEIPT_CLI_VIEW_RERUN_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What more CPUs did for one work. It goes from the run with fewer to the run with more. */
 #ifndef SRECEIPT_CLI_VIEW_SCALING_H
 #define SRECEIPT_CLI_VIEW_SCALING_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Any number of runs, to be printed in the order of some columns and then of their starts. Memory
  * holds only what they are sorted by. The runs are put aside as summaries; see
  * shared/user/run/summary.h.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Fills a store with varied runs, through the product's own writer, as the calling user.
  *
  *     make_store STORE runs COUNT DAYS [FIRST_ID]   single jobs, evenly over the last DAYS

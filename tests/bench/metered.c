@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs a command under the recorder's meter, with no Slurm, and prints its figures and programs. It
  * plays slurmstepd's part too. As root and outside any namespace, it gets the kernel's exit
  * records. */

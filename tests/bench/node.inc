@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # run.sh and lib.sh set the variables
 # What a slow store costs a burst of jobs, and what an array costs the controller.
 . tests/cluster/slow_store.inc

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # run.sh and lib.sh set the variables
 # What the profile costs a job, its node and its capture.
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Measures each target beside its baseline, in one run, and prints the table of
 # docs/performance.md, which also describes the parts that PARTS chooses among.
 . tests/cluster/lib.sh

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # from run.sh and lib.sh
 # The rows for large and slow stores. YEAR_RUNS, LIST_RUNS, RECORDS and USERS set their sizes.
 # A million runs take 8 GiB of disk, and as much memory to stay cached.

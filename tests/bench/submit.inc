@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154,SC2034 # run.sh shares its variables with this file
 # What --fit adds to sbatch, against an sbatch that loads no plugin. --test-only asks the controller,
 # and leaves no job behind.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Prints the mean microseconds for which one tick of a sample clock interrupts a busy CPU. It spins
  * on the time, and takes the pause that came before each new sample. It has real-time priority, so
  * that no other process is in those pauses, and therefore runs for only a few seconds. */

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Holds the tables of docs/admin.md against the source, and runs its cron file.
 . tests/cli/mail.inc
 

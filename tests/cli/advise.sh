@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Which runs `advise` pools, and the forms that it prints.
 . tests/cli/common.inc
 

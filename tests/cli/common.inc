@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034 # the variables are for the tests
 # Keeps the command line's tests from this machine's own Slurm, locale and time zone.
 . tests/lib.sh

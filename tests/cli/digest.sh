@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # sreceipt digest, with a stand-in for sendmail.
 . tests/cli/mail.inc
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The tests' own helpers: each form of check must be able to fail.
 # shellcheck disable=SC2016 # the forms are code for another shell
 . tests/lib.sh

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Nothing that happens to a history or a capture may lower a request by forgetting a run.
 . tests/cli/mail.inc
 

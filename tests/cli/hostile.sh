@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # One user's folder spoils only their own figures, and `report --output` publishes only whole reports.
 . tests/cli/mail.inc
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What can be named on the command line: jobs, lists of them, logs and large files.
 . tests/cli/stores.inc
 

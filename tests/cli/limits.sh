@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What a user's folder can cost its readers: real jobs are read whole, and nonsense is refused.
 . tests/cli/stores.inc
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034 # the variables are for the tests
 # A site whose sendmail is a stand-in that keeps each mail in a file, and captures to order.
 . tests/cli/stores.inc

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # sreceipt-mail, called as slurmctld calls it, with a stand-in for sendmail.
 . tests/cli/mail.inc
 

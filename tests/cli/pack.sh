@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `pack`, and what reads and prunes packs.
 . tests/cli/stores.inc
 

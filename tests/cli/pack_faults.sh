@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `pack` and `prune` with a fault at each system call and allocation; see tests/cluster/fault_sweep.c.
 . tests/cli/stores.inc
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The replay of advice, on invented job logs. It must be able to see a saving, and a kill.
 . tests/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `report`: its ways of adding up, its page and its metrics.
 . tests/cli/stores.inc
 

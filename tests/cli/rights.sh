@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # As root, every command sees all runs, and reads none of them with root's rights.
 . tests/cli/mail.inc
 

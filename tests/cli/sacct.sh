@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What the commands make of sacct's and squeue's answers, with stand-ins that can misbehave.
 # tests/slow/sacct.sh has the real ones.
 . tests/cli/mail.inc

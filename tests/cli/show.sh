@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `show` and `advise` on files, with no Slurm.
 . tests/cli/common.inc
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `list`, `report` and `prune`, on folders and on generated stores.
 . tests/cli/stores.inc
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034 # the variables are for the tests
 # What the tests of stores share.
 . tests/cli/common.inc

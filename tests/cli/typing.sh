@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What people type, from habit or by mistake.
 . tests/cli/common.inc
 

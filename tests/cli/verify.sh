@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `doctor --verify`, and the cures that it gives.
 . tests/cli/stores.inc
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034 # the variables are for the scenarios
 # Sites with defaults and caps, and a user who follows the advice to the letter.
 . tests/cluster/lib.sh

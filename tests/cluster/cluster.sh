@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # A private, throwaway Slurm with the plugin loaded. It has its own munge key and configuration.
 #
 #     cluster.sh start DIR              DIR is an empty folder that every user can enter

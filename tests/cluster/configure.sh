@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # cluster.sh sets $dir
 # The files of the test cluster, and which cgroups it can have.
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # from lib.sh
 # A real mail server for a test cluster, after cluster_start: Debian's Exim, unpacked by need.sh.
 # It listens on the loopback of the cluster's own network, which leads nowhere, and puts the mail for

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A preloaded library that makes something happen at one exact point of a program.
  *
  *     KILL_AT=N             SIGKILL before the Nth call that changes a folder or syncs a file

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs a command again and again on one store, with a fault at each of its points in turn.
  *
  *     fault_sweep STORE CHECK COMMAND...

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # the scenario sets $dir
 # NVIDIA GPUs for a test cluster: the stand-in for NVML, and the driver's list in /proc.
 

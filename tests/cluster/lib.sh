@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034 # the variables are for the scenarios
 # What a scenario says to a test cluster, on top of tests/lib.sh. One is started for the whole
 # script, or inside a case for that case alone.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # For the tests of `show --now` and `watch`.
 . tests/cluster/lib.sh

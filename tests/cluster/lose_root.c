@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A SPANK plugin that makes slurmstepd the user for half a second as the extern step ends. Slurm
  * 24.11 does so itself, but for too short a time for a test to rely on. */
 #include <poll.h>

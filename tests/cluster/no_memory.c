@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A preloaded library that asks fault_sweep before each allocation, also for those in libc. */
 #include "tests/cluster/no_memory.h"
 

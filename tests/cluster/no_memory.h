@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What no_memory.so and fault_sweep agree on. */
 #ifndef SRECEIPT_TESTS_CLUSTER_NO_MEMORY_H
 #define SRECEIPT_TESTS_CLUSTER_NO_MEMORY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Preloaded into the recorder, this hides the kernel's memory peak, as EL8's cgroup v2 does. */
 #include <errno.h>
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # Cases that are one script, and how it must be judged.
 . tests/cluster/lib.sh

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* `reaper COMMAND...` runs a command and adopts its orphans. On SIGTERM it kills them all. This
  * stands in for a PID namespace where the test cluster has no root to make one. */
 #include <err.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* `slow_fs FOLDER MOUNTPOINT CONTROL` shows FOLDER at MOUNTPOINT as a file server would, and goes
  * into the background until it is unmounted. Before each call it reads the file CONTROL, which says
  * how many milliseconds a call takes, or "full", or "hung". All three paths are absolute. While

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # from lib.sh
 # A store whose speed a test sets, after cluster_start. Its files are also in $dir/server.
 #

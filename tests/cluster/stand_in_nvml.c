@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A test double for NVML. It reads these files beside it anew at every call:
  *
  *     devices    a line for each GPU, in the order of the bus:

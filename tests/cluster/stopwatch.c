@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A SPANK plugin that appends "JOB WORD SECONDS" to a file at each hook. Its arguments are the file
  * and the word. With one copy before another plugin and one after, the file shows how long that one
  * took. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* `stuck_fs FOLDER` mounts a filesystem that takes every request and answers none. Whoever touches
  * it sleeps beyond the reach of SIGKILL, as on a dead NFS server, until this program ends. It
  * prints the id of the process to end. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A preloaded library that notes the rights with which each file below the folder WATCH is read.
  * It writes a line to descriptor 9, or if that was closed to stderr: the uid, the permitted
  * capabilities, whether no_new_privs is set, whether a debugger may attach, and the file. */

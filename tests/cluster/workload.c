@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Work whose true use is known, for jobs on the test cluster. The arguments are actions, done in
  * turn: `workload fork=4 hold=256 meet sleep=2` holds 1 GiB in four processes for two seconds. */
 #include <err.h>

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Prints the share of the lines of plugin/ that the unit tests ran, by folder and for the two cgroup
 # readers, and fails if the whole or either reader is under 80%. FILES=yes lists every file.
 set -euo pipefail

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Hashes made-up records in a pool of processes, one for each of the job's CPUs."""
 import hashlib
 import multiprocessing

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Runs a few telling jobs on a private Slurm, prints their receipts, and leaves pages to open.
 set -euo pipefail
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """train.py SECONDS [FAULT] works on one CPU. A FAULT is typo, crash or leak."""
 import ctypes
 import hashlib

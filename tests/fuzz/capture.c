@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Captures and scontrol's output, all the way to a receipt that must be plain text. */
 #include "tests/fuzz/fuzz.h"
 

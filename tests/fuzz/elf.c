@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's program, and the names in it. */
 #include <sys/mman.h>
 

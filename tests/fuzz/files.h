@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* For the fuzzers of the store's files, which work in the folder that FUZZ_FOLDER names. */
 #ifndef SRECEIPT_FUZZ_FILES_H
 #define SRECEIPT_FUZZ_FILES_H

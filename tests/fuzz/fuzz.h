@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What libFuzzer calls. */
 #ifndef SRECEIPT_FUZZ_H
 #define SRECEIPT_FUZZ_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A file of a history, with its seal made right. What is read must be read again once written. */
 #include "shared/user/history/history.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The index of a sound pack, with its checksums and seals made right. */
 #include "shared/core/util/checksum.h"
 #include "shared/user/run/summary.h"

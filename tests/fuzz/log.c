@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The end of a job's log, and the Python source that a traceback in it names. */
 #include <stdlib.h>
 #include <sys/mman.h>

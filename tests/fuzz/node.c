@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the recorder reads on a node: events, cgroup paths, counters, maps and Slurm's
  * configuration. */
 #include "tests/fuzz/fuzz.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A pack without its index. A header gets the right checksum, unless its last byte is set. */
 #include "tests/fuzz/files.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The text of each of a profile's keys, and a symbol. */
 #include "shared/user/run/profile.h"
 #include "shared/user/naming/naming.h"

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Runs each fuzzer from its seeds: for a fixed number of inputs, or for FUZZ_SECONDS.
 set -euo pipefail
 

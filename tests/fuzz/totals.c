@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Monthly totals. If prune can add a run to them, they then have all their old runs and that one.
  */
 #include "cli/read/totals.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The parsers of single values: units, lists, dates, settings, and names in the store and spool. */
 #include "tests/fuzz/fuzz.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* check_gpu GPU SECONDS XID [SETTING...]: holds the recorder's sampler against known loads and
  * nvidia-smi, with no Slurm and no root. `make test-gpu` runs it, and docs/gpus.md describes it. */
 #include <fnmatch.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The calls of CUDA's driver that the loads make. All return 0 for success. */
 #ifndef SRECEIPT_TESTS_GPU_CUDA_API_H
 #define SRECEIPT_TESTS_GPU_CUDA_API_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Known loads on a GPU, through CUDA's driver alone. */
 #ifndef SRECEIPT_TESTS_GPU_LOAD_H
 #define SRECEIPT_TESTS_GPU_LOAD_H

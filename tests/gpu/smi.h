@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What nvidia-smi says, for comparison. */
 #ifndef SRECEIPT_TESTS_GPU_SMI_H
 #define SRECEIPT_TESTS_GPU_SMI_H

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The logic of `make test-gpu`, against test doubles of NVML, CUDA's driver and nvidia-smi.
 . tests/lib.sh
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A test double for CUDA's driver. It does no work, but writes what each load would show to the
  * files of the stand-in for NVML, in the folder that STAND_IN names. */
 #include <poll.h>

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Real launchers, and the advice that they get. LAUNCHERS names a folder with apptainer, and a python
 # that has submitit and dask-jobqueue; `make test-launchers` installs them.
 . tests/cluster/outcomes.inc

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2016 # the scripts are for another shell
 # Job scripts that run real programs, and the cause that each must be given. Whoever sources this
 # defines `job CAUSE NAME SCRIPT`, which runs SCRIPT with bash in a folder that `prepare` filled.

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Runs the cases without Slurm, and keeps their logs in tests/data/logs for the unit tests. Each
 # file opens with a line "CAUSE STATUS". ONLY is a regular expression that selects cases by name.
 set -euo pipefail

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # GROMACS, LAMMPS, bwa and samtools fail on a real Slurm. No signature names any of them.
 . tests/logs/scripts.inc
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Scores the reading of logs on a folder of labelled ones: `make score-logs LOGS=DIR`.
  *
  * Each line of DIR/labels.tsv has a file's name and then, after tabs, either "healthy" or the texts

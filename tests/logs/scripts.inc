@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034 # $log is for the cases
 # A cluster, and a way to run a failing script on it. SHOW names a file that collects the verdicts.
 . tests/cluster/lib.sh

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Holds the declarations of `make test-gpu` against CUDA's own header. It passes if it compiles. */
 #include <cuda.h>
 

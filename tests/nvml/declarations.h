@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Holds our declarations of NVML against NVIDIA's own header. It passes if it compiles. */
 #include <nvml.h>
 #include <stddef.h>

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Our declarations against NVIDIA's headers, our loader against its stub library, and our PTX against
 # its assembler. NVML_PREFIX names a folder that has them all. Without it, they come from conda-forge.
 . tests/lib.sh

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The profile's shares on a real Slurm, against each program's own clock or timing table, and against
 # perf on the same run. SPEEDUP is that of the build's sampling. SHOW names a file for the receipts.
 . tests/logs/scripts.inc

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
 """replay.py SRECEIPT TRACE.csv... : what would have happened to real jobs that followed the advice?
 
 For each sampled run that succeeded, the runs of its user and name that had ended before it was submitted go to

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Jobs whose true use is known, on each kind of site. With ACCOUNTING=yes, it also prints the truth
 # beside what sreceipt and sacct say. REPEAT=10 runs each job ten times.
 . tests/cluster/lib.sh

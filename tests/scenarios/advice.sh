@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Advice under a site's defaults and caps, and wherever Slurm places the tasks.
 . tests/cluster/advice.inc
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # A job goes in, and its capture and summary come out.
 . tests/cluster/lib.sh
 

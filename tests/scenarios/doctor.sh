@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `sreceipt doctor` on the healthy set-ups of docs/admin.md, and on broken ones.
 . tests/cluster/lib.sh
 . tests/cluster/gpus.inc

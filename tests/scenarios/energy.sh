@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Energy and cost on a real Slurm, with a folder that stands in for RAPL's files in sysfs.
 . tests/cluster/lib.sh
 . tests/cluster/gpus.inc

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Whatever breaks, the job's result stands, no node drains, and the job is not held up.
 . tests/cluster/lib.sh
 

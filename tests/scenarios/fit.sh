@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # History by kind of work, and what sbatch does with it: the hint, --fit and SRECEIPT_FIT.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 . tests/cluster/lib.sh

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # GPUs on a real Slurm, through test doubles of NVML and of amdgpu's files in sysfs.
 . tests/cluster/lib.sh
 . tests/cluster/gpus.inc

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Looking into a running job, which must never harm it.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 . tests/cluster/looks.inc

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # How a run is judged when Slurm's state does not say it all, and jobs that must not be accused.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 . tests/cluster/outcomes.inc

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # users= and partitions=, the way from them to the whole site, a backup of the store, and uninstalling.
 . tests/cluster/lib.sh
 outlast_stalls

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Two ordinary users, neither of whom can reach the other's captures or gain anything from root.
 . tests/cluster/lib.sh
 

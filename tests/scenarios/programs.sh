@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What a job's programs did, whom a kill hit, and sites that make a job hard to see.
 . tests/cluster/lib.sh
 

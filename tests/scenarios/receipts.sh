@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The receipt in a job's log, and advice that holds when the job is run again.
 . tests/cluster/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The recorder's samples, on the real kernel. Each job runs until its checkpoints show enough.
 . tests/cluster/lib.sh
 

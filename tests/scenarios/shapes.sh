@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Every shape of job, running jobs, and lost nodes.
 . tests/cluster/lib.sh
 

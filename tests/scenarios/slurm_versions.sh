@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What differs between versions of Slurm, and what docs/admin.md says of a plugin for another one.
 . tests/cluster/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The last release starts jobs, this build is installed over it, and every run is found.
 . tests/cluster/lib.sh
 

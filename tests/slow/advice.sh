@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Crosses ways of asking with sites and workloads, follows the advice, and demands that sbatch takes
 # it and that the rerun succeeds. The tight advice is followed, since the safe is never less.
 # Each way meets each site, with the workloads in rotation; FULL=yes runs every workload on each.

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Real jobs that look busy, or seem to need more time, and are told what held them back. Each runs
 # until it has used the CPU time that a profile needs, however long that takes.
 . tests/cluster/lib.sh

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Real Python, R, Java, MPI, make and Snakemake jobs, failing and healthy, and the cause that each
 # is given. The unit tests read the logs of every case; ONLY=. runs them all here too.
 # SHOW names a file that collects the logs, with their receipts.

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Many steps that end at once, and a burst of jobs on a slow store.
 . tests/cluster/lib.sh
 . tests/cluster/slow_store.inc

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What a job waits for, on a real filesystem that is slow.
 . tests/cluster/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # A real Snakemake workflow, run twice with SRECEIPT_FIT set and nothing else changed.
 . tests/cluster/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # GPUs and drivers that change in the course of a job, on a real Slurm with the stand-in for NVML.
 . tests/cluster/lib.sh
 . tests/cluster/gpus.inc

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # A real Slurm, and the digest, send mail through a real mail server.
 . tests/cluster/lib.sh
 . tests/cluster/exim.inc

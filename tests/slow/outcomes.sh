@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Outcomes of real programs, and those that take Slurm's own time limit.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 . tests/cluster/outcomes.inc

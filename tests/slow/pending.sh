@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Why a job waits, on a real Slurm with slurmdbd. A case that is given a command types it, and
 # its job must then run. Those that share the cluster have a QOS, account or partition of their own.
 . tests/cluster/lib.sh

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The floors and caps of a QOS, with a real slurmdbd: a fitted or advised job must be able to start.
 . tests/cluster/lib.sh
 

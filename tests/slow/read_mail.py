@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Prints the mails of a maildir as JSON, as a mail client would decode them."""
 import email.policy
 import json

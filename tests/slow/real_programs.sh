@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The table of programs for real Python, MPI, Java and make jobs.
 . tests/cluster/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Failures whose cause is not the log's last error: one in another file, a limit of the process, or an
 # error before a long wait.
 # shellcheck disable=SC2016 # the scripts are for another shell

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Slurm's accounting as a second source, with a real slurmdbd. The cases share a cluster whose
 # first jobs run before the plugin is installed, and run in turn.
 . tests/cluster/lib.sh

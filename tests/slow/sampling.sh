@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The recorder's clocks through a job's life, with cgroups and without, and its look at sockets.
 . tests/cluster/lib.sh
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The site's page, a job's and an array's in Chromium, and the metrics before promtool. The jobs are invented.
 . tests/cli/common.inc
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Real programs that hang, leak or leave their CPUs idle, and their healthy twins.
 # SHOW names a file that collects the logs, with their receipts.
 . tests/cluster/lib.sh

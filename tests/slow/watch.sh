@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `watch` in a real terminal, and looks into jobs that are in some other state than running well.
 # shellcheck disable=SC2016 # the jobs expand their own variables
 . tests/cluster/looks.inc

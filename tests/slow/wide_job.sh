@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # A job as wide as the largest machines, made by make_store with all the rows that a node can have.
 . tests/cli/stores.inc
 

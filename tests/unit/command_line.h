@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs the built `sreceipt` on captures that a test has made. */
 #ifndef SRECEIPT_TESTS_UNIT_COMMAND_LINE_H
 #define SRECEIPT_TESTS_UNIT_COMMAND_LINE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Snapshots of typical jobs, from which the tests of notes, verdicts and advice make variants. */
 #ifndef SRECEIPT_TEST_JOBS_H
 #define SRECEIPT_TEST_JOBS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests/unit/metered_job.h"
 
 #include "shared/core/util/clock.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One job on the stand-in kernel, with a meter and a clock that moves only when a test says so. */
 #ifndef SRECEIPT_TEST_METERED_JOB_H
 #define SRECEIPT_TEST_METERED_JOB_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The notes of a made-up job, and a way to draw its timeline. */
 #ifndef SRECEIPT_TEST_NOTED_H
 #define SRECEIPT_TEST_NOTED_H

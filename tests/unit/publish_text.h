@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Publishing a capture that a test has only as text. */
 #ifndef SRECEIPT_TEST_PUBLISH_TEXT_H
 #define SRECEIPT_TEST_PUBLISH_TEXT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Captures of jobs of every shape, the same in every run of the tests. */
 #ifndef SRECEIPT_TESTS_UNIT_RANDOM_RUNS_H
 #define SRECEIPT_TESTS_UNIT_RANDOM_RUNS_H

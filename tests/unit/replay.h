@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Plays the hooks' part to a recorder in this process, on the stand-in site. */
 #ifndef SRECEIPT_TEST_REPLAY_H
 #define SRECEIPT_TEST_REPLAY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A store in /tmp, with the caller's own folder. */
 #ifndef SRECEIPT_TEST_SCRATCH_STORE_H
 #define SRECEIPT_TEST_SCRATCH_STORE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A folder that stands in for /proc and /sys/fs/cgroup, so that measuring needs no Slurm or root.
  * Writing a process or a cgroup again changes it in place, as the kernel would. */
 #ifndef SRECEIPT_TEST_STAND_IN_KERNEL_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A folder with a store, a spool, a job's log and a stand-in for sreceipt-query, so that a recorder
  * can run without Slurm or root. Its job is SITE_JOB, and is the caller's. */
 #ifndef SRECEIPT_TEST_STAND_IN_SITE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests/unit/support.h"
 
 #include "shared/user/foreign/foreign.h"

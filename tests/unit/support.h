@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the unit tests share. Memory comes from one arena that lasts until the program ends. */
 #ifndef SRECEIPT_TEST_SUPPORT_H
 #define SRECEIPT_TEST_SUPPORT_H

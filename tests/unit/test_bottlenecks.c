@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The notes that come from the profile, and the hangs that look like work. Each has near misses.
  * A job has 8 CPUs, and runs for an hour. */
 #include <sys/mman.h>

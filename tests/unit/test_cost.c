@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run's energy, its bill, and the line that tells of them. */
 #include "shared/core/config/settings.h"
 #include "shared/user/receipt/gauges.h"

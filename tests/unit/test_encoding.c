@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The two forms of the encoding, and the histories that are kept in one of them. */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* RAPL's counters and a job's share of them, on a stand-in kernel. */
 #include <inttypes.h>
 #include <stdlib.h>

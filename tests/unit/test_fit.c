@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What sbatch --fit makes of a history, and what it says. */
 #include "tests/unit/support.h"
 

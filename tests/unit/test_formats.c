@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Text, JSON, CSV, HTML and seff's layout say the same of any run. JSON is the reference. */
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What this release leaves on disk, a later one must read. Each frozen sample in tests/data is read
  * and written again, so a key that is renamed or dropped is missed by name. */
 #include "tests/unit/support.h"

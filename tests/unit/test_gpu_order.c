@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which device Slurm means by an index. The orders are those of Slurm's gres.c and gres_gpu.c. */
 #include "tests/unit/support.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From a job's allocation to its GPUs' figures, with stand-ins for NVML, /proc, sysfs and time. */
 #include "tests/unit/support.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Histories: what they keep, and their files in the store. */
 #include "tests/unit/support.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The built plugin and recorder, with this program in slurmd's place. */
 #include "tests/unit/stand_in_site.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Kernels and machines unlike the usual one: large pages, many CPUs, other layouts of records. */
 #include "tests/unit/support.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finding a cause in a log on disk, and quoting its line later. */
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finding the cause of a failure in a log. tests/logs/record.sh made those in tests/data/logs. */
 #include "tests/unit/support.h"
 

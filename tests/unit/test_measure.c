@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The arithmetic of measuring, and finding what to measure. */
 #include "tests/unit/support.h"
 

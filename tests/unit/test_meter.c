@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's totals, from the stand-in kernel to the meter's report. */
 #include "tests/unit/support.h"
 

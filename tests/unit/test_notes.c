@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The notes, each with the near misses that must not get it. */
 #include <inttypes.h>
 #include <stdlib.h>

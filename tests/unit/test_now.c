@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Early checkpoints, the recorder's channel for looks, and the last minute. */
 #include <fcntl.h>
 #include <stdlib.h>

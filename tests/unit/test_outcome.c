@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From the endings that the kernel tells to a run's outcome. */
 #include "tests/unit/jobs.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Captures and scontrol's output, clean, pasted and damaged. */
 #include "tests/unit/support.h"
 

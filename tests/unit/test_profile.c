@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The profile, from the recorder's spots to the receipt. The program whose functions are named is
  * a copy of this one. */
 #include <fcntl.h>

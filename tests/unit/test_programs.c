@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The table of programs: names, and whose each second of CPU time is. */
 #include "tests/unit/support.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How far a job got by its log, and the time that follows from it. */
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The record that sreceipt-query makes of the controller's job structure. */
 #include "tests/unit/stand_in_site.h"
 

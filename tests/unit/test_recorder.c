@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a recorder keeps and gives up when things go wrong at a moment that no scenario can hit. */
 #include "tests/unit/support.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's events, replayed to a recorder with the faults that can come between them. */
 #include "plugin/root/job/events.h"
 #include "tests/unit/replay.h"

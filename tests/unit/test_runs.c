@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From snapshots to runs. */
 #include "tests/unit/support.h"
 

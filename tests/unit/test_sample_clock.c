@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How samples are taken from a clock's ring, which the test fills as the kernel would. */
 #include "tests/unit/support.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The recorder's side of the profile, on stand-ins for the kernel and for its clocks. */
 #include "tests/unit/support.h"
 

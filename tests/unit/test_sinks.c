@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which logs hold data, and when a store counts as slow. */
 #include "tests/unit/replay.h"
 

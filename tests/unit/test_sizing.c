@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The rules for memory and time, on samples. */
 #include "tests/unit/support.h"
 

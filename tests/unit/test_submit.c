@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The plugin's part in sbatch, with the real sreceipt-fit and a store, and a stand-in for sbatch.
  */
 #include "tests/unit/support.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs' summaries, and the headers and names of packs. */
 #include <stdlib.h>
 

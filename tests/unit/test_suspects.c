@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Suspect nodes, in an invented month of a cluster of 1,000. MONTHS=100 tries that many seeds, and
  * prints the rates. */
 #include <stdlib.h>

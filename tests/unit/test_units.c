@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's notations, and figures for people. */
 #include "tests/unit/support.h"
 

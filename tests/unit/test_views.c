@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What receipts, pages and comparisons show of particular jobs. */
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which jobs are the same kind of work. */
 #include "tests/unit/support.h"
 

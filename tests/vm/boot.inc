@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # build.inc sets $folder and $root
 # Boots a throwaway copy of $root in QEMU, with no network.
 

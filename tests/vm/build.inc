@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # Sets $folder and $root to a Debian 13 with Slurm 24.11, and builds this checkout in its /src.
 

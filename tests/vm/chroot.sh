@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Runs scenarios on Slurm 24.11 with this machine's own kernel and cgroups, at full speed. SCENARIOS
 # chooses them; by default, all but the known answers, which run.sh has.
 set -euo pipefail

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `enter.sh ROOT COMMAND...` runs a command with ROOT as the root of its own mounts and processes. A
 # plain chroot would not do: whoever joins a test cluster's namespaces would land outside it.
 set -euo pipefail

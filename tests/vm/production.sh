@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Boots Debian 13 with systemd, and runs production_cases.sh in it. ONLY chooses among the cases.
 set -euo pipefail
 

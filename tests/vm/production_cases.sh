@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What only a production-like machine shows: systemd, real NFS and a /tmp for each job. The cases
 # share one node, and run in turn.
 . tests/vm/production_site.inc

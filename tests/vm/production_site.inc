@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2034 # the variables are for the cases
 # Makes the virtual machine a one-node site, as docs/admin.md would have it: Debian's own units run
 # munged and Slurm, and /shared comes from the kernel's NFS server with root_squash. It changes /etc

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # A minimal Debian root filesystem, made from the mirror that this machine's apt uses.
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Builds against Slurm 24.11 and runs scenarios with it on cgroup v2, in a virtual machine with no
 # network. SCENARIOS, SITES and ONLY choose among them.
 set -euo pipefail

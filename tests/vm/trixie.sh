@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
 # `trixie.sh FOLDER` makes FOLDER/root, a Debian 13 with Slurm 24.11 and a compiler, and
 # FOLDER/vmlinuz, a kernel that boots it. It needs root, and does nothing if they are up to date.
 set -euo pipefail

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's headers, and the differences between its versions, from 22.05 to 26.05, that must be
  * settled when compiling. Those that show only on a running node, such as the names of cgroups, are
  * met where they are read. */

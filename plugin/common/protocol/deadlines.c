@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/common/protocol/deadlines.h"
 
 /* Of deadline=. The tenth that is left covers the hooks' own work. */

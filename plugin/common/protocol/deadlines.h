@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How long anything waits for anything else.
  *
  * The setting deadline= is the most that a fault may add to a job. A job has any number of hooks,

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/common/protocol/event.h"
 
 #include "shared/core/encoding/keyed.h"

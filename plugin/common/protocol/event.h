@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a hook tells the recorder. It is in the keyed form, as an upgrade sets a new plugin talking
  * to a running old recorder. */
 #ifndef SRECEIPT_PLUGIN_COMMON_PROTOCOL_EVENT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Locks on single bytes of one file in the spool. The kernel frees a lock when its holder is
  * really gone, so a process that is stuck and cannot be killed goes on holding its slot: that is
  * what caps their number. */

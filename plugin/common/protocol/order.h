@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What passes between a recorder and sreceipt-deliver, which may be of different releases.
  *
  *     sreceipt-deliver UID GID GROUPS [SETTING...]

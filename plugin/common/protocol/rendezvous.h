@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Where hooks and the recorder meet: the node's folder in the spool, and a job's files in it. */
 #ifndef SRECEIPT_PLUGIN_COMMON_PROTOCOL_RENDEZVOUS_H
 #define SRECEIPT_PLUGIN_COMMON_PROTOCOL_RENDEZVOUS_H

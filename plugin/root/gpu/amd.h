@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* AMD's GPUs, through the amdgpu driver's files in sysfs. Reading them holds no device open, but
  * can hang with the driver. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_AMD_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The node's GPUs, of either maker. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_DEVICE_H
 #define SRECEIPT_PLUGIN_ROOT_GPU_DEVICE_H

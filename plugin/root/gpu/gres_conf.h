@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What slurm.conf and gres.conf say of one node's GPUs. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_GRES_CONF_H
 #define SRECEIPT_PLUGIN_ROOT_GPU_GRES_CONF_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* NVIDIA's GPUs. Any of these calls can hang or crash with the driver.
  *
  * A device that a client has opened cannot be reset, and its MIG slices cannot be changed. A site's

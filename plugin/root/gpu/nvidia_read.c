@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/gpu/nvidia_read.h"
 
 #include "plugin/root/gpu/nvml_api.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The figures of an open NVIDIA device. Any of these calls can hang or crash with the driver. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_NVIDIA_READ_H
 #define SRECEIPT_PLUGIN_ROOT_GPU_NVIDIA_READ_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The part of NVIDIA's management library that we call. Its header is not in every distribution,
  * so it is declared here, and `make test-nvml` holds these declarations against the real ones. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_NVML_API_H

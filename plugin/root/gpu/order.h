@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which device Slurm means by an index. Slurm numbers only the GPUs that it is configured with, in
  * an order that need not be the driver's, and tells a plugin nothing but the number.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Samples the node's GPUs as the recorder would, with no Slurm and no job. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_PROBE_H
 #define SRECEIPT_PLUGIN_ROOT_GPU_PROBE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's GPU figures so far, added up from samples. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_TALLY_H
 #define SRECEIPT_PLUGIN_ROOT_GPU_TALLY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From a job's allocation to the devices that are read for it. These calls can hang or crash with
  * the driver, so only the sampler makes them. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_TARGETS_H

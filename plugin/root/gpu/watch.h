@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Watching a job's GPUs. Drivers can hang or crash, so they are read by a process of their own,
  * the sampler, which sends its samples down a pipe. One that fails is started again, after a pause
  * that doubles each time, and only once it is gone: a job never has two. */

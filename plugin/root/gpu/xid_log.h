@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The Xid errors of a job's NVIDIA devices. They are read from the kernel's log, since NVML passes
  * on only some, and a driver that has failed may hold up the sampler until the job is over. */
 #ifndef SRECEIPT_PLUGIN_ROOT_GPU_XID_LOG_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The text of this node's capture of a run. */
 #ifndef SRECEIPT_PLUGIN_ROOT_JOB_COMPOSE_H
 #define SRECEIPT_PLUGIN_ROOT_JOB_COMPOSE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Asking the controller for the job's record, through sreceipt-query. */
 #ifndef SRECEIPT_PLUGIN_ROOT_JOB_CONTROLLER_H
 #define SRECEIPT_PLUGIN_ROOT_JOB_CONTROLLER_H

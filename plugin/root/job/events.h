@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the hooks' events mean for a job. */
 #ifndef SRECEIPT_PLUGIN_ROOT_JOB_EVENTS_H
 #define SRECEIPT_PLUGIN_ROOT_JOB_EVENTS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* All that a recorder knows of its node and of the run that it watches. */
 #ifndef SRECEIPT_PLUGIN_ROOT_JOB_JOB_H
 #define SRECEIPT_PLUGIN_ROOT_JOB_JOB_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The recorder's messages. They go to slurmd's log with the next reply to a hook, and to syslog if
  * no hook is left. A job gets at most one on each topic. */
 #ifndef SRECEIPT_PLUGIN_ROOT_JOB_LOG_H

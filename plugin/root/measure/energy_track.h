@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The energy of a node while a run is on it, and the run's share. A package's energy cannot be
  * divided by core, so it is shared by busy CPU time, and that of memory by the memory in use. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_ENERGY_TRACK_H

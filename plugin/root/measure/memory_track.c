@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/measure/memory_track.h"
 
 #include "plugin/root/sources/sysfile.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The peaks of a cgroup's memory, from its samples. docs/measurements.md has the reasoning. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_MEMORY_TRACK_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_MEMORY_TRACK_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run's usage on this node: the sum of its steps, the job's memory, and the timeline. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_METER_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_METER_H

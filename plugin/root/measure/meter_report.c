@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Turns a meter's state into the figures of a snapshot. */
 #include <stdlib.h>
 

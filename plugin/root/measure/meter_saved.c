@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What of a meter outlives its recorder. */
 #include "plugin/root/measure/meter.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Tells ranks that are stuck in MPI from ranks that spend all their time passing messages.
  *
  * Their samples look alike. But a rank that gets on returns to its program between two calls, and

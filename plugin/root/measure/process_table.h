@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A step's processes, and their summed counters, with each byte and tick counted once.
  *
  * When a process is reaped, the kernel adds its counters to its reaper's; an orphan's are lost. So

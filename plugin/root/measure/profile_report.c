@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Turns the counts into the profile of a snapshot. */
 #include <stdlib.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/measure/profile_tally.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The counts behind a node's profile, in tables of bounded size. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_PROFILE_TALLY_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_PROFILE_TALLY_H

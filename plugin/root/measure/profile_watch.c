@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/measure/profile_watch.h"
 
 #include <stdlib.h>

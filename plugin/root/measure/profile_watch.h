@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Follows where a job's time goes: places the samples of its CPUs, and looks at a few of its
  * threads at a time for what they wait for. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_PROFILE_WATCH_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which row of the table of programs each process belongs to. */
 #include <stdlib.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Takes a scan of a step's processes into the table of programs.
  *
  * A process's gains go to its own row. They include what it has reaped, so a child that no scan saw

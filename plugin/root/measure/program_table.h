@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A row for each program that a job ran on this node, in a table of bounded size. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_PROGRAM_TABLE_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_PROGRAM_TABLE_H

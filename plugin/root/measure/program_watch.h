@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Follows a job's programs, with the kernel's exit records and its log of kills where it can. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_PROGRAM_WATCH_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_PROGRAM_WATCH_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which CPUs a job's clocks are on, and how fast they tick.
  *
  * Every clock on a CPU interrupts whichever job runs there. So a job has clocks only where it has

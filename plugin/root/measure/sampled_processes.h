@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The processes that samples have found: whose they are, and where the job's own have their code.
  */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_SAMPLED_PROCESSES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Measuring one step while it runs, from the best source that the node has. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_STEP_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_STEP_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Builds a timeline of bounded size. When it is full, neighbouring points merge. */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_TIMELINE_TRACK_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_TIMELINE_TRACK_H

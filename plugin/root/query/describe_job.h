@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The controller's job structure as a record, in one layout for every version of Slurm. */
 #ifndef SRECEIPT_PLUGIN_ROOT_QUERY_DESCRIBE_JOB_H
 #define SRECEIPT_PLUGIN_ROOT_QUERY_DESCRIBE_JOB_H

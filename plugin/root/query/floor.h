@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The least memory with which a job that is being submitted could start. This part runs as the
  * user. */
 #ifndef SRECEIPT_PLUGIN_ROOT_QUERY_FLOOR_H

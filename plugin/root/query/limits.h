@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The limits of each partition and QOS, and the size of this node. They rarely change, so a node
  * asks the controller at most once an hour, and keeps the answer in its folder of the spool. */
 #ifndef SRECEIPT_PLUGIN_ROOT_QUERY_LIMITS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sreceipt-query JOB NODE [SPOOL [SLUID]]: asks the controller for the job, and prints it as a
  * snapshot, or a line that says why not. It is a program of its own because libslurm can block for
  * many seconds, and takes more memory than all the rest of the recorder.

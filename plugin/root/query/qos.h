@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The floors and caps of each QOS. The controller has them, so slurmdbd is never asked. */
 #ifndef SRECEIPT_PLUGIN_ROOT_QUERY_QOS_H
 #define SRECEIPT_PLUGIN_ROOT_QUERY_QOS_H

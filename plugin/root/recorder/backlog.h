@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What earlier jobs have left in the spool: captures that wait for the store, endings that wait for
  * the controller, and runs that nobody ended. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_BACKLOG_H

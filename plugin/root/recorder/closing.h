@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The end of a run. The last hook gets its reply in time, whatever is still unfinished by then. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_CLOSING_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_CLOSING_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Root's side of a delivery. Only sreceipt-deliver touches the user's folder and the job's log, as
  * that user: root opens no path that a user controls, and a hung filesystem hangs only a child. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_DELIVERY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* When the recorder watches the job's GPUs. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_GPUS_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_GPUS_H

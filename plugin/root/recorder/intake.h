@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How a recorder takes up a run, and each of its events. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_INTAKE_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_INTAKE_H

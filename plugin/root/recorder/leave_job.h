@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A recorder starts as a child of slurmstepd, a prolog or an epilog, and so inside the job. There
  * it would be billed to the job, see the job's private mounts, obey limits that the user chose, and
  * drain the node if it could not be killed with the step. This is all that takes it out. (Its

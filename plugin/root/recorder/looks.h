@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The recorder's channel for looks; see shared/core/capture/look.h. Its socket is in the spool, so
  * only root can connect, as the plugin does for a step of the job. A connection, and whatever
  * comes over it, means "tell me your figures". Nothing waits for the other end. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sreceipt-recorder job NODE OUTSIDE_PID SLURM_CONF [SETTING...]
  *     is started by the plugin, with the first event waiting on standard input.
  * sreceipt-recorder gpus SECONDS [SETTING...]

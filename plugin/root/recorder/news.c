@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/recorder/news.h"
 
 #include "shared/core/capture/look.h"

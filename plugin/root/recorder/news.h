@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* When a run's story has changed, so that its checkpoint should not wait. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_NEWS_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_NEWS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A recorder: one process that watches one run on one node, from its first hook to its last. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_RECORDER_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_RECORDER_H

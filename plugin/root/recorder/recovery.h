@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Ending the runs that their own recorders could not. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_RECOVERY_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_RECOVERY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a recorder does while the job runs: samples, saves and checkpoints. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_ROUTINE_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_ROUTINE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The recorder's socket and its loop. */
 #ifndef SRECEIPT_PLUGIN_ROOT_RECORDER_SERVE_H
 #define SRECEIPT_PLUGIN_ROOT_RECORDER_SERVE_H

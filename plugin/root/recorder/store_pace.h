@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whether the store is worth waiting for.
  *
  * On a fast store the epilog waits for the capture, so that it is there when the job leaves the

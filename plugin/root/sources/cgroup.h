@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finding a step's cgroups, and reading either version of them. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_CGROUP_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_CGROUP_H

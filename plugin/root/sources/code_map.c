@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/sources/code_map.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which file a process has mapped at each address of its code, and which rank it is.
  *
  * Reading either takes the process's memory lock, which one that is stuck in a filesystem can hold

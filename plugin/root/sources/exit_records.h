@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kernel's record of each process that ends (taskstats). It gives them only to root, and only
  * outside PID and network namespaces. They say nothing of cgroups. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_EXIT_RECORDS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which word of an interpreter's command line is its script, and of a tool's its subcommand.
  * Arguments can hold secrets, so a word that is in doubt is never taken. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_INTERPRETER_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kernel's log of messages. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_KERNEL_LOG_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_KERNEL_LOG_H

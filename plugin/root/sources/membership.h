@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The lines of /proc/PID/cgroup that place a process in a Slurm job. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_MEMBERSHIP_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_MEMBERSHIP_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whom the kernel killed for memory. Only its log names a victim that no scan has seen. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_OOM_LOG_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_OOM_LOG_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One process, from /proc. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_PROCESS_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_PROCESS_H

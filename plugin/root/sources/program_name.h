@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What to call a process: the base name of what it runs, and its script or subcommand. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_PROGRAM_NAME_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_PROGRAM_NAME_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The energy counters of Intel's and AMD's processors, through the kernel's powercap files. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_RAPL_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_RAPL_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kernel's software clock on one CPU, which notes at each tick what that CPU was running.
  *
  * It belongs to the CPU and to no process, so it adds nothing to a fork or a context switch, and

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kernel's small text files. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_SYSFILE_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_SYSFILE_H

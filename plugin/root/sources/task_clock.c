@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/sources/task_clock.h"
 
 #include <linux/perf_event.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kernel's CPU clock for tasks and all their descendants, killed and daemonised ones too. It
  * stands in for a cgroup's counter where Slurm makes none. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_TASK_CLOCK_H

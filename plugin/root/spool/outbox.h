@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finished captures in the spool, until they are in the store. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SPOOL_OUTBOX_H
 #define SRECEIPT_PLUGIN_ROOT_SPOOL_OUTBOX_H

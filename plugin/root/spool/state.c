@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/spool/state.h"
 
 #include <fcntl.h>

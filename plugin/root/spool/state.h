@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's state in the spool, from which a new recorder takes over when one dies. */
 #ifndef SRECEIPT_PLUGIN_ROOT_SPOOL_STATE_H
 #define SRECEIPT_PLUGIN_ROOT_SPOOL_STATE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Builds events from what Slurm tells a hook. Their strings last as long as the hook. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SPANK_DESCRIBE_H
 #define SRECEIPT_PLUGIN_SLURM_SPANK_DESCRIBE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The SPANK hooks. They only pass events to the recorder, or a submission to plugin/slurm/submit,
  * and always return success. */
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Starts the recorder from inside a Slurm process. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SPANK_LAUNCH_H
 #define SRECEIPT_PLUGIN_SLURM_SPANK_LAUNCH_H

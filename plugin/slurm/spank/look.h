@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The step of `sreceipt show --now` and `sreceipt watch`; see shared/core/capture/look.h.
  *
  * The recorder is told nothing of such a step, so it is in none of the job's figures. Nor can it

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Hands an event to the job's recorder, and waits for it no longer than the deadline. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SPANK_RELAY_H
 #define SRECEIPT_PLUGIN_SLURM_SPANK_RELAY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading a batch script, in its own process and as its user. Only numbers leave it. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SPANK_SCRIPT_H
 #define SRECEIPT_PLUGIN_SLURM_SPANK_SCRIPT_H

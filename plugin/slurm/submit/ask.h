@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Puts a submission to sreceipt-fit. Whatever can block or crash happens in a child of sbatch. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SUBMIT_ASK_H
 #define SRECEIPT_PLUGIN_SLURM_SUBMIT_ASK_H

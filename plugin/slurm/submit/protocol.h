@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What passes between sbatch and sreceipt-fit, the program that reads the store for it.
  *
  * The program's arguments are the plugin's settings. Its environment is the question: sbatch's

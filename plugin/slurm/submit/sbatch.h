@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sbatch's own options. SPANK has no calls for them, so these use symbols internal to sbatch, whose
  * signatures are the same from Slurm 22.05 to 26.05. No structure's layout is assumed. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SUBMIT_SBATCH_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The plugin's programs are installed beside it. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SUBMIT_SIBLING_H
 #define SRECEIPT_PLUGIN_SLURM_SUBMIT_SIBLING_H

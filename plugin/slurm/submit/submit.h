@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The plugin's part in sbatch: the option --fit, and the hint on a terminal. It changes sbatch's
  * options only on a whole answer from sreceipt-fit, and otherwise leaves the job as typed. */
 #ifndef SRECEIPT_PLUGIN_SLURM_SUBMIT_SUBMIT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Telling a job's data from its log. A receipt at the end of data would spoil it. */
 #ifndef SRECEIPT_PLUGIN_USER_DELIVER_DATA_FILE_H
 #define SRECEIPT_PLUGIN_USER_DELIVER_DATA_FILE_H

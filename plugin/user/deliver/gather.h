@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Fetching the other nodes' parts of a run from the store, for its receipt. */
 #ifndef SRECEIPT_PLUGIN_USER_DELIVER_GATHER_H
 #define SRECEIPT_PLUGIN_USER_DELIVER_GATHER_H

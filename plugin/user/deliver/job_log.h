@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Putting the receipt into a batch job's log, or beside it. */
 #ifndef SRECEIPT_PLUGIN_USER_DELIVER_JOB_LOG_H
 #define SRECEIPT_PLUGIN_USER_DELIVER_JOB_LOG_H

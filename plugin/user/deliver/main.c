@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sreceipt-deliver does all that is done for a user when a run is published; order.h has its
  * interface. This process publishes the capture. A child of it reads the log and writes the
  * receipt, so that either filesystem may hang without costing what goes to the other. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The work on a job's log: learning from it, and then writing the receipt. */
 #ifndef SRECEIPT_PLUGIN_USER_DELIVER_RECEIPT_H
 #define SRECEIPT_PLUGIN_USER_DELIVER_RECEIPT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the processes of a delivery work on. Each has its own copy from the moment it was started.
  */
 #ifndef SRECEIPT_PLUGIN_USER_DELIVER_TASK_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* sreceipt-fit: reads the history of a job that sbatch is about to submit, and says what to change.
  * It runs as the user, and sbatch abandons it at a deadline. plugin/slurm/submit/protocol.h has its
  * input and output. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The job that sbatch asks about, as its record will describe it once it has run. */
 #ifndef SRECEIPT_PLUGIN_USER_FIT_QUESTION_H
 #define SRECEIPT_PLUGIN_USER_FIT_QUESTION_H

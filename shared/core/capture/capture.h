@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The model of a capture, with its one writer and one parser. docs/format.md is the format. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_CAPTURE_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_CAPTURE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/capture/cause.h"
 
 const char *const cause_words[CAUSE_COUNT + 1] = {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Why a job, or its main program, failed. A capture holds the cause, and never the log's text. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_CAUSE_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_CAUSE_H

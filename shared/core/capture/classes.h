@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The one table of which code is of which class. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_CLASSES_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_CLASSES_H

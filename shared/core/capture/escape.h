@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How a capture holds users' text: as printable ASCII that can pass for no key or heading. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_ESCAPE_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_ESCAPE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What figures.def turns into: an enum, the members of a struct, and a table. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_FIGURES_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_FIGURES_H

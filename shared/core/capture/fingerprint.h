@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A fingerprint tells that a text has changed. Staff can read captures, so it is far too short to
  * guess a secret from. Captures keep it, so the way that it is made must not change. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_FINGERPRINT_H

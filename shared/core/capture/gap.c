@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/capture/gap.h"
 
 const char *const gap_words[GAP_COUNT + 1] = {

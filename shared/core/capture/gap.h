@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Why some of a node's usage went unmeasured. With a gap, the node's figures are lower bounds. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_GAP_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_GAP_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A key describes one member of a struct: its names in a capture and in JSON, its type and its
  * unit. Tables of keys drive the writer, the parser, copies, JSON and the tables of detail. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_KEY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The keys that a versioned snapshot adds to the usage block. One table serves the writer and the
  * parser; docs/format.md describes its rows. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_KEYS_H

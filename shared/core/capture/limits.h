@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a job's record does not show of its limits: which of them the user wrote, and the
  * site's defaults and caps. Each is unknown in a foreign capture, and a cap also if there is none.
  */

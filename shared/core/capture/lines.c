@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/capture/lines.h"
 
 #include "shared/core/capture/escape.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A text read line by line, in place, however it was saved or pasted. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_LINES_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_LINES_H

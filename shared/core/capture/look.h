@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the CLI, the plugin and the recorder agree on for a look into a running job.
  *
  * A look is a step whose command is LOOK_COMMAND and one of two words. The plugin does not run that

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The steps that the parser of our own captures and that of foreign text share. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_PARSER_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_PARSER_H

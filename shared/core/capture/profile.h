@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Where a node's time went. A capture holds it as a few lines of text, which stay text until a
  * reader asks for them. docs/measurements.md defines each number. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_PROFILE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kinds of row that a node's usage has lists of: GPUs, steps and programs. One descriptor of
  * each serves the writer, the parser, copies, JSON and the tables of detail. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_ROWS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a batch job's script and submission show. None of their text is kept. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_SCRIPT_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_SCRIPT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The places in mapped files at which a recorder found a job's CPUs. They travel in the capture's
  * key RawSamples, until a process of the user's names their functions. No stored capture has them.
  */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/capture/stillness.h"
 
 /* A loop that does nothing but pass messages still spends 0.3% of its time outside MPI. */

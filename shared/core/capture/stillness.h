@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a hang looks like. The recorder publishes early by this rule, and readers judge by it. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_STILLNESS_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_STILLNESS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a run used on one node. docs/measurements.md defines each number. */
 #ifndef SRECEIPT_SHARED_CORE_CAPTURE_USAGE_H
 #define SRECEIPT_SHARED_CORE_CAPTURE_USAGE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A pilot limits the plugin to some users' jobs, or to some partitions. */
 #ifndef SRECEIPT_SHARED_CORE_CONFIG_PILOT_H
 #define SRECEIPT_SHARED_CORE_CONFIG_PILOT_H

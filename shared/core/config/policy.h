@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The thresholds below which a receipt speaks of waste, the site's rates, and its help link. */
 #ifndef SRECEIPT_SHARED_CORE_CONFIG_POLICY_H
 #define SRECEIPT_SHARED_CORE_CONFIG_POLICY_H

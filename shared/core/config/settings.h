@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The settings on the plugin's line of plugstack.conf, which the CLI reads too. */
 #ifndef SRECEIPT_SHARED_CORE_CONFIG_SETTINGS_H
 #define SRECEIPT_SHARED_CORE_CONFIG_SETTINGS_H

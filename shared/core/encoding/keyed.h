@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The form for saved state and messages, which one release may write and another read.
  *
  * It is a run of strings, each ended by a NUL. One without "=" begins a section, and those after it

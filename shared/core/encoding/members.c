@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/encoding/members.h"
 
 void encoder_add(struct encoder *encoder, const void *bytes, size_t length)

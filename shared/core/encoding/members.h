@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The tables by which every cache and message is written and read. A row describes one member of a
  * struct. Whatever is zero, empty or unknown is left out, and reading starts from a zeroed struct.
  *

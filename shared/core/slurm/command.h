@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's Command. Before Slurm 23.02 it has the script's arguments after its path. */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_COMMAND_H
 #define SRECEIPT_SHARED_CORE_SLURM_COMMAND_H

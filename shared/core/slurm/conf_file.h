@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's configuration files, as lines of words. */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_CONF_FILE_H
 #define SRECEIPT_SHARED_CORE_SLURM_CONF_FILE_H

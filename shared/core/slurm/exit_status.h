@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The signals and exit codes that have a meaning in a job's ending. */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_EXIT_STATUS_H
 #define SRECEIPT_SHARED_CORE_SLURM_EXIT_STATUS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's host lists, such as "gpu[01-04,07],login1". */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_HOSTLIST_H
 #define SRECEIPT_SHARED_CORE_SLURM_HOSTLIST_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's lists of numbers, such as "0-3,8": cores, devices, array tasks and the inside of a host
  * list's brackets. */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_RANGES_H

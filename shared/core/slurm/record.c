@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/slurm/record.h"
 
 static struct field *find(const struct record *record, const char *key)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A job's record: the Key=Value pairs of `scontrol show job`, in order. */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_RECORD_H
 #define SRECEIPT_SHARED_CORE_SLURM_RECORD_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The id that Slurm gives each run from 25.11 on, and never uses again: "s" and 13 digits of
  * Crockford's base 32. They hold the cluster, the millisecond of the run's creation, and a counter.
  */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/slurm/states.h"
 
 #include <strings.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's job states, and what each means for a run. */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_STATES_H
 #define SRECEIPT_SHARED_CORE_SLURM_STATES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/slurm/tres.h"
 
 #include "shared/core/util/base.h"

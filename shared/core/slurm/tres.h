@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's lists of resources, in the spellings of all its versions. NULL is an empty list. */
 #ifndef SRECEIPT_SHARED_CORE_SLURM_TRES_H
 #define SRECEIPT_SHARED_CORE_SLURM_TRES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Root's part in the store: it makes each user's folder, and keeps the index of owners.
  *
  * That says whose each job is, so that staff who know only an id need not ask every user's folder.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the plugin and `sreceipt doctor` both know of a node's folder in the spool. */
 #ifndef SRECEIPT_SHARED_CORE_STORE_SPOOL_H
 #define SRECEIPT_SHARED_CORE_STORE_SPOOL_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Users' text is made inert by writing, as \n, \t or \xNN, each byte that is a control, no
  * character of the charset, or part of one that reorders or hides its neighbours. */
 #ifndef SRECEIPT_SHARED_CORE_TEXT_INERT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Memory that is freed all at once. A zeroed arena is empty and ready. Not thread-safe. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_ARENA_H
 #define SRECEIPT_SHARED_CORE_UTIL_ARENA_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Constants and small helpers that every part uses. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_BASE_H
 #define SRECEIPT_SHARED_CORE_UTIL_BASE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_CHECKSUM_H
 #define SRECEIPT_SHARED_CORE_UTIL_CHECKSUM_H
 

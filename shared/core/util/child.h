@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Work that can hang, crash or must not be root's runs in a child process, which its parent can
  * abandon at a deadline. A child dies with the thread that started it. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_CHILD_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The clocks. A deadline is an instant of CLOCK_MONOTONIC in milliseconds, which means the same in
  * every process of a node. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_CLOCK_H

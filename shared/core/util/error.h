@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Errors as text, for the caller to show or log. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_ERROR_H
 #define SRECEIPT_SHARED_CORE_UTIL_ERROR_H

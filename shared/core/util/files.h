@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading whole files and folders. Failures leave errno set. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_FILES_H
 #define SRECEIPT_SHARED_CORE_UTIL_FILES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Numbers that may be unknown. A zeroed one is unknown, so a zeroed struct claims nothing. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_MAYBE_H
 #define SRECEIPT_SHARED_CORE_UTIL_MAYBE_H

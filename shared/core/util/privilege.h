@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The one way in which root's programs give up root. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_PRIVILEGE_H
 #define SRECEIPT_SHARED_CORE_UTIL_PRIVILEGE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Numbers, sizes, durations and times, as Slurm writes them. Text that is none is unknown. */
 #ifndef SRECEIPT_SHARED_CORE_UTIL_UNITS_H
 #define SRECEIPT_SHARED_CORE_UTIL_UNITS_H

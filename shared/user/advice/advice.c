@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Gathers the evidence, and takes the steps of advice in turn. */
 #include "shared/user/advice/advice.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What to ask for next time, in the form that the job used. docs/advice.md has the rules. */
 #ifndef SRECEIPT_SHARED_USER_ADVICE_ADVICE_H
 #define SRECEIPT_SHARED_USER_ADVICE_ADVICE_H

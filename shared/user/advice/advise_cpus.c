@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* CPUs and GPUs that no run kept busy are given up, and with them nodes that it left idle or had to
  * itself. */
 #include <inttypes.h>

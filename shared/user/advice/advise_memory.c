@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The line for memory. size_memory.c has the rule. */
 #include <inttypes.h>
 

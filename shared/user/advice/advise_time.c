@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The line for the time limit. size_time.c has the rule. */
 #include "shared/user/advice/adviser.h"
 #include "shared/user/diagnose/forecast.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The steps of advice, and what they share. */
 #ifndef SRECEIPT_SHARED_USER_ADVICE_ADVISER_H
 #define SRECEIPT_SHARED_USER_ADVICE_ADVISER_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/advice/bounds.h"
 
 #include "shared/user/advice/rounding.h"

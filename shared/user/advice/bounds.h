@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The one table of vetoes and bounds. Every request that a rule has sized passes through it, for
  * advice on a run and for a job that is being submitted alike. Nothing else decides whether a
  * request may be lowered, or how far it may move. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a set of runs of one kind of work shows that it needs. */
 #ifndef SRECEIPT_SHARED_USER_ADVICE_EVIDENCE_H
 #define SRECEIPT_SHARED_USER_ADVICE_EVIDENCE_H

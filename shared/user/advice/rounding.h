@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The arithmetic of requests. Amounts are never negative, and no result is above UNITS_MAX. */
 #ifndef SRECEIPT_SHARED_USER_ADVICE_ROUNDING_H
 #define SRECEIPT_SHARED_USER_ADVICE_ROUNDING_H

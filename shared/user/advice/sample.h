@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What one run shows about the needs of its kind of work. A sample is small and points to nothing,
  * so that a history of them can be kept beside the captures and read in a moment. */
 #ifndef SRECEIPT_SHARED_USER_ADVICE_SAMPLE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The rule for memory. It reckons in bytes on one node, and converts to the request's unit last. */
 #include "shared/user/advice/rounding.h"
 #include "shared/user/advice/sizing.h"

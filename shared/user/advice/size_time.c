@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The rule for time. Run times vary far more than memory does, and a quick test is often followed
  * by the real thing, so the limit that the user chose is evidence too. */
 #include "shared/user/advice/rounding.h"

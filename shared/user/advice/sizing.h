@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The rules for memory and time, as pure functions of evidence and a request. What they propose
  * must pass through bounds.h before anybody is told. docs/advice.md states the rules. */
 #ifndef SRECEIPT_SHARED_USER_ADVICE_SIZING_H

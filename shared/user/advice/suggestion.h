@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What advice is made from, and what it consists of. */
 #ifndef SRECEIPT_SHARED_USER_ADVICE_SUGGESTION_H
 #define SRECEIPT_SHARED_USER_ADVICE_SUGGESTION_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a run's profile shows to have held it back. Each is found only where the samples leave no
  * doubt of it, and where its owner has something to gain. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_BOTTLENECKS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/diagnose/curve.h"
 
 /* The clocks of the node and the controller, and the prolog's time, make a timeline a little longer

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run's timeline, with all its nodes added up. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_CURVE_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_CURVE_H

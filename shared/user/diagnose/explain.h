@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The sentences of a verdict that say why a run failed. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_EXPLAIN_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_EXPLAIN_H

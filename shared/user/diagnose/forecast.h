@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the counts in a job's log say of its time limit, in words. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_FORECAST_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_FORECAST_H

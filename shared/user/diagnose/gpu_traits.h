@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a run's GPUs did while they were busy. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_GPU_TRAITS_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_GPU_TRAITS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whether a job's tasks each printed the same results. Only for a process of the job's user. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_COPIES_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_LOG_COPIES_H

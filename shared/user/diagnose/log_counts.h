@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The counts in a line of a log, such as "Epoch 3/10", "400 of 1000" or "45%". */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_COUNTS_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_LOG_COUNTS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading a job's log. That can block on its filesystem, and the path is of the user's choosing,
  * so the plugin does it only in a child that has become that user. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_FILE_H

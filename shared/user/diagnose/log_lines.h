@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a line of a log says when it tells of no error. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_LINES_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_LOG_LINES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The files besides its log in which a job may have told of its failure. Only for a process of the
  * job's user. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_OTHERS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/diagnose/log_progress.h"
 
 #include <sys/stat.h>

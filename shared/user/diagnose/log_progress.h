@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How far a job got, by the counts in its log, and the time that all of its work would take. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_PROGRESS_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_LOG_PROGRESS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Quoting from a job's log, whose text no capture holds. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_QUOTE_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_LOG_QUOTE_H

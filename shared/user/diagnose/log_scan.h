@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finding, in the end of a job's log, the line that says why the job failed.
  *
  * Logs of healthy jobs are full of errors that were caught, retried or merely named. So an error

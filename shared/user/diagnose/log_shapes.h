@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The forms in which any program tells of an error, for those that have no signature. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_SHAPES_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_LOG_SHAPES_H

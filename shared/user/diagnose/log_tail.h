@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The end of a log, which is all of it that is ever read. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_TAIL_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_LOG_TAIL_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A line of a log as its plain words, so that phrases can be looked for whatever their case and
  * punctuation, and are not found inside paths or identifiers. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_LOG_WORDS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The table of notes, and what its tests and wordings work from. Each subject has a file. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_NOTE_RULES_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_NOTE_RULES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/diagnose/notes.h"
 
 #include "shared/user/diagnose/gpu_traits.h"

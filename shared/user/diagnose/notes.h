@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The things about a run that its owner should know, costliest first. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_NOTES_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_NOTES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Notes on CPUs. Those that only count idle CPUs give way to those that say why they were idle. */
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Notes on what the figures, or the request, leave out. */
 #include <inttypes.h>
 

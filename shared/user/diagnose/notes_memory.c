@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Notes on memory. */
 #include "shared/user/diagnose/note_rules.h"
 #include "shared/user/run/failure.h"

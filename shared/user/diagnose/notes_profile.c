@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Notes on why a run was slow, from its profile. One that follows from another gives way to it. */
 #include <inttypes.h>
 

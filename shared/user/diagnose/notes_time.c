@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Notes on where the time went, and on its limit. */
 #include "shared/user/diagnose/note_rules.h"
 #include "shared/user/run/failure.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Slurm's reasons why a job waits, in plain words. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_PENDING_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_PENDING_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a run's timeline shows that its totals hide. All of it holds for running jobs too. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_PHASES_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_PHASES_H

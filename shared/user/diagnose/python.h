@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Python prints the same traceback for an exception that kills a program and for one that the
  * program catches and logs. They differ in the first frame, which is where the exception stopped
  * rising: outside any function and any `try` if it was not caught. */

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The lines by which particular programs announce what went wrong. log_shapes.h has the rest. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_SIGNATURES_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_SIGNATURES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/diagnose/stalls.h"
 
 #include "shared/user/diagnose/bottlenecks.h"

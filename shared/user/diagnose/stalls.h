@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What reports add up of a run's diagnosis. It rests on timelines, which a summary lacks, so a
  * pack's index keeps the results. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_STALLS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How a run behaved, as both the notes and the advice need to know it. phases.h has what
  * only its timeline shows. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_TRAITS_H

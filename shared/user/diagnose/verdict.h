@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whether a run worked, and if not, why. */
 #ifndef SRECEIPT_SHARED_USER_DIAGNOSE_VERDICT_H
 #define SRECEIPT_SHARED_USER_DIAGNOSE_VERDICT_H

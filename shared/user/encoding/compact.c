@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A struct is written as its members, each as its place in the table and its value, and then a 0.
  * Numbers take a byte for each 7 bits, low bits first. Text and lists start with their length. */
 #include "shared/user/encoding/compact.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The form for caches. Its bytes mean something only to a program with the same tables, so they are
  * sealed with a checksum of both the bytes and the tables' layout. A table has at most 255 rows. */
 #ifndef SRECEIPT_SHARED_USER_ENCODING_COMPACT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The parser of whatever people may hand to the command: our own captures, the site's files and
  * scontrol's output, also mixed and in the middle of a log. */
 #ifndef SRECEIPT_SHARED_USER_FOREIGN_FOREIGN_H

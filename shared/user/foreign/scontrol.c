@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/foreign/scontrol.h"
 
 /* How far a value with newlines in it, or a line that was wrapped, may reach. */

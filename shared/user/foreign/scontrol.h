@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reads a record as `scontrol show job` of any version prints it, and as people paste it. This is
  * guesswork over text that is not escaped. */
 #ifndef SRECEIPT_SHARED_USER_FOREIGN_SCONTROL_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Histories in a user's folder of the store: a cache, which may be deleted at any time. A history
  * knows since when it is whole, and docs/fit.md says how.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Between histories and captures. A run is entered as it is published, which is done as the user.
  * A history is loaded from the cache, and where that may have missed a run, from the captures if
  * they are few; that writes nothing. These calls can hang with the store. */

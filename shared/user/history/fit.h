@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What history says about a job that is being submitted. docs/fit.md has the rules. */
 #ifndef SRECEIPT_SHARED_USER_HISTORY_FIT_H
 #define SRECEIPT_SHARED_USER_HISTORY_FIT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The wording of what sbatch says on a terminal. */
 #include "shared/user/history/fit.h"
 

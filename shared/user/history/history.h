@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which runs of one user's kind of work advice rests on: the one policy for the receipt, `advise`,
  * --fit, the hint, the digest and the site's page. docs/fit.md says what is kept. */
 #ifndef SRECEIPT_SHARED_USER_HISTORY_HISTORY_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Turns a recorder's spots into the profile that is stored. It opens the job's programs and
  * libraries, so it must run as the job's user. Link with -lelf -liberty. */
 #ifndef SRECEIPT_SHARED_USER_NAMING_NAMING_H

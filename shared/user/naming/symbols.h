@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The functions at places in an ELF file. The file is a user's, so a call may hang or crash, and
  * belongs in a child process. */
 #ifndef SRECEIPT_SHARED_USER_NAMING_SYMBOLS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Asked against used, for each resource, in words that any output can lay out. */
 #ifndef SRECEIPT_SHARED_USER_RECEIPT_GAUGES_H
 #define SRECEIPT_SHARED_USER_RECEIPT_GAUGES_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/receipt/profile_lines.h"
 
 #include "shared/core/capture/classes.h"

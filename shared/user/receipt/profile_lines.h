@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a receipt says of where the time went. Each line stays empty if there is nothing to say,
  * and otherwise fits in `columns`. */
 #ifndef SRECEIPT_SHARED_USER_RECEIPT_PROFILE_LINES_H

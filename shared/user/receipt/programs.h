@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The table of a run's programs, as a receipt in plain text has it. */
 #ifndef SRECEIPT_SHARED_USER_RECEIPT_PROGRAMS_H
 #define SRECEIPT_SHARED_USER_RECEIPT_PROGRAMS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The receipt of a run as text, for a job's log and for the terminal alike. */
 #ifndef SRECEIPT_SHARED_USER_RECEIPT_RECEIPT_H
 #define SRECEIPT_SHARED_USER_RECEIPT_RECEIPT_H

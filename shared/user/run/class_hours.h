@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The CPU-hours that runs used, by where they went. */
 #ifndef SRECEIPT_SHARED_USER_RUN_CLASS_HOURS_H
 #define SRECEIPT_SHARED_USER_RUN_CLASS_HOURS_H

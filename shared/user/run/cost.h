@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a run held, used and left unused, in CPU-hours, GPU-hours and GiB-hours, and what it cost:
  * in Slurm's billing units, in money, in energy and in CO2. */
 #ifndef SRECEIPT_SHARED_USER_RUN_COST_H

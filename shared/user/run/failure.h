@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a run's steps and programs show of work that failed, or was cut off, under its script. */
 #ifndef SRECEIPT_SHARED_USER_RUN_FAILURE_H
 #define SRECEIPT_SHARED_USER_RUN_FAILURE_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading a job that is too wide to be held whole. Every node keeps its figures, GPUs and time by
  * class, so totals are exact. Steps, programs, functions and timelines stay for the heads, the
  * first nodes, and the first on which something failed. */

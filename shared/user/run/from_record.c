@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/core/slurm/ranges.h"
 #include "shared/core/slurm/tres.h"
 #include "shared/user/run/from_snapshots.h"

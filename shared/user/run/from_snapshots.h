@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The parts of a run that its snapshots give: the record, the limits and the usage. */
 #ifndef SRECEIPT_SHARED_USER_RUN_FROM_SNAPSHOTS_H
 #define SRECEIPT_SHARED_USER_RUN_FROM_SNAPSHOTS_H

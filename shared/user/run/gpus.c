@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/run/gpus.h"
 
 bool run_next_gpu(const struct run *run, struct run_gpu *gpu)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run's GPUs, over all its nodes. */
 #ifndef SRECEIPT_SHARED_USER_RUN_GPUS_H
 #define SRECEIPT_SHARED_USER_RUN_GPUS_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Sorts a capture's snapshots into runs. */
 #include <stdlib.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* How a run went, and why. Slurm's state alone is not enough, since it is that of the script's last
  * line. This is the one place that decides; docs/diagnosis.md has the rules. */
 #ifndef SRECEIPT_SHARED_USER_RUN_OUTCOME_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Where a run's time went, over all its nodes. The run itself has only the samples and the time by
  * class. The rest is read from its nodes on request, and is empty for a run from a summary. */
 #ifndef SRECEIPT_SHARED_USER_RUN_PROFILE_H

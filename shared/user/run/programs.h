@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run's programs: like rows of all its nodes as one, and what kind of program each is. */
 #ifndef SRECEIPT_SHARED_USER_RUN_PROGRAMS_H
 #define SRECEIPT_SHARED_USER_RUN_PROGRAMS_H

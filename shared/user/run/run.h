@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The summary of one run of a job: its snapshots merged, from all its nodes. */
 #ifndef SRECEIPT_SHARED_USER_RUN_RUN_H
 #define SRECEIPT_SHARED_USER_RUN_RUN_H

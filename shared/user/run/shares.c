@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/run/shares.h"
 
 /* A GPU is watched from the first step, and its driver takes a moment to start. */

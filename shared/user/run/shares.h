@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Every share of a run is worked out here, with what it covers and where it is clamped, so that no
  * two outputs can disagree. */
 #ifndef SRECEIPT_SHARED_USER_RUN_SHARES_H

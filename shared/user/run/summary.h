@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A run's summary: all of it but its nodes' timelines, profiles and own rows of programs. In the
  * compact form it takes a few hundred bytes, and reads back twenty times faster than a capture. */
 #ifndef SRECEIPT_SHARED_USER_RUN_SUMMARY_H

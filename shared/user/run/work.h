@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A kind of work: the runs that advice pools. It is a user's runs of one name on one cluster, less
  * what a workflow engine or a counter adds to the name. docs/fit.md has the rules. */
 #ifndef SRECEIPT_SHARED_USER_RUN_WORK_H

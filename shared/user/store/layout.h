@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The names in a user's folder of the store. docs/format.md has the layout. */
 #ifndef SRECEIPT_SHARED_USER_STORE_LAYOUT_H
 #define SRECEIPT_SHARED_USER_STORE_LAYOUT_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A pack: a tar archive of finished jobs' files, in the order of their ids. It never changes. Its
  * index says where each job is and has its runs' summaries, and may be missing or out of date. */
 #ifndef SRECEIPT_SHARED_USER_STORE_PACK_H

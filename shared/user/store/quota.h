@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Bounds on the memory that a user's folder can take from whoever reads it, in any number of
  * threads. Quotas draw on one pool. When that is empty, one quota of each level may grow to its
  * limit, and the others wait until it has ended. So where there are threads, one that has a quota

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The part of POSIX's ustar format that a pack uses: plain files, one after another. */
 #ifndef SRECEIPT_SHARED_USER_STORE_TAR_H
 #define SRECEIPT_SHARED_USER_STORE_TAR_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The one way through a user's folder, for readers, `pack`, `prune` and a job's end alike. It
  * follows no link, takes only the owner's plain files, and bounds what any folder can cost.
  * docs/format.md has the layout and the limits. Threads may share a walk. These calls can hang

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Putting captures into the store. These calls can hang with the store's filesystem, so the
  * recorder makes them in a process that it can abandon. */
 #ifndef SRECEIPT_SHARED_USER_STORE_WRITE_H

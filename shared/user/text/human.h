@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Figures as people read them. */
 #ifndef SRECEIPT_SHARED_USER_TEXT_HUMAN_H
 #define SRECEIPT_SHARED_USER_TEXT_HUMAN_H

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Paragraphs, wrapped for 80 columns or a narrower terminal. */
 #ifndef SRECEIPT_SHARED_USER_TEXT_PROSE_H
 #define SRECEIPT_SHARED_USER_TEXT_PROSE_H

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """`products.py SECONDS` takes turns at products of matrices and a plain loop, and prints the CPU time of the products."""
 import sys
 import time

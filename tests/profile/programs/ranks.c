@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* `ranks SECONDS`: the first rank has five times the work of the others, until all have used that
  * much CPU time together. Each prints the CPU time that it spent in MPI. */
 #include <mpi.h>

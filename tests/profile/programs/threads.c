@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* `threads SECONDS`: like ranks, with OpenMP. It prints the CPU time spent outside the work. */
 #include "tests/profile/programs/work.h"
 

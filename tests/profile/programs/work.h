@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Work for the programs that know where their own time goes. */
 #ifndef SRECEIPT_TEST_PROFILE_WORK_H
 #define SRECEIPT_TEST_PROFILE_WORK_H

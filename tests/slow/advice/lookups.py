@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Reads a mapped file at random, as an aligner reads its index. Fails if the pages did not stay."""
 import mmap
 import os

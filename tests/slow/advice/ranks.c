@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* An MPI program whose first rank holds three times what the others do. */
 #include <mpi.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* MPI ranks that wait in different ways. `ranks HOW SECONDS` runs until rank 0 has used that much
  * CPU time. A deadlock never ends. */
 #include <mpi.h>

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Opens a page in Chromium, and prints as JSON what a script finds, what was loaded, and any errors."""
 import argparse
 import base64

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
 """`invent.py RUNS DAYS [USERS [NAMES]]` prints the captures of an invented cluster.
 
 They end evenly over the last DAYS, with fewer at weekends. With NAMES, each user's work goes under
