@@ -245,6 +245,7 @@ linked: plugin
 lint:
 	@tests/need.sh cluster units storm lint
 	@tests/layers.sh
+	@tests/links.sh
 	@! grep -L 'SPDX-License-Identifier: GPL-2.0-or-later' $(SOURCES) $(SCRIPTS) | sed 's/$$/ has no SPDX line/' | grep .
 	@clang-format --dry-run -Werror $(SOURCES)
 	@$(SUBMAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -g1 -Werror' programs units $(FUZZERS:$(BUILD)/fuzz/%=$(BUILD)/strict/obj/tests/fuzz/%.o)
