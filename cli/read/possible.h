@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Whether a run, or a monthly total, can have happened. Users can edit both. The limits are far
- * above any real job, since an honest run must never be refused; docs/reports.md states them. */
+ * above any real job, since an honest run must never be refused. */
 #ifndef SRECEIPT_CLI_READ_POSSIBLE_H
 #define SRECEIPT_CLI_READ_POSSIBLE_H
 

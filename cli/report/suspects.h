@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The nodes on which several users' runs fail, hang or are slow far more often than the same work
- * is elsewhere. docs/reports.md states the test. */
+ * is elsewhere. The capitals are constants of suspects.c, which says why this holds its error rate.
+ *
+ * Each user gives a node one figure x, at most MAX_EXCESS: the share of their runs there that were
+ * affected, over the mean share on the other nodes. The user with the largest x is left out. The
+ * product of (1 - w + w * x) over the rest, averaged over three weights w, must reach the number of
+ * nodes times TEST_COUNT, over SUSPECTS_FALSE_ALARM. The mean x must be FAR_MORE, and the node must
+ * pass again without the runs that it shared with a stronger suspect. */
 #ifndef SRECEIPT_CLI_REPORT_SUSPECTS_H
 #define SRECEIPT_CLI_REPORT_SUSPECTS_H
 
