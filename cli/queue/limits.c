@@ -7,6 +7,7 @@
 #include "cli/env/message.h"
 #include "cli/queue/explainers.h"
 #include "shared/core/slurm/tres.h"
+#include "shared/core/util/text.h"
 
 #define MAX_HOLDERS 16
 #define JOBS_NAMED 3

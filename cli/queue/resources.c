@@ -6,6 +6,7 @@
 #include "cli/env/message.h"
 #include "cli/queue/explainers.h"
 #include "shared/core/slurm/hostlist.h"
+#include "shared/core/util/text.h"
 
 /* The user needs a moment to type a command, and the scheduler to act on it. */
 #define START_MARGIN_S 180

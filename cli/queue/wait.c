@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/env/message.h"
+#include "shared/core/util/text.h"
 #include "shared/user/advice/sizing.h"
 
 #define NAME_COLUMNS 40
@@ -36,15 +37,6 @@ const char *wait_own_line(struct wait *wait)
     struct short_text id;
     snprintf(id.text, sizeof id.text, "%" PRId64, wait->run->job_id.value);
     return controller_find(wait->controller, wait_users_jobs(wait), "Id", id.text);
-}
-
-bool list_has(const char *list, const char *item)
-{
-    size_t length = strlen(item);
-    for (const char *at = list; at && length && (at = strstr(at, item)); at++)
-        if ((at == list || at[-1] == ',') && (!at[length] || at[length] == ','))
-            return true;
-    return false;
 }
 
 const char *wait_partition(struct wait *wait, const char *key, maybe_int (*parse)(const char *))

@@ -42,9 +42,6 @@ const char *wait_own_line(struct wait *wait);
  * cannot read is unlimited. NULL if none is known. */
 const char *wait_partition(struct wait *wait, const char *key, maybe_int (*parse)(const char *));
 
-/* Whether a list with commas has this item. */
-bool list_has(const char *list, const char *item);
-
 /* Offers "scontrol update JobId=ID KEY=VALUE" after these words. The value must be safe in a shell.
  */
 void wait_offer(struct wait *wait, const char *words, const char *key, const char *value);

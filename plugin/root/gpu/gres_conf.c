@@ -7,6 +7,7 @@
 
 #include "shared/core/slurm/conf_file.h"
 #include "shared/core/slurm/hostlist.h"
+#include "shared/core/util/text.h"
 #include "shared/core/util/units.h"
 
 #define GRES_LIST_BYTES 2048
@@ -112,12 +113,8 @@ static void add_type(struct gres_conf *conf, const char *name, int64_t count)
 static void add_cluster_type(struct gres_conf *conf, const char *name)
 {
     char *types = conf->cluster_types;
-    char list[sizeof conf->cluster_types], *rest = memcpy(list, types, sizeof list);
-    while (rest)
-        if (text_is(strsep(&rest, ","), name))
-            return;
     size_t used = strlen(types), room = sizeof conf->cluster_types - used;
-    if (*name && strlen(name) + 1 < room)
+    if (*name && !list_has(types, name) && strlen(name) + 1 < room)
         snprintf(types + used, room, "%s%s", used ? "," : "", name);
 }
 

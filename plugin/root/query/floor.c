@@ -6,6 +6,7 @@
 #include "plugin/root/query/limits.h"
 #include "plugin/root/query/qos.h"
 #include "shared/core/capture/fingerprint.h"
+#include "shared/core/util/text.h"
 #include "shared/core/util/units.h"
 
 static bool take(struct keyed_section *section, const char *name, const char **at,
@@ -17,15 +18,10 @@ static bool take(struct keyed_section *section, const char *name, const char **a
     return false;
 }
 
-/* `list` has commas between its names. Slurm ignores the case of an account or a QOS. */
+/* Slurm ignores the case of an account or a QOS. */
 static bool is_listed(const char *name, const char *list)
 {
-    for (size_t length; name && *list; list += length + (list[length] == ',')) {
-        length = strcspn(list, ",");
-        if (strlen(name) == length && strncasecmp(name, list, length) == 0)
-            return true;
-    }
-    return false;
+    return name && list_has_by(list, name, strlen(name), strncasecmp);
 }
 
 static bool has_fingerprint(const char *name, maybe_int fingerprint)

@@ -85,7 +85,7 @@ static int open_target(const struct job_log *log, bool beside, mode_t mode)
     return fd < 0 && errno == EACCES ? open_log(log, O_WRONLY) : fd;
 }
 
-static bool ends_with(int fd, const char *text)
+static bool file_ends_with(int fd, const char *text)
 {
     size_t length = strlen(text);
     off_t offset = lseek(fd, 0, SEEK_END) - (off_t)length;
@@ -100,7 +100,7 @@ static bool ends_with(int fd, const char *text)
  * several jobs share a log. */
 static bool append_once(int fd, const char *text)
 {
-    return ends_with(fd, text) || file_write(fd, text, strlen(text));
+    return file_ends_with(fd, text) || file_write(fd, text, strlen(text));
 }
 
 bool job_log_write(const struct order *order, const char *receipt)

@@ -5,23 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool is_listed(const char *list, const char *item, size_t length)
-{
-    while (length && *list) {
-        size_t listed_length = strcspn(list, ",");
-        if (listed_length == length && memcmp(list, item, length) == 0)
-            return true;
-        list += listed_length + (list[listed_length] == ',');
-    }
-    return false;
-}
+#include "shared/core/util/text.h"
 
 bool pilot_has_user(const struct pilot *pilot, int64_t uid, const char *name)
 {
     char number[24];
     snprintf(number, sizeof number, "%" PRId64, uid);
-    return !pilot->users || is_listed(pilot->users, number, strlen(number)) ||
-           (name && is_listed(pilot->users, name, strlen(name)));
+    return !pilot->users || list_has(pilot->users, number) || list_has(pilot->users, name);
 }
 
 bool pilot_has_partitions(const struct pilot *pilot, const char *names)
@@ -30,7 +20,7 @@ bool pilot_has_partitions(const struct pilot *pilot, const char *names)
         return true;
     while (names) {
         size_t length = strcspn(names, ",");
-        if (!is_listed(pilot->partitions, names, length))
+        if (!list_has_by(pilot->partitions, names, length, strncmp))
             return false;
         if (!names[length])
             return true;

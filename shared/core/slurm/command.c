@@ -2,12 +2,7 @@
 #include "shared/core/slurm/command.h"
 
 #include "shared/core/util/base.h"
-
-static bool ends_with(const char *text, size_t length, const char *ending)
-{
-    size_t wanted = strlen(ending);
-    return length >= wanted && memcmp(text + length - wanted, ending, wanted) == 0;
-}
+#include "shared/core/util/text.h"
 
 static bool is_script(const char *path, size_t length, const char *job_name)
 {

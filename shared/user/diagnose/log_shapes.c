@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "shared/core/util/base.h"
+#include "shared/core/util/text.h"
 
 /* clang-format off */
 static const char *const fatal_phrases[] = {
@@ -169,12 +170,6 @@ static bool opens_with_name(const char *line)
            (*line == '[' && isalpha((unsigned char)line[1]));
 }
 
-static bool ends_with(const char *text, const char *ending)
-{
-    size_t length = strlen(text), wanted = strlen(ending);
-    return length >= wanted && text_is(text + length - wanted, ending);
-}
-
 /* Its name may come with its path, or after the shell's own. */
 static bool is_housekeepers(const char *line)
 {
@@ -192,7 +187,8 @@ static bool is_innocent(const char *line, const struct words *words)
     bool is_cmakes_probe = after_prefix(line, "-- ") && !strstr(line, "rror");
     bool found_none_to_keep =
         (after_prefix(line, "cp: ") || after_prefix(line, "mv: ")) && strchr(line, '*');
-    bool is_count = ends_with(words->text, " 9 ") && is_measurement(line) && !strstr(line, "rror");
+    bool is_count = ends_with(words->text, strlen(words->text), " 9 ") && is_measurement(line) &&
+                    !strstr(line, "rror");
     return is_traced_command || is_cmakes_probe || found_none_to_keep ||
            (is_count && !words_have(words, echo_phrases)) || words_have(words, denials) ||
            strstr(words->text, " 0 failed ") || strstr(words->text, " 0 error") ||
@@ -220,9 +216,9 @@ bool shape_is_echo(const char *line, const struct words *words)
     if (words_have(words, echo_phrases))
         return true;
     bool says_only_that = words_are_among(words, stock_words) && !strchr(words->text, '_');
-    if (words->count <= SHORT_LINE_WORDS && ends_with(words->text, " failed "))
+    if (words->count <= SHORT_LINE_WORDS && ends_with(words->text, strlen(words->text), " failed "))
         says_only_that |= !opens_with_name(line) || find_label(line, "error");
-    says_only_that |= ends_with(line, " FATAL");
+    says_only_that |= ends_with(line, strlen(line), " FATAL");
     return words->count && says_only_that && !shape_is_heading(line);
 }
 
