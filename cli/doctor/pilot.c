@@ -9,20 +9,13 @@
 #include "cli/env/rights.h"
 #include "cli/env/site.h"
 #include "cli/env/users.h"
-#include "shared/core/util/units.h"
 
 static void check_user(const char *name)
 {
-    maybe_int uid = user_id(name);
-    if (!uid.known) {
+    if (!user_id(name).known) {
         finding_say(FINDING_FAULT, "pilot-user-unknown", "users= has \"%s\", who is no user here",
                     name);
         finding_fix("correct the line in %s", site()->line_file);
-    } else if (pilot_knows_only_uids() && !units_parse_count(name).known) {
-        finding_say(FINDING_FAULT, "pilot-needs-uids",
-                    "under PrologFlags=RunInJob the plugin is told no names, so %s is left out",
-                    name);
-        finding_fix("write %u for %s in %s", (uid_t)uid.value, name, site()->line_file);
     }
 }
 
@@ -58,17 +51,17 @@ static void check_each(const char *list, void (*check)(const char *name))
 void check_pilot(void)
 {
     const struct pilot *pilot = &site()->settings.pilot;
-    if (!pilot_in_words())
+    if (!pilot_in_words() || pilot->is_closed)
         return;
     bool is_left_out = caller_uid() != 0 && pilot_leaves_out_user(known_int(caller_uid()));
     finding_say(FINDING_NOTE, "pilot", "%s, so %s get no capture or receipt", pilot_in_words(),
                 is_left_out ? "yours" : "others");
     check_each(pilot->users, check_user);
     check_each(pilot->partitions, check_partition);
-    if (pilot->partitions && pilot_knows_only_uids()) {
-        finding_say(FINDING_FAULT, "pilot-needs-uids",
+    if (pilot->partitions && pilot_knows_no_partition()) {
+        finding_say(FINDING_FAULT, "pilot-needs-users",
                     "under PrologFlags=RunInJob the plugin is told no partition, so every job is "
                     "left out");
-        finding_fix("replace partitions= by users= with uids, in %s", site()->line_file);
+        finding_fix("replace partitions= by users= in %s", site()->line_file);
     }
 }

@@ -5,9 +5,9 @@
 
 #include "shared/core/util/maybe.h"
 
-/* Under PrologFlags=RunInJob Slurm calls no prolog hook, and only that is told a job's partition
- * and its user's name. */
-bool pilot_knows_only_uids(void);
+/* Under PrologFlags=RunInJob Slurm calls no prolog hook, and only that is told a job's partition.
+ */
+bool pilot_knows_no_partition(void);
 
 /* An unknown user is not said to be left out. */
 bool pilot_leaves_out_user(maybe_int uid);

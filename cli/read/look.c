@@ -97,6 +97,8 @@ static bool has_steps_to_spare(const struct run *run, struct error *lack)
 
 static bool start_step(struct look *look, const struct run *stored, struct arena *arena)
 {
+    if (!site()->settings.looks)
+        return error_set(&look->lack, "this site allows no looks into running jobs");
     if (caller_uid() != 0 && caller_uid() != stored->uid.value)
         return error_set(&look->lack, "only its owner can look into a job");
     if (stored->source != FROM_CAPTURE && pilot_leaves_out(stored->uid, stored->partition))

@@ -4,7 +4,7 @@
 . tests/cluster/lib.sh
 outlast_stalls
 
-set_pilot() { sed -i -E "s/ (users?|partitions)=[^ ]*//g; s/\$/ $*/" "$dir/etc/plugstack.conf"; }
+set_pilot() { sed -i -E "s/ (users|usres|partitions)=[^ ]*//g; s/\$/ $*/" "$dir/etc/plugstack.conf"; }
 
 expect_left_out() {
     local flag
@@ -13,7 +13,7 @@ expect_left_out() {
     await_flag "$flag"
     expect_equal "$(find "$dir/spool" -ignore_readdir_race -name "$job.*")" '' 'its files in the spool'
     run as "${SUBMITTER:-user1}" sreceipt --now "$job"
-    expect_contains "$stderr" 'It is left out, as a pilot'
+    expect_contains "$stderr" 'It is left out, as a '
     expect_contains "$stderr" 'no recorder'
     touch "$flag.end"
     await_end
@@ -41,12 +41,13 @@ test_a_pilot_takes_only_its_jobs_and_finishes_those_that_it_began() {
     flag=$(new_flag)
     submit -p trial -N 2 "export SLURM_JOB_USER=user2 SLURM_JOB_PARTITION=main; srun true; touch $flag; workload await=$flag.end; srun true"
     await_flag "$flag"
-    set_pilot user=user1
+    set_pilot usres=user1
     touch "$flag.end"
     await_end
     read_last
     expect_whole
     expect_left_out -p trial
+    expect_contains "$(logged)" '"usres=user1" is not understood'
     eventually 60 spool_is_empty
 }
 
@@ -78,16 +79,20 @@ test_a_pilot_by_uid_widens_to_the_site_whose_store_is_restored_from_a_backup() {
     expect_whole
 }
 
-test_under_RunInJob_only_uids_work_and_doctor_says_so() {
+test_under_RunInJob_names_and_uids_work_and_doctor_says_that_partitions_do_not() {
     need_root
     need_run_in_job
-    PROLOG_FLAGS=RunInJob SETTINGS=users=17001,user2 cluster_start
-    finish -N 2 'srun true'
+    PROLOG_FLAGS=RunInJob SETTINGS=users=user1 cluster_start
+    finish -N 2 true
     expect_whole
     SUBMITTER=user2 expect_left_out
+    set_pilot users=17002
+    SUBMITTER=user2 finish -N 2 'srun true'
+    expect_json .complete true
+    set_pilot partitions=main
     run on n1 sreceipt doctor
     expect_status 1
-    expect_contains "$stdout" 'write 17002 for user2'
+    expect_contains "$stdout" 'replace partitions= by users='
 }
 
 test_fit_and_the_hint_keep_to_the_pilot() {

@@ -116,6 +116,16 @@ test_a_job_without_a_capture_gets_no_step() {
     user1 scancel "$job"
 }
 
+test_a_site_can_turn_looks_off() {
+    SETTINGS=looks=off cluster_start
+    start_job true
+    look
+    expect_json '[.state, .last_minute]' '["RUNNING",null]'
+    expect_contains "$stderr" 'allows no looks'
+    expect_equal "$(find "$dir/spool" -ignore_readdir_race -name '*.look')" ''
+    user1 scancel "$job"
+}
+
 test_a_job_with_few_steps_to_spare_keeps_them() {
     SLURM_EXTRA=MaxStepCount=2 cluster_start
     start_job 'srun true; trap "srun echo second" EXIT'

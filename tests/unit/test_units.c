@@ -133,6 +133,20 @@ TEST(a_wrong_setting_keeps_its_default)
     }
 }
 
+TEST(no_slip_opens_a_pilot_to_the_whole_site)
+{
+    struct settings settings;
+    char *const slips[] = {"usres=ann", "Users=ann",          "users",
+                           "users=",    "users:ann",          "partitions=",
+                           "group=a",   "store=/s,users=ann", "gpus=onpartitions=a"};
+    for (size_t i = 0; i < COUNT_OF(slips); i++) {
+        assert_false(settings_parse(&settings, 2, (char *const[]){slips[i], "store=/s"}, NULL));
+        assert_false(pilot_has_user(&settings.pilot, 7, "bob"));
+    }
+    assert_false(settings_parse(&settings, 2, (char *const[]){"store=/s", "deadline=0"}, NULL));
+    assert_true(pilot_has_user(&settings.pilot, 7, "bob"));
+}
+
 TEST(an_event_from_a_later_release_is_understood)
 {
     struct encoder message = {0};
@@ -163,6 +177,7 @@ int main(void)
         CASE(people_never_see_a_rounded_zero_or_hundred),
         CASE(dates_are_read_as_sacct_reads_them),
         CASE(a_wrong_setting_keeps_its_default),
+        CASE(no_slip_opens_a_pilot_to_the_whole_site),
         CASE(an_event_from_a_later_release_is_understood),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

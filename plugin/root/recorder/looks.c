@@ -18,6 +18,8 @@
 void looks_open(struct looks *looks, const struct job *job, const struct node *node)
 {
     looks_close(looks);
+    if (!node->settings.looks)
+        return;
     struct sockaddr_un address = rendezvous_address(node->spool, job->facts.id, SUFFIX_LOOK);
     looks->listener = rendezvous_listen(&address);
     looks->is_open = looks->listener >= 0;

@@ -4,15 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "plugin/common/compat/slurm_compat.h"
 #include "plugin/common/protocol/deadlines.h"
 #include "plugin/common/protocol/rendezvous.h"
 #include "shared/core/config/settings.h"
+#include "shared/core/util/child.h"
+#include "shared/core/util/text.h"
 
 #define MAX_CRASHES 3
 #define RETRY_PAUSE_MS 5
@@ -253,13 +257,33 @@ static void relay_last(struct relay *relay)
     job_file_remove(relay->folder, job_id, SUFFIX_WARNED);
 }
 
-/* A step's environment is its user's, so only the prolog and the epilog know more than the uid. */
-static bool is_in_pilot(const struct pilot *pilot, const struct relay *relay)
+struct candidate {
+    const struct pilot *pilot;
+    uid_t uid;
+};
+
+static bool is_listed_by_name(const void *argument)
 {
-    bool is_slurmds = !relay->event.step;
-    return pilot_has_user(pilot, relay->event.uid.value,
-                          is_slurmds ? getenv("SLURM_JOB_USER") : NULL) &&
-           pilot_has_partitions(pilot, is_slurmds ? getenv("SLURM_JOB_PARTITION") : NULL);
+    const struct candidate *candidate = argument;
+    const struct passwd *user = getpwuid(candidate->uid);
+    return user && list_has(candidate->pilot->users, user->pw_name);
+}
+
+/* A step's environment is its user's, so only the prolog and the epilog are told more than the uid.
+ * Under RunInJob the extern step stands for the prolog, and a name service may hang. */
+static bool is_in_pilot(const struct pilot *pilot, const struct event *event)
+{
+    bool is_slurmds = !event->step;
+    if (pilot->is_closed ||
+        !pilot_has_partitions(pilot, is_slurmds ? getenv("SLURM_JOB_PARTITION") : NULL))
+        return false;
+    if (pilot_has_user(pilot, event->uid.value, is_slurmds ? getenv("SLURM_JOB_USER") : NULL))
+        return true;
+    struct candidate candidate = {pilot, (uid_t)event->uid.value};
+    return PROLOG_RUNS_IN_JOB && event->kind.value == EVENT_STEP_BEGIN &&
+           text_is(event->step, "extern") &&
+           child_run(&(struct child_work){.run = is_listed_by_name, .argument = &candidate}, NULL,
+                     event->deadline.value) == CHILD_SUCCEEDED;
 }
 
 /* This carries the prolog's decision to the steps, and a job through a change of the pilot. */
@@ -280,7 +304,10 @@ void relay_event(struct event event, const struct host *host, const struct warni
     open_folder(&relay, settings.spool);
     if (job_file_exists(relay.folder, job_of(&event), SUFFIX_SOCKET))
         relay.event.had_recorder = known_int(1);
-    bool is_wanted = is_in_pilot(&settings.pilot, &relay) || has_begun(&relay);
+    bool is_wanted = is_in_pilot(&settings.pilot, &event) || has_begun(&relay);
+    /* With no recorder to do so, the job's last hook logs what is wrong with the settings. */
+    if (!is_wanted && settings.pilot.is_closed && event.kind.value == EVENT_JOB_END)
+        settings_parse(&settings, (size_t)host->word_count, host->words, log);
     if (is_wanted && event.kind.value == EVENT_JOB_END)
         relay_last(&relay);
     else if (is_wanted)

@@ -101,6 +101,8 @@ static void note_changes(struct answer *answer, const struct fit *fit, enum fit_
 /* Only the controller knows where a job that names no partition will go. */
 static const char *pilot_obstacle(const struct pilot *pilot)
 {
+    if (pilot->is_closed)
+        return "sreceipt is switched off by a mistake in its settings";
     const struct passwd *user = pilot->users ? getpwuid(geteuid()) : NULL;
     if (!pilot_has_user(pilot, geteuid(), user ? user->pw_name : NULL))
         return "sreceipt is in a pilot, which leaves your jobs out";

@@ -9,6 +9,8 @@
 
 bool pilot_has_user(const struct pilot *pilot, int64_t uid, const char *name)
 {
+    if (pilot->is_closed)
+        return false;
     char number[24];
     snprintf(number, sizeof number, "%" PRId64, uid);
     return !pilot->users || list_has(pilot->users, number) || list_has(pilot->users, name);

@@ -6,10 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Lists with commas. NULL sets no limit, and an empty list has nobody. */
+/* Lists with commas. NULL sets no limit. */
 struct pilot {
     const char *users; /* names and uids */
     const char *partitions;
+    bool is_closed; /* by a mistake on the plugin's line; it then has no user */
 };
 
 /* `name` is NULL where it is not known. Nothing is looked up. */

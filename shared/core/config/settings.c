@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include "shared/core/util/units.h"
 
@@ -14,6 +13,7 @@ static const struct settings defaults = {
     .gpus = true,
     .programs = true,
     .profile = true,
+    .looks = true,
     .report = REPORT_STDERR,
     .interval_s = 1,
     .checkpoint_s = 1800,
@@ -62,6 +62,7 @@ static const struct setting {
     {"gpus", KIND_SWITCH, AT(gpus), 0, 0, "on or off"},
     {"programs", KIND_SWITCH, AT(programs), 0, 0, "on or off"},
     {"profile", KIND_SWITCH, AT(profile), 0, 0, "on or off"},
+    {"looks", KIND_SWITCH, AT(looks), 0, 0, "on or off"},
     {"banner", KIND_TEXT, AT(banner), 0, 0, "some text"},
     {"help", KIND_TEXT, AT(policy.help), 0, 0, "a link"},
     {"report", KIND_REPORT, AT(report), 0, 0, "stderr, file or off"},
@@ -195,29 +196,34 @@ static bool assign(struct settings *settings, const struct setting *setting, con
     return true;
 }
 
-static bool apply(struct settings *settings, const char *word, const struct warnings *warnings)
+/* NULL also where a pilot's setting has run into the word, as in "store=/s,users=alice". */
+static const struct setting *setting_of(const char *word)
 {
     size_t key_length = strcspn(word, "=");
-    for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++) {
-        if (strlen(setting->key) != key_length || strncmp(word, setting->key, key_length) != 0)
-            continue;
-        if (word[key_length] && assign(settings, setting, word + key_length + 1))
-            return true;
+    if (strstr(word + key_length, "users=") || strstr(word + key_length, "partitions="))
+        return NULL;
+    for (const struct setting *setting = table; setting < table + COUNT_OF(table); setting++)
+        if (strlen(setting->key) == key_length && strncmp(word, setting->key, key_length) == 0)
+            return setting;
+    return NULL;
+}
+
+/* The default is every job, which an admin who meant a pilot wants least. Nothing tells what an
+ * unknown word was meant to be, so any of them may have been a pilot's. */
+static bool apply(struct settings *settings, const char *word, const struct warnings *warnings)
+{
+    const struct setting *setting = setting_of(word);
+    const char *value = strchr(word, '=');
+    if (setting && value && assign(settings, setting, value + 1))
+        return true;
+    if (setting && setting->offset != AT(pilot.users) && setting->offset != AT(pilot.partitions)) {
         warning_add(warnings, "setting \"%s\" is ignored: %s= takes %s", word, setting->key,
                     setting->expected);
         return false;
     }
-    warning_add(warnings, "setting \"%s\" is ignored: there is no such setting", word);
+    settings->pilot.is_closed = true;
+    warning_add(warnings, "setting \"%s\" is not understood, so no new job is recorded", word);
     return false;
-}
-
-/* The default is every job, which an admin who mistypes users= or partitions= wants least. */
-static void close_mistyped_pilot(struct pilot *pilot, const char *word)
-{
-    if (strncasecmp(word, "user", 4) == 0)
-        pilot->users = "";
-    else if (strncasecmp(word, "part", 4) == 0)
-        pilot->partitions = "";
 }
 
 bool settings_parse(struct settings *settings, size_t count, char *const words[],
@@ -225,12 +231,8 @@ bool settings_parse(struct settings *settings, size_t count, char *const words[]
 {
     bool clean = true;
     *settings = defaults;
-    for (size_t i = 0; i < count; i++) {
-        if (apply(settings, words[i], warnings))
-            continue;
-        clean = false;
-        close_mistyped_pilot(&settings->pilot, words[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        clean &= apply(settings, words[i], warnings);
     if (!settings->store)
         warning_add(warnings, "the plugin's line has no store=DIR, so captures wait in the spool");
     return clean && settings->store;

@@ -35,6 +35,7 @@ struct settings {
     bool gpus;                /* whether GPUs' drivers are read */
     bool programs;            /* whether a job's programs are named */
     bool profile;             /* see settings_allow_profile */
+    bool looks;               /* whether `show --now` and `watch` may start a step */
     enum report_mode report;
     int64_t interval_s;
     int64_t checkpoint_s; /* the longest gap between checkpoints; 0 for none */
@@ -50,7 +51,7 @@ struct settings {
 
 /* Fills `settings` from "key=value" words, into which it keeps pointers. A wrong word leaves its
  * default and becomes a warning, as does a missing store. Returns true if there was none. A wrong
- * word that was meant to set a pilot leaves one with nobody in it. */
+ * word that may have been meant to set a pilot closes it. */
 bool settings_parse(struct settings *settings, size_t count, char *const words[],
                     const struct warnings *warnings);
 
