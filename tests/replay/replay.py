@@ -5,7 +5,16 @@
 For each sampled run that succeeded, the runs of its user and name that had ended before it was submitted go to
 the command as captures. The run then takes each lowered request. If that kills it, the try is charged in full
 and repeated with double. `advise` sees the history; `receipt` is `show` of the one run before.
-SAMPLE=N replays that many runs of each trace in place of all. docs/advice.md gives a trace's columns.
+SAMPLE=N replays that many runs of each trace in place of all.
+
+A trace has a row for each run, and a first line that names these columns. All numbers are whole.
+
+    user, name           runs that share both are one history
+    state                Slurm's word for the ending, such as COMPLETED, FAILED or TIMEOUT
+    submit_s, end_s      when it was submitted and when it ended, in seconds from the log's start
+    elapsed_s, limit_s   its run time and its time limit
+    cpus                 the CPUs that it had
+    peak_mib, asked_mib  the memory that it used and asked for, or 0 for both if the log has none
 """
 import collections
 import csv
