@@ -264,16 +264,30 @@ TEST(no_sample_of_another_job_is_kept)
     }
 }
 
+/* Of `jobs` jobs like this one on one CPU, as a percentage of one job's alone there. */
+static int64_t percent_of_ticks_alone(int jobs, int seconds)
+{
+    job_turns = jobs;
+    node.ticks = 0;
+    pass(seconds, 1000 / jobs);
+    return 100 * node.ticks * jobs * SAMPLE_PERIOD_US / (seconds * USEC_PER_SEC);
+}
+
 TEST(the_clocks_of_all_the_jobs_on_a_cpu_tick_no_faster_than_one)
 {
-    for (int jobs = 2; jobs <= 32; jobs *= 4) {
-        share_with_another_job(SOURCE_CGROUP_V2, jobs);
-        pass(10, 1000 / jobs);
-        node.ticks = 0;
-        pass(200, 1000 / jobs);
-        int64_t alone = 200 * USEC_PER_SEC / SAMPLE_PERIOD_US;
-        assert_in_range(node.ticks * jobs, alone * 2 / 3, alone * 5 / 4);
+    static const int crowds[] = {2, 3, 4, 5, 8, 16, 32};
+    for (size_t i = 0; i < COUNT_OF(crowds); i++) {
+        share_with_another_job(SOURCE_CGROUP_V2, crowds[i]);
+        assert_in_range(percent_of_ticks_alone(crowds[i], 10 * crowds[i]), 75, 100);
+        assert_in_range(percent_of_ticks_alone(crowds[i], 200), 70, 105);
     }
+}
+
+TEST(a_crowd_that_grows_by_less_than_a_third_slows_the_clocks_too)
+{
+    share_with_another_job(SOURCE_CGROUP_V2, 1);
+    for (int jobs = 1; jobs <= 10; jobs++)
+        assert_in_range(percent_of_ticks_alone(jobs, 300), 70, 103);
 }
 
 static bool is_brief_a_third_of_the_time(int cpu, struct cpu_sample *sample)
@@ -620,6 +634,7 @@ int main(void)
         CASE(a_spot_is_a_place_in_a_file_and_never_an_address),
         CASE(no_sample_of_another_job_is_kept),
         CASE(the_clocks_of_all_the_jobs_on_a_cpu_tick_no_faster_than_one),
+        CASE(a_crowd_that_grows_by_less_than_a_third_slows_the_clocks_too),
         CASE(time_that_found_no_place_or_no_clock_stays_unknown),
         CASE(ten_seconds_of_cpu_time_are_enough_for_a_profile),
         CASE(a_job_that_hardly_computes_gets_no_clock_and_one_that_stops_loses_it),

@@ -96,7 +96,8 @@ int64_t sample_period_us(const struct sample_window *window, int64_t busy_cpus)
     return max(max(shared_us, SAMPLE_PERIOD_US), SAMPLE_PERIOD_US * busy_cpus / FULL_RATE_CPUS);
 }
 
-/* A change loses the tick that was under way, so a small one is not worth it. */
+/* A change loses the tick that was under way, so a small one is not worth it. A rate that stays a
+ * little too high is overdrawn, until the change is no longer small. */
 static void set_period(struct sample_plan *plan, int64_t period_us)
 {
     if (period_us < plan->period_us * 4 / 3 && period_us > plan->period_us * 3 / 4)
@@ -118,6 +119,19 @@ static void search(struct sample_plan *plan, int64_t count, int64_t now_ms)
     }
 }
 
+/* A job's share is a tick for each `period_alone_us` of its own CPU time, on whichever job it falls.
+ * Returns the window as if it had been so crowded that the next one pays the excess back. */
+static struct sample_window with_overdraft(struct sample_plan *plan, struct sample_window window,
+                                           int64_t period_alone_us)
+{
+    int64_t most_us = WINDOW_SAMPLES * plan->busy_cpus * period_alone_us;
+    int64_t excess_us = plan->overdrawn_us + window.samples * period_alone_us - window.cpu_us;
+    bool is_shared = window.jobs_us > window.seen_us;
+    plan->overdrawn_us = is_shared ? min(max(excess_us, 0), most_us) : 0;
+    window.jobs_us += window.jobs_us * (100 * plan->overdrawn_us / most_us) / 100;
+    return window;
+}
+
 static void weigh_window(struct sample_plan *plan, int64_t now_ms)
 {
     struct sample_window window = plan->window;
@@ -128,6 +142,7 @@ static void weigh_window(struct sample_plan *plan, int64_t now_ms)
         window.cpu_us < 2 * WINDOW_SAMPLES * period_alone_us)
         return;
     plan->window = (struct sample_window){0};
+    window = with_overdraft(plan, window, period_alone_us);
     set_period(plan, sample_period_us(&window, plan->busy_cpus));
     if (window.seen_us < window.cpu_us * 3 / 4)
         search(plan, most_clocks(plan) / 2, now_ms);
