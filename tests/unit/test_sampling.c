@@ -551,11 +551,14 @@ TEST(a_function_keeps_its_share_among_more_places_than_are_kept)
 {
     static struct profile_tally tally;
     static const struct tallied_file file = {.path = "/solver"};
+    /* Its own, so that the result does not depend on how many ticks the other cases had. */
+    unsigned short seed[3] = {7, 11, 13};
     /* A fifth of the samples, all at the end, fall in the first thousandth of the file. */
     for (int i = 0; i < 20000; i++) {
-        uint64_t offset = (uint64_t)(i < 16000 ? 5000 + random_below(5000000) : random_below(5000));
+        uint64_t offset =
+            (uint64_t)(i < 16000 ? 5000 + nrand48(seed) % 5000000 : nrand48(seed) % 5000);
         profile_tally_add_spot(&tally, &file, (struct tallied_spot){.offset = offset, .us = 1},
-                               (uint64_t)random_below(INT32_MAX));
+                               (uint64_t)nrand48(seed));
     }
     int64_t all = 0, late = 0;
     for (size_t i = 0; i < tally.spot_count; i++) {
