@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154 # run.sh and lib.sh set the variables
-# What the profile costs a job, its node and its capture.
+# What watching and the profile cost a job, its node and its capture.
+
+WATCH_SECONDS=${WATCH_SECONDS:-60}
 
 profile_lines() { cat "$dir"/store/*/v1/jobs/0/0/"$1".*.txt | matching '^Profile'; }
 
@@ -19,14 +21,9 @@ timed_with_and_without() {
     local choice
     rm -f "$dir"/timed.*
     for _ in 1 2 3 4 5; do
-        for choice in on off; do
-            submit -w n1 --receipt-profile=$choice "a=\$(date +%s%N); $2; echo \$(((\$(date +%s%N) - a) / 1000000))"
-            sleep 3
-            await_end
-            head -n 1 "$log" >>"$dir/timed.$choice"
-        done
+        for choice in on off; do job_ms --receipt-profile=$choice "$2" >>"$dir/timed.$choice"; done
     done
-    row "$1" "$(sort -g "$dir/timed.on" | sed -n 3p)" 'no profile' "$(sort -g "$dir/timed.off" | sed -n 3p)" ms 1.02
+    row "$1" "$(middle <"$dir/timed.on")" 'no profile' "$(middle <"$dir/timed.off")" ms 1.02
 }
 
 bench_switches() {
@@ -38,7 +35,7 @@ bench_switches() {
 # The test cluster has no cpusets, so each job is taken to have a clock on every CPU.
 bench_ticks() {
     local tick_us jobs ids label=([1]='one job' [8]='eight jobs')
-    tick_us=$(for _ in 1 2 3 4 5; do tick_cost && sleep 1; done | sort -g | sed -n 3p)
+    tick_us=$(for _ in 1 2 3 4 5; do tick_cost && sleep 1; done | middle)
     cluster_start
     for jobs in 1 8; do
         ids=()
@@ -53,32 +50,49 @@ bench_ticks() {
     done
 }
 
-# watch_recorders NODE=TITLE=ACTIONS... runs a workload on each of those nodes at once.
+# Microseconds of CPU, with its children's in whole ticks, KiB of private memory, and the time.
+recorder_use() {
+    on "$1" sh -c 'cd /proc/$(pgrep -of "^[^ ]*sreceipt-recorder job") &&
+        echo $(($(cut -d" " -f1 schedstat) / 1000 + ($(cut -d" " -f16,17 stat | tr " " +)) * 10000)) \
+            $(awk "/^Private_Dirty/ { print \$2 }" smaps_rollup) $(date +%s.%N)'
+}
+
+# watch_recorders WARM_UP SPAN PERCENT KIB NODE=TITLE=COMMAND... runs a job on each of those nodes at
+# once. It measures their recorders for SPAN times WATCH_SECONDS, after WARM_UP times as long.
 watch_recorders() {
-    local each node title actions cpu later_cpu memory span=${WATCH_SECONDS:-60} ids=()
+    local each node title command cpu later_cpu memory later_memory at later_at ids=()
     local -A before
-    for each; do
-        IFS='=' read -r node title actions <<<"$each"
-        submit -w "$node" --mem=2G "exec $actions"
+    for each in "${@:5}"; do
+        IFS='=' read -r node title command <<<"$each"
+        submit -w "$node" --mem=2G "exec $command"
         ids+=("$job")
     done
-    sleep $((2 * span))
-    for each; do before[${each%%=*}]=$(recorder_use "${each%%=*}"); done
-    sleep "$span"
-    for each; do
+    sleep $(($1 * WATCH_SECONDS))
+    for each in "${@:5}"; do before[${each%%=*}]=$(recorder_use "${each%%=*}"); done
+    sleep $(($2 * WATCH_SECONDS))
+    for each in "${@:5}"; do
         IFS='=' read -r node title _ <<<"$each"
-        read -r cpu _ <<<"${before[$node]}"
-        read -r later_cpu memory < <(recorder_use "$node")
-        limit_row "Profiling $title: the recorder's CPU" "($later_cpu - $cpu) / $span / 1e4" '%' 0.1
-        limit_row 'Its private memory' "$memory" KiB 2048
+        read -r cpu memory at <<<"${before[$node]}"
+        read -r later_cpu later_memory later_at < <(recorder_use "$node")
+        limit_row "$title: the recorder's CPU" "($later_cpu - $cpu) / ($later_at - $at) / 1e4" '%' "$3"
+        limit_row 'Its private memory' "$later_memory" KiB "$4" "at first: $memory KiB"
     done
     as root scancel -u user1
     for job in "${ids[@]}"; do await_end && profile_lines "$job" | wc -c; done >>"$dir/sizes"
 }
 
+# Jobs that sleep take no CPU from the busy ones, so a second cluster has them meanwhile.
 bench_recorder() {
+    local sleepers
     cluster_start
-    watch_recorders 'n1=1 thread=workload spin=100' 'n2=10,000 threads=workload idle=9999 spin=100'
-    watch_recorders 'n1=128 processes=nice -n 19 workload fork=128 spin=100'
+    watch_recorders 2 3 0.05 1024 'n1=Watching 1 process=workload sleep=900' \
+        'n2=Watching 128 processes=workload fork=127 sleep=900' >"$scratch/sleepers" &
+    sleepers=$!
+    cluster_start
+    watch_recorders 2 1 0.1 2048 'n1=Profiling 1 thread=workload spin=100' \
+        'n2=Profiling 10,000 threads=workload idle=9999 spin=100'
+    watch_recorders 2 1 0.1 2048 'n1=Profiling 128 processes=nice -n 19 workload fork=128 spin=100'
     limit_row 'The most that one of those profiles added to its capture' "$(jq -s max "$dir/sizes")" B 2048
+    wait $sleepers
+    cat "$scratch/sleepers"
 }

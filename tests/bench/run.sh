@@ -7,13 +7,15 @@
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-ALL_PARTS='stores year memory slow node burst array watching forks switches ticks recorder cluster submit'
+ALL_PARTS='stores year memory slow node burst array forks switches ticks recorder cluster submit'
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
+# One that is long enough to run only once in a turn is warmed up only for the first.
 medians() {
-    local round
+    local round runs=${RUNS:-5}
     for round in 1 2 3 4 5; do
-        "${runner[@]}" hyperfine -N --warmup 1 --runs "${RUNS:-5}" --export-json "/tmp/${suite_dir##*/}.$round.json" "$@" >/dev/null 2>&1
+        "${runner[@]}" hyperfine -N --warmup $((round == 1 || runs > 1)) --runs "$runs" \
+            --export-json "/tmp/${suite_dir##*/}.$round.json" "$@" >/dev/null 2>&1
     done
     mapfile -t ms < <(jq -s '[.[].results | map(.times)] | transpose[] | add | sort | .[length / 2 | floor] * 1000' \
         "/tmp/${suite_dir##*/}".?.json)
@@ -76,98 +78,21 @@ bench_stores() {
     rm -r "$suite_dir"/{small,medium,year,day,wide,array}
 }
 
-# The node's whole cgroup, which holds slurmd, slurmstepd, the job and the recorder.
-node_cpu_ms() {
-    local top
-    top=$(grep -E 'cpuacct|^/sys/fs/cgroup/[^/]*$' "$dir/run/cgroups" || head -n 1 "$dir/run/cgroups")
-    if [[ -e $top/cpuacct.usage ]]; then
-        awk '{ print $1 / 1e6 }' "$top/cpuacct.usage"
-    else
-        awk '/^usage_usec/ { print $2 / 1e3 }' "$top/cpu.stat"
-    fi
-}
+# The median of an odd number of lines.
+middle() { sort -g | awk '{ line[NR] = $0 } END { print line[(NR + 1) / 2] }'; }
 
-trivial_jobs() {
-    local before
-    before=$(node_cpu_ms)
-    submit -w n1 -a 1-64 true
-    sleep 9
+# job_ms [SBATCH OPTION...] COMMAND prints how long it takes in a job. The job answers through a
+# FIFO, so that nothing polls beside it.
+job_ms() {
+    local answer ms
+    answer=$(new_flag)
+    mkfifo -m 666 "$answer"
+    submit -w n1 "${@:1:$#-1}" \
+        "a=\$(date +%s%N); ${*: -1} && t=\$(((\$(date +%s%N) - a) / 1000000)); echo \$t >$answer"
+    ms=$(timeout 600 cat "$answer")
+    [[ -n $ms ]] || fail "it failed in its job: ${*: -1}"
     await_end
-    sleep 1
-    jq -n "($(node_cpu_ms) - $before) / 64"
-}
-
-many_steps() {
-    submit -w n1 'a=$(date +%s%N); for i in $(seq 200); do srun true; done; echo $((($(date +%s%N) - a) / 1000000))'
-    sleep 10
-    await_end
-    head -n 1 "$log"
-}
-
-middle() { sort -g | sed -n 2p; }
-
-# For any plugin that has these two hooks, slurmd starts a slurmstepd before and after each job.
-use_empty_plugin() {
-    cc -shared -fPIC -x c -o "$dir/plugin/empty.so" - <<'END'
-#include <slurm/spank.h>
-SPANK_PLUGIN(empty, 1)
-int slurm_spank_job_prolog(spank_t spank, int count, char **words) { return 0; }
-int slurm_spank_job_epilog(spank_t spank, int count, char **words) { return 0; }
-END
-    mv "$dir/plugin/empty.so" "$dir/plugin/sreceipt.so"
-}
-
-bench_node() {
-    local with without empty round dir
-    cluster_start
-    with=$dir
-    PLUGIN=no cluster_start
-    without=$dir
-    cluster_start
-    empty=$dir
-    use_empty_plugin
-    for round in 1 2 3; do
-        for dir in "$with" "$without" "$empty"; do
-            trivial_jobs >>"$dir/cpu"
-            [[ $dir == "$empty" ]] || many_steps >>"$dir/steps"
-        done
-    done
-    row 'Node CPU for a trivial job' "$(middle <"$with/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms 1.6
-    row 'The same' "$(middle <"$with/cpu")" 'a plugin whose prolog and epilog do nothing' "$(middle <"$empty/cpu")" ms 1.25
-    row 'The same, if its hooks did nothing' "$(middle <"$empty/cpu")" 'no plugin' "$(middle <"$without/cpu")" ms
-    row '200 steps in one job' "$(middle <"$with/steps")" 'no plugin' "$(middle <"$without/steps")" ms 1.1
-}
-
-# Microseconds of CPU, with its children's in whole ticks, and KiB of private memory.
-recorder_use() {
-    on "$1" sh -c 'cd /proc/$(pgrep -of "^[^ ]*sreceipt-recorder job") &&
-        echo $(($(cut -d" " -f1 schedstat) / 1000 + ($(cut -d" " -f16,17 stat | tr " " +)) * 10000)) \
-            $(awk "/^Private_Dirty/ { print \$2 }" smaps_rollup)'
-}
-
-bench_watching() {
-    local node span=${WATCH_SECONDS:-180} cpu memory later_cpu later_memory
-    local -A label=([n1]='1 process' [n2]='128 processes') before
-    cluster_start
-    submit -w n1 'exec workload sleep=900'
-    submit -w n2 'exec workload fork=127 sleep=900'
-    sleep 130
-    for node in n1 n2; do before[$node]=$(recorder_use "$node"); done
-    sleep "$span"
-    for node in n1 n2; do
-        read -r cpu memory <<<"${before[$node]}"
-        read -r later_cpu later_memory < <(recorder_use "$node")
-        limit_row "Watching ${label[$node]}: CPU" "($later_cpu - $cpu) / $span / 1e4" '%' 0.05
-        limit_row "Its private memory" "$later_memory" KiB 1024 "at first: $memory KiB"
-    done
-    as root scancel -u user1
-}
-
-forking_job_ms() {
-    submit -w n1 'a=$(date +%s%N); workload spawn=10000; echo $((($(date +%s%N) - a) / 1000000))'
-    sleep 5
-    await_end
-    head -n 1 "$log"
+    echo "$ms"
 }
 
 # A test cluster lives in namespaces, where the kernel gives no exit records. The second row has
@@ -179,10 +104,9 @@ bench_forks() {
     PLUGIN=no cluster_start
     without=$dir
     for round in 1 2 3 4 5; do
-        for dir in "$with" "$without"; do forking_job_ms >>"$dir/forks"; done
+        for dir in "$with" "$without"; do job_ms 'workload spawn=10000' >>"$dir/forks"; done
     done
-    row 'A job that forks 10,000 times' "$(sort -g "$with/forks" | sed -n 3p)" 'no plugin' \
-        "$(sort -g "$without/forks" | sed -n 3p)" ms 1.02
+    row 'A job that forks 10,000 times' "$(middle <"$with/forks")" 'no plugin' "$(middle <"$without/forks")" ms 1.02
     if metered workload spawn=10 | grep -q '^Program=name:true,.*processes:10,'; then
         RUNS=1 medians 'metered workload spawn=10000' 'workload spawn=10000'
         row 'The same, with exit records and no cgroup' "${ms[0]}" alone "${ms[1]}" ms 1.02
@@ -193,11 +117,14 @@ bench_forks() {
 
 store_calls() { matching -cE "$dir/store" "$1"; }
 
+is_traced() { on n1 grep -q '^TracerPid:.[1-9]' "/proc/$1/status"; }
+accounting_has() { (($(as root sacct -anX -S now-1days -E now -s COMPLETED -o JobID | wc -l) == $1)); }
+
 bench_cluster() {
     ACCOUNTING=yes SLURM_EXTRA=MaxArraySize=3000 cluster_start
     runner=(user1)
     finish 'workload hold=50 cpu=3'
-    local single=$job
+    local single=$job slurmd
     as root sdiag --reset >/dev/null
     submit -a 1-1999 true
     sleep 60
@@ -205,7 +132,8 @@ bench_cluster() {
     eventually 1800 queue_is_empty
     limit_row 'Queries to the controller for a run' "$(as root sdiag |
         awk '/REQUEST_JOB_INFO_SINGLE/ { sub(/.*count:/, ""); print $1 / 1999 }')" '' 2
-    sleep 10
+    await_deliveries
+    eventually 120 accounting_has 2000
     RUNS=30 medians "sreceipt $single" "sacct -j $single" "cat $(echo "$dir/store/17001/v1/jobs/0/0/$single".*.txt)"
     row 'One job' "${ms[0]}" 'sacct -j' "${ms[1]}" ms 0.025
     row 'One job' "${ms[0]}" cat "${ms[2]}" ms 2
@@ -217,10 +145,12 @@ bench_cluster() {
     echo "Calls on the store to read one job: $(store_calls "$dir/home/user1/calls")"
     user1 strace -fy -o calls sreceipt list >/dev/null
     echo "Calls on the store to list 2,000: $(store_calls "$dir/home/user1/calls")"
-    { on n1 timeout 12 strace -fy -o "$dir/calls" -p "$(<"$dir/run/slurmd-n1.pid")" 2>/dev/null || exit; } &
-    sleep 1
+    slurmd=$(<"$dir/run/slurmd-n1.pid")
+    on n1 sh -c "strace -fy -o $dir/calls -p $slurmd & echo \$! >$dir/run/strace.pid; wait" 2>/dev/null &
+    eventually 30 is_traced "$slurmd"
     finish -w n1 'sleep 2'
-    wait $! || :
+    on n1 kill "$(<"$dir/run/strace.pid")"
+    wait $!
     echo "Calls on the store to write a job's start and end: $(store_calls "$dir/calls")"
     echo "Mean bytes in a capture: $(find "$dir/store" -name '*.txt' -printf '%s\n' | jq -s 'add / length | round') for these jobs"
 }
