@@ -119,8 +119,8 @@ static void search(struct sample_plan *plan, int64_t count, int64_t now_ms)
     }
 }
 
-/* A job's share is a tick for each `period_alone_us` of its own CPU time, on whichever job it falls.
- * Returns the window as if it had been so crowded that the next one pays the excess back. */
+/* A job's share is a tick for each `period_alone_us` of its own CPU time, on whichever job it
+ * falls. Returns the window as if it had been so crowded that the next one pays the excess back. */
 static struct sample_window with_overdraft(struct sample_plan *plan, struct sample_window window,
                                            int64_t period_alone_us)
 {

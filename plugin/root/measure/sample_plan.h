@@ -4,7 +4,8 @@
  * Every clock on a CPU interrupts whichever job runs there. So a job has clocks only where it has
  * lately run, and slows them by its share of the time that jobs use on those CPUs. The rates of all
  * the jobs on a CPU then add up to that of one. A job learns its share only from its samples, so it
- * makes up for the ticks that it took beyond that, as at its start, by ticking more slowly still. */
+ * makes up for the ticks that it took beyond that, as at its start, by ticking more slowly still.
+ */
 #ifndef SRECEIPT_PLUGIN_ROOT_MEASURE_SAMPLE_PLAN_H
 #define SRECEIPT_PLUGIN_ROOT_MEASURE_SAMPLE_PLAN_H
 
