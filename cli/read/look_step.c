@@ -5,12 +5,12 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <pwd.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/env/message.h"
 #include "cli/env/rights.h"
+#include "cli/read/look_keeper.h"
 #include "cli/sacct/rows.h"
 #include "shared/core/capture/look.h"
 #include "shared/core/slurm/hostlist.h"
@@ -68,11 +68,8 @@ static void become_srun(char *const words[])
             return;
     if (!become_owner(units_parse_count(words[WORD_UID])) || chdir("/") < 0)
         return;
-    pid_t srun = fork();
-    if (srun)
-        _exit(srun < 0 ? CHILD_NOT_RUN : 0);
-    setsid();
-    close_other_descriptors(NULL, 0);
+    if (!look_keeper_start())
+        return;
     reduce_environment();
     /* It shares all that the job has, and never waits in the controller's queue of steps. */
     execlp("srun", "srun", option("jobid", words[WORD_JOB]).text,

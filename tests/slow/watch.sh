@@ -63,6 +63,40 @@ test_a_node_that_does_not_answer_is_named() {
 }
 only_the_head_answers() { [[ $(user1 env SRECEIPT_TIMEOUT=2s sreceipt --now "$job" 2>&1) == *' n2 did not answer.'*'on 1 of its 2 nodes'* ]]; }
 
+test_a_stopped_srun_is_continued() {
+    start_job true
+    start_watch
+    eventually 60 has_frames 1
+    local srun
+    srun=$(user1 pgrep -of "^srun --jobid=$job ")
+    user1 kill -STOP "$srun"
+    has_gone_on() { [[ $(user1 ps -o stat= -p "$srun" || :) != T* ]]; }
+    eventually 20 has_gone_on
+    end_job
+    wait
+    expect_untouched 1
+}
+
+# This srun first writes as much as that of a wide job, when its reader has just been stopped.
+test_srun_is_neither_blocked_nor_broken_by_a_stopped_reader() {
+    start_job true
+    install -D /dev/stdin "$flag.bin/srun" <<END
+#!/bin/sh
+workload touch=$flag.asked await=$flag.stopped
+head -c 4M /dev/zero && $(as root sh -c 'command -v srun') "\$@" && touch $flag.ran
+END
+    as user1 sh -c 'PATH=$1.bin:$PATH SRECEIPT_TIMEOUT=2m sreceipt --now $2 & echo $! >$1.pid; wait' - "$flag" "$job" &
+    await_flag "$flag.asked"
+    eventually 60 test -s "$flag.pid"
+    user1 kill -STOP "$(<"$flag.pid")"
+    touch "$flag.stopped"
+    await_flag "$flag.ran"
+    end_job
+    user1 kill -CONT "$(<"$flag.pid")"
+    wait
+    expect_untouched 1
+}
+
 test_a_suspended_job_gets_no_step() {
     start_job true
     as root scontrol suspend "$job"
