@@ -21,7 +21,7 @@ declare -A groups=(
     [reports]='python3 chromium fonts-dejavu-core prometheus time'
     [storm]='libfuse3-dev'
     [vm]='debootstrap debian-archive-keyring qemu-system-x86 e2fsprogs'
-    [packages]='debootstrap debian-archive-keyring dpkg-dev rpm'
+    [packages]='debootstrap debian-archive-keyring dpkg-dev rpm git'
     [fuzz]='clang libclang-rt-dev'
     [lint]='clang-format clang-tidy cppcheck shellcheck groff-base libopenmpi-dev openmpi-bin'
 )

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Builds the packages, installs the debs into a clean root and runs a job there, and inspects the
-# RPMs.
-. tests/lib.sh
+# RPMs. Installs from a git URL, and runs a job with that too.
+. tests/cluster/lib.sh
 . tests/vm/root.inc
 
 release=$(packaging/slurm-release.sh)
@@ -45,6 +45,33 @@ END
     chroot "$root" dpkg --purge sreceipt sreceipt-plugin >/dev/null
     expect_equal "$(find "$root"/{usr,etc} -name '*sreceipt*')" '' 'what is left of the packages'
     expect test -s "$root"/tmp/sreceipt.*/store/17001/v1/jobs/0/0/1.*.txt
+}
+
+test_an_install_from_a_git_url_runs_a_job_without_its_clone_and_uninstalls() {
+    need_root
+    git cat-file -e HEAD 2>/dev/null || skip "the project's history is absent"
+    outlast_stalls
+    PLUGIN=no cluster_start
+    local prefix=$dir/local clone=$scratch/clone
+    git clone -q --depth=1 "file://$PWD" "$clone"
+    env -u BUILD -C "$clone" sh -c "make CFLAGS=-O0 && make install PREFIX=$prefix"
+    rm -r "$clone" "$dir/plugin" "$dir"/bin/sreceipt{,-mail}
+    sed "s|store=.*|store=$dir/store spool=$dir/spool deadline=$PLUGIN_DEADLINE_S|" "$prefix/share/sreceipt/plugstack.conf" |
+        install -m 644 /dev/stdin "$dir/etc/plugstack.conf"
+    cluster kill n1
+    cluster boot n1
+
+    submit -w n1 'exit 3'
+    eventually 180 grep -q 'of CPU time' "$log"
+    await_end
+    expect_match "$(<"$log")" "Job $job \(wrap\): FAILED.*exit code 3"
+    expect_match "$(user1 env SRECEIPT_FALLBACK=no "$prefix/bin/sreceipt" "$job")" 'FAILED.*exit code 3.*of CPU time'
+
+    git clone -q --depth=1 "file://$PWD" "$clone"
+    env -u BUILD make -C "$clone" uninstall PREFIX="$prefix"
+    expect_equal "$(find "$prefix" ! -type d -o -name '*sreceipt*')" '' 'what is left of the install'
+    expect test -s "$dir/store/17001/v1/jobs/0/0/$job".*.txt
+    expect test -d "$dir/spool/n1"
 }
 
 codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }

@@ -19,7 +19,7 @@ SLOW ?= $(basename $(notdir $(wildcard tests/slow/*.sh)))
 INTERNALS := $(filter-out %/main.o,$(RECORDER_OBJECTS) $(call objects,plugin/user/deliver/*.c)) \
 	$(BUILD)/obj/cli/select/dates.o
 
-.PHONY: demo test test-sanitized test-units test-cli test-cluster test-slow test-launchers test-24.11 test-vm test-packages \
+.PHONY: demo test test-sanitized test-units test-cli test-cluster test-slow test-launchers test-24.11 test-vm test-packages test-el8 \
 	programs units test-production test-nvml test-gpu accuracy coverage soak storm bench replay score-logs test-science test-profile fuzz fuzzers linked lint
 
 programs: cli plugin $(HELPERS)
@@ -172,6 +172,10 @@ test-packages:
 	@tests/need.sh cluster packages
 	@$(SUBMAKE) programs
 	@tests/run.sh tests/packages.sh
+
+test-el8:
+	@tests/need.sh cluster
+	@tests/run.sh tests/el8.sh
 
 accuracy:
 	@tests/need.sh cluster accounting
