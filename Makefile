@@ -65,7 +65,7 @@ NODE_LIBRARY := $(BUILD)/libnode.a
 PLUGIN_FILES := $(addprefix $(BUILD)/sreceipt,-fit -deliver -query -recorder .so)
 
 .PHONY: all cli plugin install install-cli install-plugin install-plugin-programs clean
-.PHONY: uninstall uninstall-cli uninstall-plugin
+.PHONY: uninstall uninstall-cli uninstall-plugin check-unused
 all: cli $(if $(HAVE_SLURM)$(SLURM_PREFIX),plugin)
 	@$(if $(filter plugin,$^),,echo "Slurm's headers were not found, so only the CLI was built.")
 cli: $(BUILD)/sreceipt $(BUILD)/sreceipt-mail
@@ -127,9 +127,8 @@ install-plugin-programs: plugin
 		mv -f "$(DESTDIR)$(PLUGINDIR)/.$$file" "$(DESTDIR)$(PLUGINDIR)/$$file"; done
 
 install-plugin: install-plugin-programs
-	install -d "$(DESTDIR)$(PREFIX)/share/sreceipt"
-	sed 's|@PLUGIN@|$(PLUGIN_IN_LINE)|' packaging/plugstack.conf \
-		>"$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf"
+	install -D -m 644 packaging/plugstack.conf "$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf"
+	sed -i 's|@PLUGIN@|$(PLUGIN_IN_LINE)|' "$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf"
 	install -D -m 644 docs/sreceipt-plugin.8 "$(DESTDIR)$(PREFIX)/share/man/man8/sreceipt-plugin.8"
 
 uninstall: uninstall-plugin uninstall-cli
@@ -139,19 +138,23 @@ uninstall: uninstall-plugin uninstall-cli
 
 SLURM_FOLDER = $(DESTDIR)$(if $(SLURM_CONF),$(dir $(SLURM_CONF)),$(SLURM_SYSCONFDIR))
 
+# Slurm's mail would be lost, and each sbatch and srun would print errors or refuse the plugin's options.
+check-unused:
+	@! grep -RHnsiE --include='*.conf' '^[^#]*($(USED_FILE))' "$(SLURM_FOLDER)" | grep . || \
+		{ echo "Slurm still uses sreceipt, so nothing was removed. Delete these lines, and restart its daemons."; false; }
+USED_FILE = $(if $(filter uninstall-plugin,$(MAKECMDGOALS)),,$(PREFIX)/bin/sreceipt-mail|)$(PLUGINDIR)/sreceipt.so
+
 # Slurm's configuration may be on another host, so the reminders do not depend on finding a line.
-uninstall-cli:
+uninstall-cli: check-unused
 	$(RM) $(foreach file,bin/sreceipt bin/sreceipt-mail share/man/man8/sreceipt-mail.8 share/man/man1/sreceipt.1 \
 		share/bash-completion/completions/sreceipt share/sreceipt/sreceipt.cron,"$(DESTDIR)$(PREFIX)/$(file)")
 	@echo "The command is gone. Delete /etc/cron.d/sreceipt and any MailProg that names sreceipt-mail."
-	@grep -RHnsiE '^[^#]*MailProg=.*sreceipt-mail' "$(SLURM_FOLDER)" || :
 
-uninstall-plugin:
+uninstall-plugin: check-unused
 	$(RM) "$(DESTDIR)$(PLUGINDIR)/sreceipt.so"
 	$(RM) $(foreach file,$(notdir $(PLUGIN_FILES)),"$(DESTDIR)$(PLUGINDIR)/$(file)") \
 		"$(DESTDIR)$(PREFIX)/share/sreceipt/plugstack.conf" "$(DESTDIR)$(PREFIX)/share/man/man8/sreceipt-plugin.8"
 	@echo "The plugin is gone. If plugstack.conf still has its line, delete that and restart slurmd."
-	@grep -RHnsE '^[^#]*sreceipt\.so' "$(SLURM_FOLDER)" || :
 
 ifneq ($(filter clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:

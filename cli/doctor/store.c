@@ -9,6 +9,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "cli/env/pilot.h"
 #include "cli/env/site.h"
 #include "shared/user/store/layout.h"
 #include "shared/user/text/human.h"
@@ -147,7 +148,8 @@ static void check_newest(const struct store *store, const struct uids *users)
         finding_say(FINDING_NOTE, "no-captures",
                     "you can read no capture from the last four weeks");
     if (!newest.known || age >= SEC_PER_DAY)
-        finding_fix("run \"srun true\"; if none appears, look for \"sreceipt\" in slurmd's log");
+        finding_fix("run \"srun true\"%s; if none appears, look for \"sreceipt\" in slurmd's log",
+                    pilot_in_words() ? " inside the pilot" : "");
 }
 
 void check_store(void)

@@ -68,11 +68,14 @@ test_a_pilot_by_uid_widens_to_the_site_whose_store_is_restored_from_a_backup() {
     local before commands
     state() { as helper sreceipt --json "1,$job" && find "$dir/store" -printf '%P %U %G %m\n' | sort; }
     before=$(state)
-    mapfile -t commands < <(sed -n "/^## Backing up/,/^## /{/^tar /{s,/shared/sreceipt,$dir/store,; s,/backup,$scratch,; p}}" docs/admin.md)
-    sh -c "${commands[0]}"
+    mapfile -t commands < <(sed -n "/^## Backing up/,/^## /{/^ *\(tar\|install\|setpriv\) /{
+        s,/shared/sreceipt,$dir/store,; s,/backup,$scratch,; s/UID/17001/g; p}}" docs/admin.md)
+    as root sh -c "${commands[0]}"
     rm -r "$dir/store"
-    mkdir "$dir/store"
-    sh -c "${commands[1]}"
+    as root sh -c "${commands[1]} && ${commands[2]}"
+    expect_equal "$(state)" "$before"
+    rm -r "$dir/store/17001/v1/packs"
+    as root sh -c "${commands[3]}"
     expect_equal "$(state)" "$before"
     as root sreceipt doctor --verify
     finish -N 2 'srun true'
@@ -119,7 +122,7 @@ test_fit_and_the_hint_keep_to_the_pilot() {
     done
 }
 
-test_uninstall_removes_what_was_installed_and_names_the_line_that_is_left() {
+test_uninstall_removes_what_was_installed_once_slurm_no_longer_uses_it() {
     local root="$scratch/a root" variables
     variables=(BUILD="$BUILD" DESTDIR="$root" PREFIX=/opt/s PLUGINDIR=/opt/p SLURM_CONF=/etc/slurm/slurm.conf)
     make -s install "${variables[@]}"
@@ -127,8 +130,11 @@ test_uninstall_removes_what_was_installed_and_names_the_line_that_is_left() {
     install -D /dev/stdin "$root/etc/slurm/plugstack.conf" <<<'optional /opt/p/sreceipt.so store=/store'
     install -D /dev/null "$root/opt/p/another.so"
     run make -s uninstall "${variables[@]}"
-    expect_status 0
+    expect_status 2
     expect_contains "$stdout" 'plugstack.conf:1:optional /opt/p/sreceipt.so'
+    expect test -e "$root/opt/p/sreceipt.so" -a -e "$root/opt/s/bin/sreceipt"
+    sed -i 's/^/#/' "$root/etc/slurm/plugstack.conf"
+    make -s uninstall "${variables[@]}"
     expect_equal "$(find "$root" \( -type f -o -name '*sreceipt*' \) -printf '%P\n' | sort | xargs)" \
         'etc/slurm/plugstack.conf opt/p/another.so'
 }
