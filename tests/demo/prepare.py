@@ -15,4 +15,4 @@ def hash_for(seconds):
 if __name__ == "__main__":
     cpus = int(os.environ["SLURM_CPUS_PER_TASK"])
     with multiprocessing.Pool(cpus) as pool:
-        pool.map(hash_for, [4] * cpus)
+        pool.map(hash_for, [10] * cpus)

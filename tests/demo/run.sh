@@ -22,30 +22,32 @@ echo "These jobs are short, so waste is noted after 2 seconds here, not after 10
 SETTINGS='min_elapsed=2 interval=1' tests/cluster/cluster.sh start "$dir"
 tar -C tests/demo -c --exclude=run.sh . | user tar -x --no-overwrite-dir
 
-# The first two have the machine to themselves, so that their processes find CPUs.
+# The jobs never hold more than two CPUs together, so that a small machine makes none of them wait.
 show sbatch film.sh
 await_jobs
 show sreceipt 1
 show sbatch pipeline.sh
 await_jobs
 show sbatch typo.sh
-show sbatch sweep.sh
 ! has_cgroups || show sbatch leak.sh
+await_jobs
+show sbatch sweep.sh
+sweep=$(has_cgroups && echo 5 || echo 4)
 await_jobs
 
 show cat slurm-2.out
 show cat slurm-3.out
-! has_cgroups || show sreceipt last
-show sreceipt 4
+! has_cgroups || show sreceipt 4
+show sreceipt "$sweep"
 show sreceipt advise 2
-show sreceipt compare 2 3
+show sreceipt compare "${sweep}_1" "${sweep}_2"
 show sreceipt list
 printf '\n$ sreceipt tests/data/site/job-404341.txt    # a real capture from the UCT HPC cluster\n'
 "$BUILD/sreceipt" tests/data/site/job-404341.txt
 
 mkdir -p "$pages"
 user sreceipt --html 1 >"$pages/job.html"
-user sreceipt --html 4 >"$pages/array.html"
+user sreceipt --html "$sweep" >"$pages/array.html"
 user sreceipt report --html >"$pages/site.html"
 printf '\nOpen these in a browser:\n'
 printf '  %s\n' "$pages"/*.html

@@ -442,6 +442,16 @@ TEST(a_gpus_errors_get_a_note_where_they_are_not_the_cause)
     assert_quiet(job, "gpu-kernel-error");
 }
 
+TEST(a_trifle_of_spare_memory_gets_no_note)
+{
+    struct snapshot job = healthy();
+    job.usage.mem_peak_bytes = known_int(MIB);
+    assert_string_equal(note_ids(job), "spare-memory");
+    set_key(&job, "AllocTRES", "cpu=8,mem=300M,node=1");
+    job.usage.mem_alloc_bytes = known_int(300 * MIB);
+    assert_string_equal(note_ids(job), "");
+}
+
 TEST(memory_that_an_mi300a_takes_from_the_host_is_not_called_spare)
 {
     struct snapshot job = with_gpus(900, 900);
@@ -556,6 +566,7 @@ int main(void)
         CASE(a_run_that_nccls_watchdog_ended_is_told_which_gpu_the_others_waited_for),
         CASE(heat_is_told_of_but_a_gpu_at_its_power_limit_is_just_busy),
         CASE(a_gpus_errors_get_a_note_where_they_are_not_the_cause),
+        CASE(a_trifle_of_spare_memory_gets_no_note),
         CASE(memory_that_an_mi300a_takes_from_the_host_is_not_called_spare),
         CASE(an_allocation_that_ran_nothing_gets_that_note_alone),
         CASE(a_failed_run_hears_only_of_large_waste),

@@ -392,6 +392,26 @@ TEST(a_line_that_is_short_of_room_keeps_the_largest_shares)
                     "Spent   35% interpreter, 31% math libraries, 17% threading, 11% kernel\n");
 }
 
+TEST(a_program_is_shown_with_its_busy_cpus_and_not_its_idle_threads)
+{
+    struct snapshot job = healthy();
+    struct program_usage lmp = {.name = "lmp",
+                                .start_s = known_int(0),
+                                .end_s = known_int(20),
+                                .processes = known_int(2),
+                                .threads_peak = known_int(6),
+                                .cpus_allowed = known_int(2),
+                                .cpu_us = known_int(36 * USEC_PER_SEC)};
+    job.usage.programs = &lmp;
+    job.usage.program_count = 1;
+    assert_contains(receipt_of(job),
+                    "PROCS  CPU  BUSY CPUS\n  lmp      0s-20s      2  36s        1.8\n");
+    lmp.cpu_us = known_int(43 * USEC_PER_SEC);
+    assert_contains(receipt_of(job), "43s        2.0\n");
+    lmp.end_s = known_int(9);
+    assert_contains(receipt_of(job), "PROCS  CPU\n");
+}
+
 TEST(waits_are_told_where_they_held_the_job_up)
 {
     struct snapshot job = healthy();
@@ -422,6 +442,7 @@ int main(void)
         CASE(the_receipt_is_as_exact_as_its_samples),
         CASE(a_function_is_told_with_the_place_that_says_most),
         CASE(a_line_that_is_short_of_room_keeps_the_largest_shares),
+        CASE(a_program_is_shown_with_its_busy_cpus_and_not_its_idle_threads),
         CASE(waits_are_told_where_they_held_the_job_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

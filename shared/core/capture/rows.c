@@ -70,7 +70,7 @@ static const struct key program_keys[] = {
     NUMBER_KEY("start_s", "start_s", "FROM", start_s, UNIT_SECONDS, MAX_EPOCH),
     NUMBER_KEY("end_s", "end_s", "TO", end_s, UNIT_SECONDS, MAX_EPOCH),
     NUMBER_KEY("processes", "processes", "PROCS", processes, UNIT_COUNT, UINT32_MAX),
-    NUMBER_KEY("threads_peak", "threads_peak", "THREADS", threads_peak, UNIT_COUNT, INT32_MAX),
+    NUMBER_KEY("threads_peak", "threads_peak", "ALL THREADS", threads_peak, UNIT_COUNT, INT32_MAX),
     NUMBER_KEY("cpus_allowed", "cpus_allowed", NULL, cpus_allowed, UNIT_COUNT, INT32_MAX),
     NUMBER_KEY("cpu_wait_us", "cpu_wait_s", NULL, cpu_wait_us, UNIT_MICROSECONDS, UNITS_MAX),
 #include "shared/core/capture/figures.def"

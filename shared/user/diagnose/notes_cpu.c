@@ -140,6 +140,7 @@ static double write_serial_phase(struct prose *prose, const struct subject *subj
     const struct run *run = subject->run;
     const struct serial_phase *phase = &subject->serial_phase;
     struct period period = phase->period;
+    period.length_s = min(period.length_s, max(1, run->elapsed_s.value - period.from_s));
     double saving = hours_of(run->cpus.value - trait_threads(run), period.length_s);
     if (10 * period.from_s < period.length_s)
         prose_add(prose, "For the first %s, ",

@@ -112,7 +112,7 @@ static double write_stall(struct prose *prose, const struct subject *subject)
 static bool has_spare(const struct subject *subject)
 {
     return trait_wastes_memory(subject->run, subject->policy) && !keeps_growing(subject) &&
-           subject->waste.mem.wasted.value >= WASTE_MIN_HOURS;
+           subject->waste.mem.wasted.value * WASTE_GIB_WEIGHT >= WASTE_MIN_HOURS;
 }
 
 static double write_spare(struct prose *prose, const struct subject *subject)

@@ -12,28 +12,30 @@
 #define MIN_RECEIPT_ROWS 2
 #define LINES_ABOVE_ROWS 2
 #define LASTING_S 2
+/* A program's start and end are in whole seconds, so a shorter span gives no useful mean. */
+#define MIN_MEAN_SPAN_S 10
 #define INDENT 2
 #define GAP 2
 
 enum column_id {
     COLUMN_RAN,
     COLUMN_PROCESSES,
-    COLUMN_THREADS,
     COLUMN_CPU,
+    COLUMN_BUSY,
     COLUMN_PEAK,
     COLUMN_IO,
     COLUMN_RESULT,
     COLUMN_COUNT,
 };
 
-static const char *const titles[COLUMN_COUNT] = {"RAN",  "PROCS", "THREADS", "CPU",
+static const char *const titles[COLUMN_COUNT] = {"RAN",  "PROCS", "CPU",   "BUSY CPUS",
                                                  "PEAK", "I/O",   "RESULT"};
 
 /* Where the table is too wide, columns go in this order, each to leave so much of a name. */
 static const struct {
     enum column_id column;
     int64_t name_columns;
-} dispensable[] = {{COLUMN_IO, 40}, {COLUMN_THREADS, 40}, {COLUMN_RAN, 24}, {COLUMN_PROCESSES, 16}};
+} dispensable[] = {{COLUMN_IO, 40}, {COLUMN_BUSY, 40}, {COLUMN_RAN, 24}, {COLUMN_PROCESSES, 16}};
 
 struct program_table {
     struct program_usage rows[MAX_ROWS];
@@ -121,6 +123,19 @@ static struct short_text offset_in_words(int64_t seconds)
     return words;
 }
 
+/* The mean over its span. A count of its threads would have the idle helpers of its libraries. */
+static struct short_text busy_cpus_in_words(const struct program_usage *program)
+{
+    struct short_text words = {""};
+    int64_t span_s = program->end_s.value - program->start_s.value;
+    if (!program->cpu_us.known || !program->start_s.known || span_s < MIN_MEAN_SPAN_S)
+        return words;
+    double mean = (double)program->cpu_us.value / (double)USEC_PER_SEC / (double)span_s;
+    double most = (double)int_or(program->cpus_allowed, INT32_MAX);
+    snprintf(words.text, sizeof words.text, "%.*f", mean < 10, mean < most ? mean : most);
+    return words;
+}
+
 static void fill_cells(struct short_text cells[COLUMN_COUNT], const struct program_usage *program)
 {
     if (program->start_s.known && program->end_s.known)
@@ -128,8 +143,8 @@ static void fill_cells(struct short_text cells[COLUMN_COUNT], const struct progr
                  offset_in_words(program->start_s.value).text,
                  offset_in_words(program->end_s.value).text);
     cells[COLUMN_PROCESSES] = in_words(program->processes, human_count);
-    cells[COLUMN_THREADS] = in_words(program->threads_peak, human_count);
     cells[COLUMN_CPU] = in_words(program->cpu_us, human_cpu_time);
+    cells[COLUMN_BUSY] = busy_cpus_in_words(program);
     cells[COLUMN_PEAK] = in_words(program->mem_peak_bytes, human_size);
     cells[COLUMN_IO] = in_words(maybe_add(program->read_bytes, program->write_bytes), human_size);
     cells[COLUMN_RESULT] =

@@ -29,7 +29,7 @@ struct waste waste_of(const struct run *run);
 void waste_add(struct waste *total, const struct waste *part);
 
 /* Fewer hours than this are not worth a word. */
-#define WASTE_MIN_HOURS 0.01
+#define WASTE_MIN_HOURS 0.1
 
 /* What an hour of each is worth in CPU-hours, only to put waste in order. */
 #define WASTE_GPU_WEIGHT 16
