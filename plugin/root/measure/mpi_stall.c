@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/measure/mpi_stall.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "plugin/root/sources/sysfile.h"
 #include "shared/core/util/checksum.h"
 
@@ -62,13 +59,10 @@ static void print_look(const struct sampled_processes *processes,
                        const struct sampled_process *process)
 {
     uint64_t words[STACK_WORDS];
-    struct short_text path;
-    snprintf(path.text, sizeof path.text, "/proc/%d/mem", process->pid);
-    int fd = sysfile_open(path.text, O_RDONLY);
-    bool is_same = int_or(process_birth_us(process->pid), -1) == process->birth_us;
     ssize_t bytes =
-        is_same ? pread(fd, words, sizeof words, (off_t)process->call.stack_pointer) : 0;
-    close(fd);
+        process_read_memory(words, sizeof words, process->pid, process->call.stack_pointer);
+    if (int_or(process_birth_us(process->pid), -1) != process->birth_us)
+        return;
     int64_t count = bytes / (int64_t)sizeof *words, caller = 0;
     while (caller < count && !is_in_program(processes, process, words[caller]))
         caller++;

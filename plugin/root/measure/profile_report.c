@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Turns the counts into the profile of a snapshot. */
-#include <stdlib.h>
-
 #include "plugin/root/measure/profile_tally.h"
 #include "shared/core/capture/spots.h"
 #include "shared/core/util/clock.h"
@@ -108,23 +106,6 @@ static const char *spots_text(const struct profile_tally *tally, double scale, s
     return spots_write(arena, spots);
 }
 
-static int longest_first(const void *left, const void *right)
-{
-    const struct mount_wait *a = left, *b = right;
-    return compare_numbers(b->wait_ms.value, a->wait_ms.value);
-}
-
-static struct mount_waits longest_waits(const struct profile_tally *tally)
-{
-    struct mount_wait all[TALLY_MAX_MOUNTS];
-    memcpy(all, tally->mounts, sizeof all);
-    qsort(all, tally->mount_count, sizeof *all, longest_first);
-    struct mount_waits mounts = {.count =
-                                     (size_t)min((int64_t)tally->mount_count, PROFILE_MAX_MOUNTS)};
-    memcpy(mounts.items, all, sizeof mounts.items);
-    return mounts;
-}
-
 static void report_samples(struct profile *totals, struct class_timeline *timeline,
                            const struct profile_tally *tally, struct node_usage *usage,
                            struct arena *arena)
@@ -163,6 +144,8 @@ void profile_tally_report(const struct profile_tally *tally, struct node_usage *
         return;
     if (has_samples)
         report_samples(&totals, &timeline, tally, usage, arena);
-    struct mount_waits mounts = longest_waits(tally);
+    struct mount_wait all[TALLY_MAX_MOUNTS];
+    memcpy(all, tally->mounts, sizeof all);
+    struct mount_waits mounts = mount_waits_choose(all, tally->mount_count);
     profile_write(&usage->profile, arena, &totals, &mounts, has_samples ? &timeline : NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include "plugin/root/sources/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -373,6 +374,16 @@ pid_t pid_of_child(pid_t parent, pid_t own_pid)
     struct search search = {.own_pid = own_pid};
     process_each_child(parent, try_child, &search);
     return search.found;
+}
+
+ssize_t process_read_memory(void *bytes, size_t size, pid_t pid, uint64_t address)
+{
+    int fd = sysfile_open(path_of(pid, "/mem").text, O_RDONLY);
+    if (fd < 0)
+        return -1;
+    ssize_t length = pread(fd, bytes, size, (off_t)address);
+    close(fd);
+    return length;
 }
 
 #define MAX_THREADS 512

@@ -112,6 +112,9 @@ pid_t pid_of_child(pid_t parent, pid_t own_pid);
 
 /* How a process's threads share the CPUs. */
 
+/* As pread. Only for a child, since it takes the process's memory lock, which can hang. */
+ssize_t process_read_memory(void *bytes, size_t size, pid_t pid, uint64_t address);
+
 /* Returns the time that its living threads have been ready without a CPU, and adds to `allowed` the
  * CPUs that the busy ones may run on. Unknown if the kernel keeps no such time, or if there are too
  * many threads to read. */

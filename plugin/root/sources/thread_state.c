@@ -150,14 +150,6 @@ static void follow_descriptor(struct thread_state *state, pid_t pid, pid_t threa
     }
 }
 
-/* Only for a child, since it takes the process's memory lock. */
-static ssize_t read_memory(void *bytes, size_t size, pid_t pid, uint64_t address)
-{
-    struct short_text name;
-    snprintf(name.text, sizeof name.text, "/proc/%d/mem", pid);
-    return pread(sysfile_open(name.text, O_RDONLY), bytes, size, (off_t)address);
-}
-
 struct path_argument {
     pid_t pid;
     int folder;
@@ -170,7 +162,7 @@ static bool print_mount(const void *argument)
     const struct path_argument *path = argument;
     char typed[256] = "", whole[PATH_MAX];
     struct short_text name;
-    if (read_memory(typed, sizeof typed - 1, path->pid, path->address) <= 0)
+    if (process_read_memory(typed, sizeof typed - 1, path->pid, path->address) <= 0)
         return false;
     struct sysfile folder = {""};
     if (path->folder == AT_FDCWD)
@@ -219,7 +211,8 @@ static bool print_polled_protocol(const void *argument)
     const struct poll_arguments *call = argument;
     struct pollfd polled[MAX_POLLED];
     struct short_text name;
-    ssize_t bytes = read_memory(polled, call->count * sizeof *polled, call->pid, call->address);
+    ssize_t bytes =
+        process_read_memory(polled, call->count * sizeof *polled, call->pid, call->address);
     for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *polled; i++) {
         struct sysfile link;
         char protocol[32] = "";

@@ -141,6 +141,21 @@ struct hot_functions hot_functions_choose(struct hot_function all[], size_t coun
     return hottest;
 }
 
+static int by_wait(const void *left, const void *right)
+{
+    const struct mount_wait *a = left, *b = right;
+    int order = compare_numbers(b->wait_ms.value, a->wait_ms.value);
+    return order ? order : strcmp(a->mount, b->mount);
+}
+
+struct mount_waits mount_waits_choose(struct mount_wait all[], size_t count)
+{
+    qsort(all, count, sizeof *all, by_wait);
+    struct mount_waits longest = {.count = (size_t)min((int64_t)count, PROFILE_MAX_MOUNTS)};
+    memcpy(longest.items, all, longest.count * sizeof *all);
+    return longest;
+}
+
 /* "STEP_S,UNIT_MS" and then a point after each comma, such as "o45m5". */
 static bool read_timeline(struct class_timeline *timeline, const char *at)
 {

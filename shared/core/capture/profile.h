@@ -108,6 +108,9 @@ struct mount_waits {
     struct mount_wait items[PROFILE_MAX_MOUNTS]; /* longest first */
 };
 
+/* Sorts `all`, longest first, and returns the first of them. */
+struct mount_waits mount_waits_choose(struct mount_wait all[], size_t count);
+
 /* Point i covers step_s seconds from first_seen + i * step_s. A capture keeps each time to a
  * fiftieth of the fullest point, but one is 0 only if there was no such sample. */
 struct class_timeline {

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/run/profile.h"
 
-#include <stdlib.h>
-
 /* The functions or mount points that are added up over the nodes. Those beyond are left out. */
 #define MAX_CANDIDATES 64
 
@@ -124,13 +122,6 @@ struct run_profile run_profile(const struct run *run)
     return merged;
 }
 
-static int by_wait(const void *left, const void *right)
-{
-    const struct mount_wait *a = left, *b = right;
-    int order = compare_numbers(b->wait_ms.value, a->wait_ms.value);
-    return order ? order : strcmp(a->mount, b->mount);
-}
-
 struct mount_waits run_mount_waits(const struct run *run)
 {
     struct mount_wait all[MAX_CANDIDATES] = {0};
@@ -147,10 +138,7 @@ struct mount_waits run_mount_waits(const struct run *run)
                 all[count++] = *wait;
         }
     }
-    qsort(all, count, sizeof *all, by_wait);
-    struct mount_waits longest = {.count = (size_t)min((int64_t)count, PROFILE_MAX_MOUNTS)};
-    memcpy(longest.items, all, longest.count * sizeof *all);
-    return longest;
+    return mount_waits_choose(all, count);
 }
 
 struct hot_functions run_hot_functions(const struct run *run)
