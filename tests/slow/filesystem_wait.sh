@@ -7,7 +7,7 @@ outlast_stalls
 
 names_the_mount() { cat "$dir"/store/*/v1/jobs/0/0/"$job".*.txt 2>/dev/null | grep "^ProfileMounts=.*on:$dir/slow" >/dev/null; }
 
-test_a_wait_in_an_open_file_or_for_a_name_has_its_mount_point() {
+test_a_wait_in_an_open_file_or_for_a_name_behind_a_link_has_its_mount_point() {
     need_root
     [[ -w /dev/fuse ]] || skip 'needs /dev/fuse'
     local writing asking
@@ -18,7 +18,8 @@ test_a_wait_in_an_open_file_or_for_a_name_has_its_mount_point() {
     as root slow_fs "$dir/server" "$dir/slow" "$dir/mode"
     submit --mem=100M "while :; do echo more; done >$dir/slow/file"
     writing=$job
-    submit --mem=100M "n=0; while ! test -e $dir/slow/\$n; do n=\$((n + 1)); done"
+    user1 ln -s "$dir/slow" link
+    submit --mem=100M "n=0; while ! test -e link/\$n; do n=\$((n + 1)); done"
     asking=$job
     for job in "$writing" "$asking"; do eventually 120 names_the_mount; done
     user1 scancel -u user1

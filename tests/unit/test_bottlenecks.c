@@ -371,6 +371,10 @@ TEST(a_wait_for_a_filesystem_names_it_unless_the_wait_cost_nothing)
     assert_string_equal(note_ids(job), "filesystem-wait");
     assert_contains(note(job, "filesystem-wait"),
                     "75% of its time (6 CPU-hours) waiting for the filesystem at /scratch");
+    struct profile totals = profile_totals(&job.usage.profile);
+    struct mount_waits mounts = {1, {{"/home", known_int(HOUR_MS / 4)}}};
+    assert_true(profile_write(&job.usage.profile, &test_arena, &totals, &mounts, NULL, NULL));
+    assert_contains(note(job, "filesystem-wait"), "filesystems, at least 33% of that at /home");
     job.usage.read_bytes = known_int(3600 * GIB);
     assert_quiet(job, "filesystem-wait");
     assert_string_equal(note_ids(waiting_for(busy(7000), WAIT_FILESYSTEM, 8 * HOUR_MS)), "");

@@ -422,6 +422,9 @@ TEST(waits_are_told_where_they_held_the_job_up)
     assert_contains(receipt_of(job), "  Waited  10m for /scratch\n");
     job.usage.cpu_us = known_int(USEC_PER_SEC);
     assert_contains(receipt_of(job), "  Waited  10m for /scratch\n");
+    totals.wait_ms[WAIT_FILESYSTEM].value *= 3;
+    assert_true(profile_write(&job.usage.profile, &test_arena, &totals, &mounts, NULL, NULL));
+    assert_contains(receipt_of(job), "  Waited  10m for /scratch, 20m for other files\n");
     totals.wait_ms[WAIT_FILESYSTEM] = UNKNOWN_INT;
     assert_true(profile_write(&job.usage.profile, &test_arena, &totals, NULL, NULL, NULL));
     assert_contains(receipt_of(job), "  Waited  50m for pipes\n");

@@ -578,8 +578,9 @@ TEST(a_thread_that_sleeps_is_counted_by_what_it_waits_for)
         const char *mount, *function;
     } cases[] = {
         {SYS_read, "0x3 0x0", "/scratch/me/data", WAIT_FILESYSTEM, "/scratch", "0"},
-        {SYS_openat, "0xffffff9c 0x0", "", WAIT_FILESYSTEM, "/home", "0"},
-        {SYS_openat, "0x3 0x0", "/scratchy", WAIT_FILESYSTEM, "/", "0"},
+        /* The text of a path proves no mount, since any part of it may be a link. */
+        {SYS_openat, "0xffffff9c 0x0", "", WAIT_FILESYSTEM, "", "0"},
+        {SYS_openat, "0x3 0x0", "/scratch", WAIT_FILESYSTEM, "", "0"},
         {SYS_write, "0x3 0x0", "pipe:[5]", WAIT_PIPE, "", "0"},
         {SYS_recvfrom, "0x3 0x0", "socket:[5]", WAIT_NETWORK, "", "0"},
         {SYS_recvfrom, "0x3 0x0", "socket:[5]", WAIT_PIPE, "", "unix_stream_data_wait"},
@@ -608,10 +609,6 @@ TEST(a_thread_that_sleeps_is_counted_by_what_it_waits_for)
         pass(11, 0);
         for (int kind = 0; kind < WAIT_KIND_COUNT; kind++)
             assert_int_equal(totals().wait_ms[kind].value, kind == cases[i].kind ? 10000 : 0);
-        /* A path is read by a child, which a busy machine may not run in time. */
-        for (int more = 0; *cases[i].mount && !metered_report().profile.mounts && more < 1000;
-             more++)
-            pass(1, 0);
         struct node_usage usage = metered_report();
         assert_string_equal(profile_mounts(&usage.profile).items[0].mount, cases[i].mount);
     }

@@ -24,6 +24,10 @@
 #define MAX_POLLED 4
 /* In a namespace of its own, a job can make its list of mounts as long as it likes. */
 #define MAX_MOUNT_READS 4096
+/* From linux/openat2.h, which EL8 lacks. The call has this number on all current architectures. */
+#define CALL_OPENAT2 437
+#define OPEN_IN_ROOT 0x10
+#define OPEN_CACHED 0x20
 
 enum target {
     TARGET_DESCRIPTOR, /* the first argument */
@@ -80,36 +84,35 @@ static pid_t thread_at(pid_t pid, int64_t index)
     return found ? (pid_t)units_parse_count(entry + offsetof(struct dirent64, d_name)).value : 0;
 }
 
-static bool lies_below(const char *path, const char *folder)
+static void name_mount(struct thread_state *state, pid_t pid, maybe_int id)
 {
-    const char *rest = after_prefix(path, folder);
-    return rest && (*rest == '/' || !*rest || text_is(folder, "/"));
-}
-
-/* Names the mount that has this id, or without one the deepest that `path` lies below. */
-static void name_mount(struct thread_state *state, pid_t pid, maybe_int id, const char *path)
-{
-    char *name = state->filesystem.mount, line[1024], point[sizeof state->filesystem.mount + 1];
+    char line[1024];
     struct short_text list;
     snprintf(list.text, sizeof list.text, "/proc/%d/mountinfo", pid);
-    FILE *mounts = sysfile_stream(list.text);
+    FILE *mounts = id.known ? sysfile_stream(list.text) : NULL;
     bool starts_line = true;
     for (int left = MAX_MOUNT_READS; mounts && left > 0 && fgets(line, sizeof line, mounts);
          left--) {
         const char *at = starts_line ? line : "";
         starts_line = strchr(line, '\n') != NULL;
-        int64_t own_id = units_take_count(&at).value;
+        if (int_or(units_take_count(&at), -1) != id.value)
+            continue;
         int from = 0, to = 0;
         sscanf(at, " %*s %*s %*s %n%*s%n", &from, &to);
-        snprintf(point, sizeof point, "%.*s", to - from, at + from);
-        bool fits = to > from && (id.known ? own_id == id.value : lies_below(path, point));
-        if (fits && strlen(point) >= strlen(name))
-            snprintf(name, sizeof state->filesystem.mount, "%.*s", to - from, at + from);
-        if (fits && id.known)
-            break;
+        if (to > from)
+            snprintf(state->filesystem.mount, sizeof state->filesystem.mount, "%.*s", to - from,
+                     at + from);
+        break;
     }
     if (mounts)
         fclose(mounts);
+}
+
+static maybe_int mount_of(pid_t pid, int fd)
+{
+    struct sysfile file;
+    return sysfile_read(&file, "/proc/%d/fdinfo/%d", pid, fd) ? sysfile_value(&file, "mnt_id:")
+                                                              : UNKNOWN_INT;
 }
 
 static void set_kind(struct thread_state *state, enum wait_kind kind)
@@ -138,15 +141,14 @@ static void follow_descriptor(struct thread_state *state, pid_t pid, pid_t threa
     struct sysfile file;
     snprintf(link.text, sizeof link.text, "/proc/%d/fd/%d", pid, fd);
     sysfile_read_link(&file, link.text);
-    bool is_device = lies_below(file.text, "/dev") || lies_below(file.text, "/proc");
+    bool is_device = after_prefix(file.text, "/dev/") || after_prefix(file.text, "/proc/");
     if (after_prefix(file.text, "pipe:") || waits_for_pipe(pid, thread)) {
         set_kind(state, WAIT_PIPE);
     } else if (after_prefix(file.text, "socket:")) {
         set_kind(state, WAIT_NETWORK);
     } else if (*file.text == '/' && !is_device) {
         set_kind(state, WAIT_FILESYSTEM);
-        if (sysfile_read(&file, "/proc/%d/fdinfo/%d", pid, fd))
-            name_mount(state, pid, sysfile_value(&file, "mnt_id:"), "");
+        name_mount(state, pid, mount_of(pid, fd));
     }
 }
 
@@ -156,25 +158,47 @@ struct path_argument {
     uint64_t address;
 };
 
+/* Unknown unless the kernel can follow the path from its cache, without asking a filesystem. That
+ * takes Linux 5.12. The descriptor goes with the child. */
+static maybe_int cached_mount(int root, const char *path, int flags)
+{
+    uint64_t how[] = {(uint64_t)(O_PATH | flags), 0, OPEN_IN_ROOT | OPEN_CACHED};
+    return mount_of(getpid(), (int)syscall(CALL_OPENAT2, root, path, how, sizeof how));
+}
+
+/* A name that is not in the cache is being looked up or made in its folder. Of a link into another
+ * filesystem, either end may be the slow one. */
+static maybe_int mount_of_path(pid_t pid, char *path)
+{
+    struct short_text name;
+    snprintf(name.text, sizeof name.text, "/proc/%d/root", pid);
+    int root = sysfile_open(name.text, O_PATH);
+    maybe_int id = cached_mount(root, path, O_NOFOLLOW);
+    if (id.known)
+        return int_or(cached_mount(root, path, 0), -1) == id.value ? id : UNKNOWN_INT;
+    *basename(path) = '\0';
+    return cached_mount(root, path, 0);
+}
+
 /* In a child. */
 static bool print_mount(const void *argument)
 {
     const struct path_argument *path = argument;
     char typed[256] = "", whole[PATH_MAX];
     struct short_text name;
-    if (process_read_memory(typed, sizeof typed - 1, path->pid, path->address) <= 0)
+    if (process_read_memory(typed, sizeof typed - 1, path->pid, path->address) <= 0 ||
+        strlen(typed) == sizeof typed - 1)
         return false;
     struct sysfile folder = {""};
     if (path->folder == AT_FDCWD)
         snprintf(name.text, sizeof name.text, "/proc/%d/cwd", path->pid);
     else
         snprintf(name.text, sizeof name.text, "/proc/%d/fd/%d", path->pid, path->folder);
-    if (strstr(typed, "../") || (*typed != '/' && !sysfile_read_link(&folder, name.text)))
+    if (*typed != '/' && !sysfile_read_link(&folder, name.text))
         return false;
-    bool needs_slash = *typed != '/' && !text_is(folder.text, "/");
-    snprintf(whole, sizeof whole, "%.1024s%s%s", folder.text, needs_slash ? "/" : "", typed);
+    snprintf(whole, sizeof whole, "%.1024s/%s", folder.text, typed);
     struct thread_state state = {0};
-    name_mount(&state, path->pid, UNKNOWN_INT, whole);
+    name_mount(&state, path->pid, mount_of_path(path->pid, whole));
     return fputs(state.filesystem.mount, stdout) >= 0;
 }
 
@@ -190,7 +214,6 @@ static const char *ask_child(bool (*print)(const void *argument), const void *ar
     return child_wait(&reader, now_ms() + CHILD_WAIT_MS) ? reader.output.bytes : NULL;
 }
 
-/* To follow the path's links would be a call to the filesystem, so its text decides. */
 static void follow_path(struct thread_state *state, pid_t thread, struct path_argument path)
 {
     set_kind(state, waits_for_pipe(path.pid, thread) ? WAIT_PIPE : WAIT_FILESYSTEM);

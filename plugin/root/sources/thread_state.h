@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What one thread is doing at this moment, from /proc. Nothing here calls a job's filesystem. */
+/* What one thread is doing at this moment, from /proc. Nothing here waits for a job's filesystem.
+ */
 #ifndef SRECEIPT_PLUGIN_ROOT_SOURCES_THREAD_STATE_H
 #define SRECEIPT_PLUGIN_ROOT_SOURCES_THREAD_STATE_H
 

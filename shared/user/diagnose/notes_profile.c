@@ -163,9 +163,14 @@ static double write_filesystem_wait(struct prose *prose, const struct subject *s
     struct mount_waits mounts = run_mount_waits(subject->run);
     prose_add(prose, "It spent %s of its time", human_percent(subject->filesystem_wait).text);
     double cost = write_hours(prose, subject->filesystem_wait * subject->waste.cpu.allocated.value);
-    if (mounts.count)
+    double placed = (double)mounts.items[0].wait_ms.value /
+                    (double)max(1, run_profile(subject->run).totals.wait_ms[WAIT_FILESYSTEM].value);
+    if (placed >= 0.9)
         prose_add(prose, " waiting for the filesystem at %s",
                   note_name(mounts.items[0].mount).text);
+    else if (placed >= 0.1)
+        prose_add(prose, " waiting for filesystems, at least %s of that at %s",
+                  human_percent(placed).text, note_name(mounts.items[0].mount).text);
     else
         prose_add(prose, " waiting for a filesystem");
     prose_add(prose, ". Use fewer and larger files, sync them less often, or work on a faster "

@@ -180,11 +180,15 @@ void profile_describe_waits(struct prose *prose, const struct run *run, size_t c
 {
     struct profile totals = run_profile(run).totals;
     struct mount_waits mounts = run_mount_waits(run);
-    for (size_t i = 0; i < mounts.count; i++)
+    int64_t rest_ms = totals.wait_ms[WAIT_FILESYSTEM].value;
+    for (size_t i = 0; i < mounts.count; i++) {
+        size_t before = strlen(prose->text);
         add_wait(prose, run, columns, mounts.items[i].wait_ms.value,
                  human_path(mounts.items[i].mount, CHARSET_ASCII, MOUNT_COLUMNS).text);
-    if (!*prose->text)
-        add_kind(prose, run, columns, &totals, WAIT_FILESYSTEM);
+        rest_ms -= prose->text[before] ? mounts.items[i].wait_ms.value : 0;
+    }
+    add_wait(prose, run, columns, rest_ms,
+             *prose->text ? "other files" : wait_title(WAIT_FILESYSTEM));
     int64_t cpu_s = run->cpu_us.value / USEC_PER_SEC;
     if (cpu_s >= run->elapsed_s.value / 2)
         return;
