@@ -12,13 +12,15 @@
 #include "plugin/root/sources/sysfile.h"
 #include "tests/unit/metered_job.h"
 
-static long page_bytes;
+static long page_bytes, online_cpus;
 
 long libc_sysconf(int name) __asm__("__sysconf");
 
 /* This stands in for libc's, which has a second name. */
 long sysconf(int name)
 {
+    if (name == _SC_NPROCESSORS_ONLN && online_cpus)
+        return online_cpus;
     return name == _SC_PAGESIZE && page_bytes ? page_bytes : libc_sysconf(name);
 }
 
@@ -47,6 +49,51 @@ TEST(large_pages_make_larger_stacks_and_have_huge_pages_of_their_own_size)
     kernel_write("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size", "2097152\n");
     assert_int_equal(node_huge_fault_bytes(), 6 * MIB);
     page_bytes = 0;
+}
+
+/* The task holds 20 MiB, and between two scans 1,000 more, each page with a fault. */
+static struct node_usage after_an_instant(int64_t cache_bytes, const char *vmstat)
+{
+    metered_begin(SOURCE_CGROUP_V2);
+    metered.task.heap_bytes = 20 * MIB;
+    kernel_set_process(&metered.task);
+    metered_set_cgroups((struct kernel_cgroup){.heap_bytes = 20 * MIB});
+    metered_tick();
+    metered.task.high_water_bytes = 1020 * MIB;
+    metered.task.own.minor_faults += 1000 * MIB / (64 * KIB);
+    kernel_set_process(&metered.task);
+    kernel_write("/proc/vmstat", vmstat);
+    metered_set_cgroups((struct kernel_cgroup){
+        .heap_bytes = 20 * MIB, .cache_bytes = cache_bytes, .peak_bytes = 1020 * MIB});
+    metered.event.max_rss_kib = known_int(1020 * KIB);
+    return metered_end(0);
+}
+
+TEST(with_large_or_huge_pages_the_cache_tells_a_mapped_file_from_heap)
+{
+    for (int is_huge = 0; is_huge <= 1; is_huge++) {
+        page_bytes = is_huge ? 4 * KIB : 64 * KIB;
+        const char *vmstat = is_huge ? "thp_fault_alloc 9000\n" : "";
+        struct node_usage file = after_an_instant(1000 * MIB, vmstat);
+        assert_known(file.mem_peak_bytes, 20 * MIB);
+        assert_known(file.mem_mapped_bytes, 1000 * MIB);
+        assert_known(after_an_instant(0, vmstat).mem_peak_bytes, 1020 * MIB);
+    }
+    page_bytes = 0;
+}
+
+TEST(what_256_cpus_charge_ahead_is_no_peak_but_a_spike_beside_it_is)
+{
+    online_cpus = 256;
+    for (int64_t spike = 0; spike <= 500 * MIB; spike += 500 * MIB) {
+        struct memory_track track = {0};
+        struct memory_reading reading = {true, .kinds.heap = 100 * MIB, .total = 160 * MIB,
+                                         .kernel_peak = known_int(160 * MIB + spike)};
+        reading = memory_track_classify(&track, reading, 0);
+        memory_track_add(&track, &reading, 0);
+        assert_known(track.working_peak, 100 * MIB + spike);
+    }
+    online_cpus = 0;
 }
 
 static void put(char *stats, size_t offset, uint64_t value, size_t size)
@@ -124,6 +171,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_fault_maps_64_kib_of_a_file_whatever_a_page_is),
         CASE(large_pages_make_larger_stacks_and_have_huge_pages_of_their_own_size),
+        CASE(with_large_or_huge_pages_the_cache_tells_a_mapped_file_from_heap),
+        CASE(what_256_cpus_charge_ahead_is_no_peak_but_a_spike_beside_it_is),
         CASE(exit_records_of_every_version_are_read_alike),
         CASE(of_256_unbound_jobs_only_32_hear_every_exit_of_the_node),
     };

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/measure/memory_track.h"
 
+#include <unistd.h>
+
 #include "plugin/root/sources/sysfile.h"
 #include "shared/core/util/base.h"
 
 /* The kernel's counters are batched by CPU, so a smaller difference may be noise. */
 #define MIN_JUMP (8 * MIB)
+/* The kernel charges a cgroup up to so many pages ahead on each CPU. */
+#define CHARGE_BATCH_BYTES pages_to_bytes(64)
 
 int64_t memory_kinds_sum(const struct memory_kinds *kinds)
 {
@@ -33,6 +37,10 @@ struct memory_reading memory_track_classify(const struct memory_track *track,
     int64_t lasting = min(reading.kernel_or_noise, track->last_kernel_or_noise);
     if (lasting > MIN_JUMP)
         reading.kinds.kernel += lasting;
+    /* What is charged ahead is in the kernel's peak, but is given back like cache. */
+    int64_t ahead = reading.total - memory_kinds_sum(&reading.kinds) - reading.cache;
+    if (ahead > MIN_JUMP && ahead <= sysconf(_SC_NPROCESSORS_ONLN) * CHARGE_BATCH_BYTES)
+        reading.cache += ahead;
     return reading;
 }
 
@@ -121,6 +129,12 @@ void memory_track_raise(struct memory_track *track, int64_t bytes)
     note_unsampled_peak(track, min(max(bytes, 0), int_or(track->kernel_peak, INT64_MAX)));
 }
 
+int64_t memory_track_room_for_heap(const struct memory_track *track)
+{
+    int64_t mapped_in = max(0, track->last_cache - cache_from(track->last_io_bytes));
+    return track->kernel_peak.known ? max(0, track->kernel_peak.value - mapped_in) : INT64_MAX;
+}
+
 void memory_track_raise_mapped(struct memory_track *track, int64_t bytes)
 {
     track->mapped_peak = maybe_max(track->mapped_peak, known_int(bytes));
@@ -138,9 +152,8 @@ void memory_track_report(const struct memory_track *track, maybe_int figures[FIG
     figures[FIGURE_MEM_KERNEL] = known_int(track->at_peak.kernel);
 }
 
-/* The kernel charges in batches of 64 pages, so a peak can stop this short of a limit that was met.
- */
-#define CHARGE_SLACK max(2 * MIB, pages_to_bytes(64))
+/* A peak can stop this short of a limit that was met. */
+#define CHARGE_SLACK max(2 * MIB, CHARGE_BATCH_BYTES)
 
 static bool has_reached(maybe_int peak, maybe_int limit)
 {

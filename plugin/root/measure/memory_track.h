@@ -37,6 +37,9 @@ bool memory_track_has_jump(const struct memory_track *track, const struct memory
 int64_t memory_track_add(struct memory_track *track, const struct memory_reading *reading,
                          int64_t io_bytes);
 
+/* The kernel's peak, less the cache that no I/O explains, which mapped files must have filled. */
+int64_t memory_track_room_for_heap(const struct memory_track *track);
+
 /* These take in what is known to have been held between the last two samples. */
 void memory_track_raise(struct memory_track *track, int64_t bytes);
 void memory_track_raise_mapped(struct memory_track *track, int64_t bytes);

@@ -244,9 +244,6 @@ bool process_table_scan(struct process_table *table, struct process_scan scan,
     return stepd_lives;
 }
 
-/* The kernel's fault_around_bytes. */
-#define BYTES_MAPPED_BY_A_FAULT (64 * KIB)
-
 struct high_water high_water_split(int64_t mark_bytes, int64_t mapped_bytes,
                                    int64_t max_working_bytes)
 {

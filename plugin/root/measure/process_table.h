@@ -15,11 +15,15 @@
  *
  * The kernel keeps one mark for the heap and the mapped files together, and only the heap is need.
  * Page faults tell them apart: one fault fills one page of heap, but maps 64 KiB of a file. Where
- * a page is that large, what was not seen to be a file counts as heap. */
+ * a page is that large, what was not seen to be a file counts as heap here, and the step
+ * checks that against its cgroup. */
 struct high_water {
     int64_t working_bytes;
     int64_t mapped_bytes;
 };
+
+/* The kernel's fault_around_bytes. */
+#define BYTES_MAPPED_BY_A_FAULT (64 * KIB)
 
 /* `mapped_bytes` is what it was seen to have mapped. `max_working_bytes` is what it was seen to
  * hold, and all that its page faults since then can have filled. */

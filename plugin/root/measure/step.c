@@ -223,6 +223,17 @@ static void read_counters(struct step *step)
             state->usage.figures[figure] = maybe_max(step->saved_figures[figure], figures[figure]);
 }
 
+/* Where page faults leave it open, a mark is heap only as far as the cgroup had room for that. */
+static void note_high_water(struct step *step, struct high_water peak)
+{
+    struct memory_track *memory = &step->state.memory;
+    int64_t excess =
+        step->has_large_pages ? max(0, peak.working_bytes - memory_track_room_for_heap(memory)) : 0;
+    if (peak.working_bytes)
+        memory_track_raise(memory, peak.working_bytes - excess);
+    memory_track_raise_mapped(memory, peak.mapped_bytes + excess);
+}
+
 static void track_memory(struct step *step, struct memory_reading reading,
                          const struct memory_sums *sums)
 {
@@ -232,9 +243,7 @@ static void track_memory(struct step *step, struct memory_reading reading,
     reading = memory_track_classify(&state->memory, reading, sums->kernel);
     state->cached_bytes = max(state->cached_bytes, counters_cached_bytes(&step->processes.total));
     memory_track_add(&state->memory, &reading, state->cached_bytes);
-    if (sums->peak.working_bytes)
-        memory_track_raise(&state->memory, sums->peak.working_bytes);
-    memory_track_raise_mapped(&state->memory, sums->peak.mapped_bytes);
+    note_high_water(step, sums->peak);
     state->kernel_estimate_bytes = sums->kernel;
     state->max_working_bytes = max(state->max_working_bytes, sums->max_working);
 }
@@ -249,6 +258,7 @@ static bool scan_processes(struct step *step, bool thorough, struct memory_sums 
         .huge_fault_bytes = max(0, huge_fault_bytes - state->huge_fault_bytes),
     };
     state->huge_fault_bytes = huge_fault_bytes;
+    step->has_large_pages |= scan.huge_fault_bytes || pages_to_bytes(1) >= BYTES_MAPPED_BY_A_FAULT;
     if (*state->place.members)
         cgroup_each_member(state->place.members, process_table_add, &step->processes);
     else if (!step->processes.count)
@@ -294,6 +304,5 @@ void step_note_reaped(struct step *step, const struct event *event)
         return;
     struct high_water peak = high_water_split(
         event->max_rss_kib.value * KIB, state->memory.mapped_peak.value, state->max_working_bytes);
-    memory_track_raise(&state->memory, peak.working_bytes);
-    memory_track_raise_mapped(&state->memory, peak.mapped_bytes);
+    note_high_water(step, peak);
 }

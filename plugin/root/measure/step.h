@@ -40,8 +40,9 @@ struct step {
     struct task_clocks clocks;
     maybe_int saved_figures[FIGURE_COUNT]; /* as an earlier recorder left them */
     bool is_resumed;                       /* another recorder made its last scan */
-    int64_t unchanged_ms;                  /* when it still had the processes of its last scan */
-    int64_t new_kills;                     /* for memory, found by its last scan */
+    bool has_large_pages; /* so that page faults do not tell its heap from its mapped files */
+    int64_t unchanged_ms; /* when it still had the processes of its last scan */
+    int64_t new_kills;    /* for memory, found by its last scan */
 };
 
 /* The state of a step that this event is the first of. */
