@@ -124,6 +124,30 @@ TEST(libraries_that_are_linked_statically_are_classed_by_function)
     assert_string_equal(text.timeline, "1,10,o10a25m10k5,o10a25m10k5");
 }
 
+/* This program has the naming's own list of the libraries' marks, so it seems to hold them all. */
+TEST(a_stripped_program_that_holds_a_library_has_unknown_time_and_no_ranks)
+{
+    const char *path = site_path("stripped");
+    struct buffer program = this_program();
+    const ElfW(Ehdr) *header = (const void *)program.bytes;
+    for (int has_mark = 1; has_mark >= 0; has_mark--) {
+        char *bytes =
+            memcpy(arena_alloc(&test_arena, program.length, 1), program.bytes, program.length);
+        ElfW(Shdr) *sections = (void *)(bytes + header->e_shoff);
+        for (ElfW(Shdr) *one = sections; one < sections + header->e_shnum; one++)
+            if (one->sh_type == SHT_SYMTAB || (!has_mark && !(one->sh_flags & SHF_EXECINSTR)))
+                one->sh_type = SHT_NULL;
+        int fd = creat(path, 0700);
+        assert_true(file_write(fd, bytes, program.length));
+        close(fd);
+        struct spot spots[] = {spot_in(path, linked_mpi, CLASS_OWN, 900),
+                               spot_in(path, reading, CLASS_KERNEL, 100)};
+        assert_string_equal(named(spots, COUNT_OF(spots)).totals,
+                            has_mark ? "samples:1000,unknown:900,own:0,kernel:100,k_other:100"
+                                     : "samples:1000,own:900,kernel:100,k_other:100,ranks:2");
+    }
+}
+
 TEST(a_file_that_is_not_the_one_that_ran_keeps_only_its_own_name)
 {
     const char *names[] = {"gone", "replaced", "rewritten", "fifo", "cut", "huge"};
@@ -435,6 +459,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SITE_CASE(spots_become_functions_and_one_past_a_functions_end_has_no_name),
         SITE_CASE(libraries_that_are_linked_statically_are_classed_by_function),
+        SITE_CASE(a_stripped_program_that_holds_a_library_has_unknown_time_and_no_ranks),
         SITE_CASE(a_file_that_is_not_the_one_that_ran_keeps_only_its_own_name),
         SITE_CASE(a_damaged_file_costs_only_its_own_names),
         SITE_CASE(naming_that_hangs_ends_at_its_deadline_with_the_classes_and_libraries),

@@ -21,6 +21,7 @@
 struct finding {
     struct hot_function function; /* its name and its class */
     enum kernel_work work;
+    int is_hidden; /* it may be in the program's own code, or in a library that is linked in */
 };
 
 struct file {
@@ -49,6 +50,14 @@ static void note_symbol(void *context, size_t index, const char *symbol)
     symbol_name(found->function.name, sizeof found->function.name, symbol);
 }
 
+static void note_hidden_library(void *context)
+{
+    const struct file *file = context;
+    for (size_t i = 0; i < file->spots.count; i++)
+        file->findings[i].is_hidden =
+            !*file->findings[i].function.name && file->spots.items[i].cpu_class == CLASS_OWN;
+}
+
 /* A container's file has another inode than the node's of the same path. One that was built again
  * can have the old inode. */
 static bool is_what_was_mapped(const struct stat *status, const struct spot *spot)
@@ -67,7 +76,9 @@ static bool read_file(const void *argument)
     int fd = open(spot->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    symbols_find(fd, file.spots, (struct symbol_visitor){note_symbol, &file});
+    bool is_own = class_of_file(spot->path) == CLASS_OWN && !file_serves_callers(spot->path);
+    symbols_find(fd, file.spots,
+                 (struct symbol_visitor){note_symbol, &file, is_own ? note_hidden_library : NULL});
     return close(fd) == 0;
 }
 
@@ -120,7 +131,7 @@ static struct finding checked(struct finding found, const struct spot *spot)
     struct hot_function *function = &found.function;
     function->name[sizeof function->name - 1] = '\0';
     if (function->cpu_class == CLASS_UNKNOWN || function->cpu_class >= CLASS_COUNT)
-        function->cpu_class = spot->cpu_class;
+        function->cpu_class = found.is_hidden ? CLASS_UNKNOWN : spot->cpu_class;
     if (!*function->name || found.work >= KERNEL_WORK_COUNT)
         found.work = KERNEL_OTHER;
     snprintf(function->library, sizeof function->library, "%s", basename(spot->path));
@@ -192,7 +203,8 @@ static void write_named(struct profile_text *text, struct arena *arena, struct s
     for (enum cpu_class from = 0; from < CLASS_COUNT; from++)
         for (enum cpu_class to = 0; to < CLASS_COUNT; to++)
             move_time(&totals, &timeline, from, to, moved_ms[from][to]);
-    if (totals.class_ms[CLASS_MPI].value > 2 * recorded_mpi_ms)
+    if (totals.class_ms[CLASS_MPI].value > 2 * recorded_mpi_ms ||
+        moved_ms[CLASS_OWN][CLASS_UNKNOWN] > recorded_mpi_ms)
         forget_ranks(&totals);
     struct hot_functions hottest = hottest_of(functions, spots.count);
     struct profile_text named = {0};

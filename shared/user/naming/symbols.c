@@ -18,6 +18,7 @@
 #define MAX_SEGMENTS 16
 /* The demangler's stack grows with the symbol. */
 #define MAX_MANGLED_BYTES 2048
+#define MAX_SEARCHED_BYTES ((size_t)16 * MIB)
 
 struct search {
     struct spots spots;
@@ -133,6 +134,33 @@ static int open_debug_file(Elf *elf)
     return -1;
 }
 
+/* Text that these libraries have, and that programs which only call them do not. */
+static bool has_mark_of_library(Elf *elf)
+{
+    static const char *const marks[] = {
+        "MPIR_CVAR_",           /* MPICH, and those made from it */
+        "help-mpi-runtime.txt", /* Open MPI */
+        "OPENBLAS_THREAD_TIMEOUT",
+        "MKL FATAL ERROR",
+        "BLIS_JC_NT",
+        "fftw-3.",
+        "libgomp: ",
+        "KMP_INIT_AT_FORK",
+    };
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+    for (const Elf_Data *data = NULL;
+         (data = next_section(elf, &section, SHT_PROGBITS, &header));) {
+        size_t length = data->d_size < MAX_SEARCHED_BYTES ? data->d_size : MAX_SEARCHED_BYTES;
+        bool is_constants =
+            (header.sh_flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR)) == SHF_ALLOC;
+        for (size_t i = 0; is_constants && data->d_buf && i < COUNT_OF(marks); i++)
+            if (memmem(data->d_buf, length, marks[i], strlen(marks[i])))
+                return true;
+    }
+    return false;
+}
+
 void symbols_find(int fd, struct spots spots, struct symbol_visitor visitor)
 {
     elf_version(EV_CURRENT);
@@ -143,15 +171,19 @@ void symbols_find(int fd, struct spots spots, struct symbol_visitor visitor)
     struct search search = {.spots = spots};
     read_segments(&search, elf);
     int debug_fd = -1;
+    bool is_stripped = false;
     if (!search_table(&search, elf, SHT_SYMTAB)) {
         debug_fd = open_debug_file(elf);
         debug = debug_fd >= 0 ? elf_begin(debug_fd, ELF_C_READ_MMAP, NULL) : NULL;
-        if (!debug || !search_table(&search, debug, SHT_SYMTAB))
+        is_stripped = !debug || !search_table(&search, debug, SHT_SYMTAB);
+        if (is_stripped)
             search_table(&search, elf, SHT_DYNSYM);
     }
     for (size_t i = 0; i < spots.count; i++)
         if (search.symbols[i])
             visitor.visit(visitor.context, i, search.symbols[i]);
+    if (is_stripped && visitor.note_hidden_library && has_mark_of_library(elf))
+        visitor.note_hidden_library(visitor.context);
     elf_end(debug);
     elf_end(elf);
     if (debug_fd >= 0)

@@ -10,6 +10,9 @@ struct symbol_visitor {
     /* Is told the symbol of each spot that lies inside a function, by the spot's index. */
     void (*visit)(void *context, size_t index, const char *symbol);
     void *context;
+    /* Is called last, if the file is stripped and has an MPI, math or threading library linked in.
+     * May be NULL. */
+    void (*note_hidden_library)(void *context);
 };
 
 /* The spots are of the file `fd`, in the order of their offsets. */
