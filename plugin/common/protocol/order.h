@@ -63,7 +63,7 @@ struct order {
     time_t first_seen;
     struct job_log log;
     /* From the program's start, in milliseconds. */
-    int64_t log_wait_ms;     /* for what the log tells, after which the capture goes without */
+    int64_t log_wait_ms;     /* for what the log tells, after which the capture goes ahead */
     int64_t parts_wait_ms;   /* for the other nodes' parts */
     int64_t receipt_wait_ms; /* for the store, after which the receipt goes without */
 

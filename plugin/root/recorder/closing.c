@@ -247,8 +247,10 @@ bool closing_linger(struct closing *closing)
     if (closing->recorder->query.pid)
         await_late_ending(closing, answer_deadline);
     bool published = delivery_has_published(&closing->delivery);
+    /* A cause that came late is still on its way to the store. */
+    int64_t patience_ms = closing->delivery.answer.has_cause ? LINGER_MS : HANDOVER_MS;
     if (published)
-        delivery_await_end(&closing->delivery, now_ms() + HANDOVER_MS);
+        delivery_await_end(&closing->delivery, now_ms() + patience_ms);
     else
         delivery_discard(&closing->delivery);
     settle(closing);

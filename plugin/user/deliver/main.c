@@ -98,6 +98,18 @@ static bool name_functions(struct task *task)
     return !has_spots || rewrite_capture(task);
 }
 
+/* False if the log tells nothing, or has not by `deadline`. */
+static bool take_cause(struct child *log_work, struct task *task, int64_t deadline)
+{
+    struct answer learnt = {0};
+    child_listen(log_work, deadline);
+    answer_read(&learnt, &log_work->output);
+    if (!learnt.has_cause)
+        return false;
+    task_last_snapshot(task)->logged_cause = learnt.cause;
+    return rewrite_capture(task);
+}
+
 static void start_log_work(struct child *child, struct task *task)
 {
     const struct order *order = &task->order;
@@ -106,13 +118,7 @@ static void start_log_work(struct child *child, struct task *task)
                            .keep = {order->store_socket, order->log_locks, order->gather_locks}});
     locks_close(order->log_locks);
     locks_close(order->gather_locks);
-    struct answer learnt = {0};
-    child_listen(child, task->started_at + order->log_wait_ms);
-    answer_read(&learnt, &child->output);
-    if (!learnt.has_cause)
-        return;
-    task_last_snapshot(task)->logged_cause = learnt.cause;
-    rewrite_capture(task);
+    take_cause(child, task, task->started_at + order->log_wait_ms);
 }
 
 static struct result publish(const struct task *task)
@@ -128,6 +134,17 @@ static struct result publish(const struct task *task)
                                  strlen(task->order.capture)))
         return (struct result){RESULT_FAILED, errno};
     return (struct result){RESULT_DONE, 0};
+}
+
+/* The capture does not wait long for a slow log, and is written again with what that tells. */
+static void publish_late_cause(struct child *log_work, struct task *task)
+{
+    int locks = task->order.store_locks;
+    if (log_work->pid && !log_work->output.length && take_cause(log_work, task, NEVER) &&
+        locks_queue(locks, SLOT_USERS_STORE, geteuid()) &&
+        locks_queue(locks, SLOT_STORE, geteuid()))
+        publish(task);
+    locks_release(locks);
 }
 
 int main(int argc, char *argv[])
@@ -151,6 +168,8 @@ int main(int argc, char *argv[])
     struct result published = publish(&task);
     locks_release(task.order.store_locks);
     answer_send(STDOUT_FILENO, &(struct answer){.store = published});
+    if (published.outcome == RESULT_DONE)
+        publish_late_cause(&log_work, &task);
     child_wait(&log_work, NEVER);
     child_discard(&log_work);
     return EXIT_SUCCESS;
