@@ -29,16 +29,17 @@ static bool print_receipt_mail(const void *context)
     struct collection runs = {0};
     enum arrival arrival = ended_job_await(&runs, &order->job, site()->settings.mail.wait_s);
     if (arrival == ARRIVAL_FOUND) {
+        struct run_list all = collection_list(&runs, 0);
         struct letter letter;
         letter_open(&letter);
         if (order->job.is_array && int_or(order->job.task_count, 0) != 1)
-            letter_add_array(&letter, collection_runs(&runs), runs.count);
+            letter_add_array(&letter, &all);
         else
-            letter_add_receipts(&letter, collection_runs(&runs), runs.count);
+            letter_add_receipts(&letter, &all);
         letter_write_mail(stdout, &letter, &order->to, order->subject);
         letter_free(&letter);
     }
-    arena_free(&runs.arena);
+    collection_free(&runs);
     return arrival != ARRIVAL_UNREADABLE;
 }
 

@@ -116,19 +116,16 @@ static bool add_history(struct collection *collection, const struct advice_forma
 {
     size_t count = collection->count;
     uint64_t *keys = must(arena_alloc(&collection->arena, count, sizeof *keys));
-    for (size_t i = 0; i < count; i++) {
-        struct work work;
-        work_of_run(&work, collection->items[i].run);
-        keys[i] = work.key;
-    }
+    for (size_t i = 0; i < count; i++)
+        keys[i] = collection->items[i].work_key;
     qsort(keys, count, sizeof *keys, by_key);
     return search_store(
         &(struct search){
             .collection = collection, .format = format, .keys = keys, .key_count = count},
-        (uid_t)int_or(collection->items[0].run->uid, caller_uid()), since, is_partial);
+        (uid_t)int_or(collection_at(collection, 0)->uid, caller_uid()), since, is_partial);
 }
 
-static bool is_same_cluster(const struct run *a, const struct run *b)
+static bool is_same_cluster(const struct kept_run *a, const struct kept_run *b)
 {
     return a->cluster == b->cluster || text_is(a->cluster, b->cluster);
 }
@@ -141,30 +138,38 @@ static bool has_several_clusters(const struct pools *pools)
     return false;
 }
 
+/* It lasts until the collection's next run is read. */
+static const struct run *model_of(const struct pool *pool)
+{
+    return run_list_at(&pool->runs, (size_t)(pool->model - pool->runs.items));
+}
+
 /* An engine's settings have one entry for each name, so they are for one user on one cluster: those
  * of its newest job. */
 static void keep_engines_work(struct pools *pools, const struct advice_format *format)
 {
-    const struct run *newest = NULL;
+    struct pool newest = {0};
     size_t count = 0;
     for (size_t i = 0; i < pools->count; i++) {
         struct work work;
-        work_of_run(&work, pools->items[i].model);
+        work_of_run(&work, model_of(&pools->items[i]));
         if (work.source != format->source)
             continue;
-        if (!count || run_is_newer(pools->items[i].model, newest))
-            newest = pools->items[i].model;
+        if (!count || kept_is_newer(pools->items[i].model, newest.model))
+            newest = pools->items[i];
         pools->items[count++] = pools->items[i];
     }
     pools->count = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct run *model = pools->items[i].model;
-        if (is_same_cluster(model, newest) && model->uid.value == newest->uid.value)
+        const struct kept_run *model = pools->items[i].model;
+        if (is_same_cluster(model, newest.model) && model->uid == newest.model->uid)
             pools->items[pools->count++] = pools->items[i];
     }
-    if (pools->count < count)
-        print_error("only the jobs of %s on cluster %s are used", newest->user ? newest->user : "?",
-                    newest->cluster ? newest->cluster : "?");
+    if (pools->count == count)
+        return;
+    const struct run *model = model_of(&newest);
+    print_error("only the jobs of %s on cluster %s are used", model->user ? model->user : "?",
+                model->cluster ? model->cluster : "?");
 }
 
 /* How much of the run's working directory all the jobs of its workflow share. */
@@ -191,17 +196,22 @@ static void keep_one_workflow(struct pools *pools, const struct advice_format *f
     char here[PATH_MAX];
     if (!pools->count || !getcwd(here, sizeof here))
         return;
-    const struct run *chosen = pools->items[0].model;
-    for (size_t i = 1; i < pools->count; i++) {
-        const struct run *model = pools->items[i].model;
-        int nearer = ran_below(model, here) - ran_below(chosen, here);
-        if (nearer > 0 || (!nearer && run_is_newer(model, chosen)))
-            chosen = model;
+    const struct pool *best = NULL;
+    bool best_is_near = false;
+    for (const struct pool *pool = pools->items; pool < pools->items + pools->count; pool++) {
+        bool is_near = ran_below(model_of(pool), here);
+        if (!best ||
+            (is_near == best_is_near ? kept_is_newer(pool->model, best->model) : is_near)) {
+            best = pool;
+            best_is_near = is_near;
+        }
     }
+    struct collection *collection = best->runs.collection;
+    const struct run *chosen = collection_load(collection, best->model, &collection->arena);
     size_t length = workflow_length(chosen, format), count = pools->count;
     pools->count = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct run *model = pools->items[i].model;
+        const struct run *model = model_of(&pools->items[i]);
         if (workflow_length(model, format) == length &&
             (!length || !memcmp(model->work_dir, chosen->work_dir, length)))
             pools->items[pools->count++] = pools->items[i];
@@ -217,21 +227,27 @@ static void print_pools(const struct pools *pools, const struct advice_format *f
                         enum margin margin, bool loads_history, bool is_partial)
 {
     struct advised_work advised = {.name_cluster = has_several_clusters(pools)};
+    struct arena arena = {0};
     if (format->opening && pools->count)
         fputs(format->opening, stdout);
     for (; advised.index < pools->count; advised.index++) {
-        const struct pool *pool = advised.pool = &pools->items[advised.index];
-        work_of_run(&advised.work, pool->model);
+        const struct pool *pool = &pools->items[advised.index];
+        arena_reset(&arena);
+        advised.runs = &pool->runs;
+        advised.model = collection_load(pool->runs.collection, pool->model, &arena);
+        work_of_run(&advised.work, advised.model);
         struct history_view earlier = loads_history
-                                          ? earlier_runs(pool->model)
+                                          ? earlier_runs(advised.model)
                                           : (struct history_view){.is_partial = is_partial};
-        advice_from(&advised.advice, &(struct advice_input){.model = pool->model,
-                                                            .runs = pool->runs,
-                                                            .run_count = pool->count,
+        advice_from(&advised.advice, &(struct advice_input){.model = advised.model,
+                                                            .run_at = run_list_at,
+                                                            .list = &pool->runs,
+                                                            .run_count = pool->runs.count,
                                                             .earlier = earlier,
                                                             .margin = margin});
         format->print(&advised);
     }
+    arena_free(&arena);
     if (format->close)
         format->close(pools->count);
 }
@@ -262,7 +278,7 @@ static enum exit_status advise(const struct invocation *invocation)
         return EXIT_USAGE;
 
     slurm_scan_allow(chosen[ADVISE_SACCT]);
-    struct collection collection = {0};
+    struct collection collection = {.notes_work = true};
     bool whole = true, is_partial = false;
     for (size_t i = 0; i < invocation->operand_count; i++)
         whole &= collection_read(&collection, invocation->operands[i], UNKNOWN_INT);
@@ -275,8 +291,7 @@ static enum exit_status advise(const struct invocation *invocation)
     else if ((chosen[ADVISE_HISTORY] || chosen[ADVISE_SINCE]) && named_count)
         whole &= add_history(&collection, format, since.value, &is_partial);
 
-    struct pools pools =
-        pools_of(&collection.arena, collection_runs(&collection), collection.count, named_count);
+    struct pools pools = pools_of(&collection, named_count);
     if (format->engine)
         keep_engines_work(&pools, format);
     if (format->engine && !chosen[ADVISE_NAME])
@@ -288,7 +303,8 @@ static enum exit_status advise(const struct invocation *invocation)
     bool tight = chosen[ADVISE_TIGHT] != NULL;
     print_pools(&pools, format, tight ? MARGIN_TIGHT : MARGIN_SAFE, !searched && !tight,
                 is_partial);
-    arena_free(&collection.arena);
+    free(pools.items);
+    collection_free(&collection);
     return whole ? EXIT_OK : EXIT_UNREADABLE;
 }
 

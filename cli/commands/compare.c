@@ -5,10 +5,10 @@
 #include "cli/read/collection.h"
 #include "cli/view/comparison.h"
 
-static bool are_one_job(const struct run *const runs[], size_t count)
+static bool are_one_job(const struct kept_run runs[], size_t count)
 {
     for (size_t i = 1; i < count; i++)
-        if (runs[i]->job_id.value != runs[0]->job_id.value)
+        if (runs[i].job_id != runs[0].job_id)
             return false;
     return true;
 }
@@ -20,15 +20,16 @@ static bool choose_runs(const struct run *chosen[], size_t wanted, struct collec
 {
     if (!collection_read(collection, operand, UNKNOWN_INT))
         return false;
-    const struct run **runs = collection_runs(collection);
     size_t count = collection->count;
     if (count < wanted)
         return print_error("%s has %s; name two jobs to compare", operand,
                            count ? "only one run" : "no run");
-    if (count > wanted && !are_one_job(runs, count))
+    if (count > wanted && !are_one_job(collection->items, count))
         return print_error("%s has %zu runs; name one job or task of them, such as %s", operand,
-                           count, run_label(runs[0]).text);
-    memcpy(chosen, runs + count - wanted, wanted * sizeof *chosen);
+                           count, run_label(collection_at(collection, 0)).text);
+    for (size_t i = 0; i < wanted; i++)
+        chosen[i] =
+            collection_load(collection, &collection->items[count - wanted + i], &collection->arena);
     return true;
 }
 
@@ -48,7 +49,7 @@ static enum exit_status compare(const struct invocation *invocation)
         invocation->format->print_comparison(&comparison);
     }
     for (size_t i = 0; i < operand_count; i++)
-        arena_free(&collections[i].arena);
+        collection_free(&collections[i]);
     return found ? EXIT_OK : EXIT_UNREADABLE;
 }
 

@@ -34,29 +34,53 @@ static const struct command_option options[] = {
 
 static bool is_rerun(const struct run *earlier, const struct run *later)
 {
-    return earlier->job_id.known && earlier->job_id.value == later->job_id.value &&
-           earlier->uid.value == later->uid.value &&
+    return earlier->job_id.known && earlier->uid.value == later->uid.value &&
            later->restart.value > earlier->restart.value &&
            run_compare_clusters(earlier, later) == 0;
 }
 
-/* Prints the first job among the runs. Returns how many of them were that job's. */
-static size_t print_job(const struct format *format, struct document *document,
-                        const struct run *runs[], size_t count)
+/* Leaves only the runs of the first job in the list, and loads them. */
+static const struct run **load_job(struct run_list *list, struct arena *arena)
 {
-    size_t extent = format->print_array && !document->all ? array_extent(runs, count) : 0;
+    const struct run **runs = NULL;
+    size_t count = 0, capacity = 0;
+    for (; count < list->count && list->items[count].job_id == list->items[0].job_id; count++) {
+        const struct run *run = collection_load(list->collection, &list->items[count], arena);
+        if (count && !is_rerun(runs[count - 1], run))
+            break;
+        runs = must(arena_grow(arena, runs, count, &capacity, sizeof *runs));
+        runs[count] = run;
+    }
+    list->count = count;
+    return runs;
+}
+
+/* Prints the first job among the runs. Returns how many of them were that job's. `look` may be
+ * NULL, and is otherwise of the last of them all. */
+static size_t print_job(const struct format *format, struct document *document,
+                        struct run_list list, const struct look *look, struct arena *arena)
+{
+    size_t remaining = list.count;
+    size_t extent = format->print_array && !document->all ? array_extent(&list) : 0;
     if (extent) {
-        format->print_array(document, runs, extent);
+        list.count = extent;
+        format->print_array(document, &list);
         document->count++;
         return extent;
     }
-    for (extent = 1; extent < count && is_rerun(runs[extent - 1], runs[extent]);)
-        extent++;
+    const struct run **runs = load_job(&list, arena);
+    extent = list.count;
+    struct last_minute minute;
+    if (extent == remaining && look && look->change_count) {
+        last_minute_of(&minute, runs[extent - 1], look);
+        document->last_minute = &minute;
+    }
     bool only_last = format->last_run_only || (format->print_reruns && !document->all);
     for (size_t i = only_last ? extent - 1 : 0; i < extent; i++) {
         format->print_run(document, runs[i]);
         document->count++;
     }
+    document->last_minute = NULL;
     if (extent > 1 && format->print_reruns)
         format->print_reruns(runs, extent);
     return extent;
@@ -67,45 +91,63 @@ struct quoting {
     bool summarises_arrays;
 };
 
-/* For each run it writes its progress, two digits and four texts, which each end with a NUL. The
- * summary of an array quotes one task for each cause, so the others' logs stay unopened. */
+/* What the child tells of one run. Four texts follow it, which each end with a NUL. */
+struct quote {
+    size_t index;
+    struct log_progress progress;
+    bool is_echo;
+    bool log_is_gone;
+};
+
+static void write_quote(struct collection *collection, size_t index, struct arena *arena)
+{
+    struct run run = *collection_at(collection, index);
+    log_quote(&run, arena);
+    struct quote quote = {index, run.logged_cause.progress, run.cause_line_is_echo,
+                          run.log_is_gone};
+    file_write(child_output_fd(), (const char *)&quote, sizeof quote);
+    dprintf(child_output_fd(), "%s%c%s%c%s%c%s%c", run.cause_line ? run.cause_line : "", 0,
+            run.last_line ? run.last_line : "", 0, run.last_lines ? run.last_lines : "", 0,
+            run.quoted_path ? run.quoted_path : "", 0);
+}
+
+/* The summary of an array quotes one task for each cause, so the others' logs stay unopened. */
 static bool write_quotes(const void *argument)
 {
     const struct quoting *quoting = argument;
     struct collection *collection = quoting->collection;
+    struct arena arena = {0};
     maybe_int quoted_array[CAUSE_COUNT] = {0};
     for (size_t i = 0; i < collection->count; i++) {
-        struct run *run = collection->items[i].run;
+        const struct kept_run *run = &collection->items[i];
         maybe_int *quoted = &quoted_array[run->cause];
-        if (!quoting->summarises_arrays || !quoted->known ||
-            quoted->value != int_or(run->array_job_id, -1))
-            log_quote(run, &collection->arena);
-        *quoted = run->array_job_id;
-        file_write(child_output_fd(), (const char *)&run->logged_cause.progress,
-                   sizeof(struct log_progress));
-        dprintf(child_output_fd(), "%d%d%s%c%s%c%s%c%s%c", run->cause_line_is_echo,
-                run->log_is_gone, run->cause_line ? run->cause_line : "", 0,
-                run->last_line ? run->last_line : "", 0, run->last_lines ? run->last_lines : "", 0,
-                run->quoted_path ? run->quoted_path : "", 0);
+        bool is_repeat = run->is_task && quoted->known && quoted->value == run->group_id;
+        if (run->may_be_quoted && !(quoting->summarises_arrays && is_repeat))
+            write_quote(collection, i, &arena);
+        *quoted = (maybe_int){run->group_id, run->is_task};
+        arena_reset(&arena);
     }
+    arena_free(&arena);
     return true;
 }
 
 static void read_quotes(struct collection *collection, const char *at, const char *end)
 {
-    for (size_t i = 0;
-         i < collection->count && (size_t)(end - at) > sizeof(struct log_progress) + 2; i++) {
-        struct run *run = collection->items[i].run;
-        memcpy(&run->logged_cause.progress, at, sizeof(struct log_progress));
-        at += sizeof(struct log_progress);
-        run->cause_line_is_echo = *at++ == '1';
-        run->log_is_gone = *at++ == '1';
-        const char **texts[] = {&run->cause_line, &run->last_line, &run->last_lines,
-                                &run->quoted_path};
-        for (size_t n = 0; n < COUNT_OF(texts) && memchr(at, '\0', (size_t)(end - at)); n++) {
-            *texts[n] = *at ? arena_printf(&collection->arena, "%s", at) : NULL;
+    for (struct quote quote; (size_t)(end - at) > sizeof quote;) {
+        memcpy(&quote, at, sizeof quote);
+        at += sizeof quote;
+        struct run run = *collection_at(collection, quote.index);
+        run.logged_cause.progress = quote.progress;
+        run.cause_line_is_echo = quote.is_echo;
+        run.log_is_gone = quote.log_is_gone;
+        const char **texts[] = {&run.cause_line, &run.last_line, &run.last_lines, &run.quoted_path};
+        for (size_t n = 0; n < COUNT_OF(texts); n++) {
+            if (!memchr(at, '\0', (size_t)(end - at)))
+                return;
+            *texts[n] = *at ? at : NULL;
             at += strlen(at) + 1;
         }
+        collection_replace(collection, quote.index, &run);
     }
 }
 
@@ -113,14 +155,15 @@ static void read_quotes(struct collection *collection, const char *at, const cha
 static void quote_causes(struct collection *collection, bool summarises_arrays)
 {
     size_t first = 0;
-    while (first < collection->count && !log_may_be_quoted(collection->items[first].run))
+    while (first < collection->count && !collection->items[first].may_be_quoted)
         first++;
     if (first == collection->count)
         return;
     struct child child = {0};
     child_start(&child,
                 &(struct child_work){write_quotes, &(struct quoting){collection, summarises_arrays},
-                                     .errors = CHILD_ERRORS_DROPPED, .max_output_bytes = GIB});
+                                     .errors = CHILD_ERRORS_DROPPED, .max_output_bytes = GIB,
+                                     .keep = {collection->spill.fd}});
     while (child.pid && child_listen(&child, now_ms() + LOG_PATIENCE_MS))
         continue;
     if (child.pid)
@@ -138,21 +181,28 @@ bool show_read(struct collection *collection, const char *operand, maybe_int own
     return whole;
 }
 
+static bool spans_clusters(const struct collection *collection)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < collection->count; i++) {
+        const char *cluster = collection->items[i].cluster;
+        if (first && cluster && !text_is(first, cluster))
+            return true;
+        first = first ? first : cluster;
+    }
+    return false;
+}
+
 void show_print(const struct format *format, struct document *document,
                 struct collection *collection, const struct look *look)
 {
     if (caller_uid() != 0)
         quote_causes(collection, format->print_array && !document->all);
-    const struct run **runs = collection_runs(collection);
-    struct last_minute minute;
-    if (look && look->change_count) {
-        last_minute_of(&minute, runs[collection->count - 1], look);
-        document->last_minute = &minute;
-    }
-    document->names_clusters = runs_span_clusters(runs, collection->count);
-    for (size_t done = 0; done < collection->count;)
-        done += print_job(format, document, runs + done, collection->count - done);
-    document->last_minute = NULL;
+    document->names_clusters = spans_clusters(collection);
+    struct arena arena = {0};
+    for (size_t done = 0; done < collection->count; arena_reset(&arena))
+        done += print_job(format, document, collection_list(collection, done), look, &arena);
+    arena_free(&arena);
 }
 
 struct prose show_lack(const struct look *look)
@@ -180,8 +230,8 @@ static bool show_operand(const struct format *format, struct document *document,
     } else {
         show_print(format, document, &stored, NULL);
     }
-    arena_free(&stored.arena);
-    arena_free(&fresh.arena);
+    collection_free(&stored);
+    collection_free(&fresh);
     return whole;
 }
 

@@ -32,26 +32,20 @@ struct watch {
     int64_t last_in_slurm_at;
 };
 
-static void empty(struct collection *collection)
-{
-    arena_free(&collection->arena);
-    *collection = (struct collection){0};
-}
-
 /* For a moment, a requeued job is neither running nor pending. */
-static bool is_between_runs(const struct watch *watch)
+static bool is_between_runs(struct watch *watch)
 {
-    const struct collection *stored = &watch->stored;
-    const struct run *last = stored->count ? stored->items[stored->count - 1].run : NULL;
+    struct collection *stored = &watch->stored;
+    const struct run *last = stored->count ? collection_at(stored, stored->count - 1) : NULL;
     return last && last->is_from_store && run_is(last, "REQUEUED");
 }
 
-static bool goes_on(const struct watch *watch)
+static bool goes_on(struct watch *watch)
 {
     if (now_ms() - watch->last_in_slurm_at > CAPTURE_PATIENCE_MS)
         return false;
     for (size_t i = 0; i < watch->stored.count; i++) {
-        const struct run *run = watch->stored.items[i].run;
+        const struct run *run = collection_at(&watch->stored, i);
         bool is_file = run->source == FROM_CAPTURE && !run->is_from_store;
         if (!is_file && (run->phase == PHASE_PENDING || run->phase == PHASE_RUNNING))
             return true;
@@ -67,13 +61,13 @@ static void update(struct watch *watch)
         watch->is_whole = show_read(&stored, watch->operand, UNKNOWN_INT, true);
         /* A controller that is restarting has no jobs to tell of. */
         if (stored.count) {
-            empty(&watch->stored);
+            collection_free(&watch->stored);
             watch->stored = stored;
         } else {
-            empty(&stored);
+            collection_free(&stored);
         }
     }
-    empty(&watch->shown);
+    collection_free(&watch->shown);
     look_into(&watch->look, &watch->stored, &watch->shown);
     watch->keeps_frame =
         watch->look.is_ending || watch->look.keeps_last || (had_step && !watch->look.change_count);
@@ -139,7 +133,7 @@ static enum exit_status watch_job(const struct invocation *invocation)
     update(&watch);
     bool is_read = watch.stored.count;
     if (is_read && text_is(watch.operand, "last")) {
-        const struct run *run = watch.stored.items[0].run;
+        const struct run *run = collection_at(&watch.stored, 0);
         watch.last = run_label(
             &(struct run){.job_id = run->array_job_id.known ? run->array_job_id : run->job_id});
         watch.operand = watch.last.text;
@@ -159,8 +153,8 @@ static enum exit_status watch_job(const struct invocation *invocation)
     if (is_read)
         show_print(&text_format, &(struct document){0}, &watch.stored, NULL);
     text_stream_free(&watch.frame);
-    empty(&watch.stored);
-    empty(&watch.shown);
+    collection_free(&watch.stored);
+    collection_free(&watch.shown);
     return watch.is_whole ? EXIT_OK : EXIT_UNREADABLE;
 }
 

@@ -52,7 +52,7 @@ static void print_directive(const char *name, const int64_t values[ATTEMPT_COUNT
 /* Only sizes: what is retried, and how often, is the pipeline's own choice. */
 static void print_process(const struct advised_work *advised)
 {
-    struct attempts attempts = attempts_of(&advised->advice, advised->pool->model);
+    struct attempts attempts = attempts_of(&advised->advice, advised->model);
     print_evidence("    //", &advised->advice.evidence);
     print_selector(advised->work.name);
     print_directive("memory", attempts.node_mib, "MB");
@@ -88,7 +88,7 @@ static void print_resource(const char *name, const int64_t values[ATTEMPT_COUNT]
 
 static void print_rule(const struct advised_work *advised)
 {
-    const struct run *model = advised->pool->model;
+    const struct run *model = advised->model;
     struct attempts attempts = attempts_of(&advised->advice, model);
     print_evidence("    #", &advised->advice.evidence);
     fputs("    \"", stdout);

@@ -8,7 +8,8 @@
 
 /* The advice for one kind of work. */
 struct advised_work {
-    const struct pool *pool;
+    const struct run_list *runs;
+    const struct run *model;
     struct work work;
     struct advice advice;
     size_t index;      /* how many were printed before it */

@@ -49,17 +49,17 @@ static void put_lines(json_t *object, const struct advice *advice)
 
 static void print(const struct advised_work *advised)
 {
-    const struct pool *pool = advised->pool;
+    const struct run *model = advised->model;
     json_t *object = json_object();
     json_put(object, "work", json_unless_empty(advised->work.name));
-    json_put(object, "cluster", json_of_text(pool->model->cluster));
-    json_put(object, "user", json_of_text(pool->model->user));
-    json_put(object, "job_id", json_of_int(pool->model->job_id));
+    json_put(object, "cluster", json_of_text(model->cluster));
+    json_put(object, "user", json_of_text(model->user));
+    json_put(object, "job_id", json_of_int(model->job_id));
     json_put(object, "runs", json_integer((json_int_t)advised->advice.evidence.runs));
     json_put(object, "successes", json_integer((json_int_t)advised->advice.evidence.successes));
     put_lines(object, &advised->advice);
     json_put(object, "caution", json_unless_empty(advised->advice.caution.text));
-    struct rerun rerun = rerun_of(pool->runs, pool->count, pool->model->array_job_id);
+    struct rerun rerun = rerun_of(advised->runs, model->array_job_id);
     json_put(object, "rerun", json_of_text(rerun.command));
     free(rerun.command);
     json_output_add(advised->index, object);

@@ -16,7 +16,7 @@ static struct inert_text inert(const char *text)
 
 static void print_basis(const struct advised_work *advised)
 {
-    const struct run *model = advised->pool->model;
+    const struct run *model = advised->model;
     struct prose prose = {""};
     prose_add(&prose, "For job %s", run_label(model).text);
     if (*advised->work.name)
@@ -56,14 +56,13 @@ static void print_suggestion(const struct advice *advice, enum resource resource
 
 static void print(const struct advised_work *advised)
 {
-    const struct pool *pool = advised->pool;
     fputs(advised->index ? "\n" : "", stdout);
     print_basis(advised);
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         print_suggestion(&advised->advice, resource);
     fputs(*advised->advice.caution.text ? "#\n" : "", stdout);
     comment(advised->advice.caution.text);
-    rerun_write(stdout, "# ", pool->runs, pool->count, pool->model->array_job_id);
+    rerun_write(stdout, "# ", advised->runs, advised->model->array_job_id);
 }
 
 const struct advice_format advice_as_text = {.print = print};

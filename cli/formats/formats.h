@@ -3,6 +3,7 @@
 #ifndef SRECEIPT_CLI_FORMATS_FORMATS_H
 #define SRECEIPT_CLI_FORMATS_FORMATS_H
 
+#include "cli/read/collection.h"
 #include "cli/view/cell.h"
 #include "cli/view/comparison.h"
 #include "cli/view/detail.h"
@@ -56,7 +57,7 @@ struct format {
 
     void (*print_run)(struct document *document, const struct run *run);
     /* Without this, each task is printed as a run. */
-    void (*print_array)(struct document *document, const struct run *runs[], size_t count);
+    void (*print_array)(struct document *document, const struct run_list *runs);
     /* Lists the runs of a job that had several. With it, only the last is printed in full. */
     void (*print_reruns)(const struct run *const runs[], size_t count);
     void (*print_comparison)(const struct comparison *comparison);

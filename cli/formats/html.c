@@ -177,14 +177,15 @@ static void print_run(struct document *document, const struct run *run)
     puts("</section>");
 }
 
-static void print_array(struct document *document, const struct run *runs[], size_t count)
+static void print_array(struct document *document, const struct run_list *runs)
 {
-    struct receipt_style style = style_for(runs[0], false);
+    const struct run *first = run_list_at(runs, 0);
+    struct receipt_style style = style_for(first, false);
+    begin_section(document, first, true);
     struct array array;
-    array_create(&array, runs, count);
-    begin_section(document, runs[0], true);
+    array_create(&array, runs, style.policy);
     html_print_array(&array, &style);
-    html_print_tasks_profile(runs, count);
+    html_print_tasks_profile(&array);
     array_destroy(&array);
     puts("</section>");
 }

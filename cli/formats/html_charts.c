@@ -214,7 +214,7 @@ static struct histogram histogram_of(const struct spread *spread)
     for (size_t i = 0; i < spread->count; i++) {
         double place = (double)max(0, spread->values[i].amount) / (double)histogram.right;
         int64_t bin = min(BINS - 1, (int64_t)(place * BINS));
-        histogram.failed[bin] += run_went_wrong(spread->values[i].run);
+        histogram.failed[bin] += spread->values[i].run->went_wrong;
         if (++histogram.tasks[bin] > histogram.tallest)
             histogram.tallest = histogram.tasks[bin];
     }
@@ -289,7 +289,7 @@ void html_print_array(const struct array *array, const struct receipt_style *sty
     }
     fputs("<ul>", stdout);
     print_item(array_outliers(array).text);
-    print_item(array_waste(array, style->policy).text);
+    print_item(array_waste(array).text);
     print_item(array_cost(array, style->policy).text);
     puts("</ul>");
     struct text_stream advice;

@@ -4,6 +4,7 @@
 #include "cli/env/terminal.h"
 #include "cli/formats/html_charts.h"
 #include "cli/formats/html_page.h"
+#include "cli/view/charts.h"
 #include "shared/user/receipt/profile_lines.h"
 #include "shared/user/run/profile.h"
 #include "shared/user/text/human.h"
@@ -196,14 +197,6 @@ static void print_waits(const struct run *run, const struct profile *totals)
     puts("</tbody></table></div>");
 }
 
-static void add_classes(double ms[CLASS_COUNT], const struct run *run)
-{
-    if (!run->profile_samples.known)
-        ms[CLASS_UNKNOWN] += (double)run->cpu_us.value / 1000;
-    for (enum cpu_class each = 0; each < CLASS_COUNT; each++)
-        ms[each] += (double)run->class_ms[each];
-}
-
 void html_print_profile(const struct run *run)
 {
     struct profile totals = run_profile(run).totals;
@@ -215,7 +208,7 @@ void html_print_profile(const struct run *run)
     puts("<h2>Where the time went</h2>");
     if (run_has_profile(run)) {
         double ms[CLASS_COUNT] = {0};
-        add_classes(ms, run);
+        class_ms_add(ms, run);
         print_classes(ms, run->profile_samples.value);
     }
     fputs("<div class=\"plots\"><div>", stdout);
@@ -229,16 +222,10 @@ void html_print_profile(const struct run *run)
     puts("</div>");
 }
 
-void html_print_tasks_profile(const struct run *const runs[], size_t count)
+void html_print_tasks_profile(const struct array *array)
 {
-    double ms[CLASS_COUNT] = {0};
-    int64_t samples = 0;
-    for (size_t i = 0; i < count; i++) {
-        add_classes(ms, runs[i]);
-        samples += min(runs[i]->profile_samples.value, UINT32_MAX);
-    }
-    if (samples < PROFILE_MIN_SAMPLES)
+    if (array->profile_samples < PROFILE_MIN_SAMPLES)
         return;
     puts("<h2>Where the tasks' time went</h2>");
-    print_classes(ms, samples);
+    print_classes(array->class_ms, array->profile_samples);
 }

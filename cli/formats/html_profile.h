@@ -3,7 +3,7 @@
 #ifndef SRECEIPT_CLI_FORMATS_HTML_PROFILE_H
 #define SRECEIPT_CLI_FORMATS_HTML_PROFILE_H
 
-#include "shared/user/run/run.h"
+#include "cli/view/array.h"
 
 /* One bar of all classes, and its legend, from their amounts in any unit. */
 void html_print_class_bar(const double amounts[CLASS_COUNT]);
@@ -13,6 +13,6 @@ void html_print_class_legend(const double amounts[CLASS_COUNT]);
 void html_print_profile(const struct run *run);
 
 /* The classes of an array's tasks together. */
-void html_print_tasks_profile(const struct run *const runs[], size_t count);
+void html_print_tasks_profile(const struct array *array);
 
 #endif

@@ -72,7 +72,7 @@ void text_print_array(FILE *out, const struct array *array, const struct receipt
     print_outcomes(out, array);
     text_print_spreads(out, array);
 
-    struct prose outliers = array_outliers(array), waste = array_waste(array, style->policy);
+    struct prose outliers = array_outliers(array), waste = array_waste(array);
     struct prose cost = array_cost(array, style->policy);
     fputs(*outliers.text || *waste.text || *cost.text ? "\n" : "", out);
     prose_write(out, "* ", "  ", outliers.text);
@@ -268,12 +268,13 @@ static void print_run(struct document *document, const struct run *run)
     receipt_parts_free(&parts);
 }
 
-static void print_array(struct document *document, const struct run *runs[], size_t count)
+static void print_array(struct document *document, const struct run_list *runs)
 {
-    struct receipt_style style = style_for(runs[0], terminal_colour());
-    begin_receipt(document, runs[0]);
+    const struct run *first = run_list_at(runs, 0);
+    struct receipt_style style = style_for(first, terminal_colour());
+    begin_receipt(document, first);
     struct array array;
-    array_create(&array, runs, count);
+    array_create(&array, runs, style.policy);
     text_print_array(stdout, &array, &style);
     array_destroy(&array);
 }

@@ -7,7 +7,6 @@
 #include "cli/env/message.h"
 #include "cli/env/site.h"
 #include "cli/env/terminal.h"
-#include "cli/read/collection.h"
 #include "shared/core/util/checksum.h"
 #include "shared/user/diagnose/notes.h"
 #include "shared/user/diagnose/phases.h"
@@ -68,7 +67,10 @@ struct search {
     struct allowance allowance; /* it only counts */
     size_t bytes;
     const struct digest *digest;
-    struct collection found;
+    struct arena arena;
+    const struct run **runs;
+    size_t count;
+    size_t capacity;
 };
 
 static bool count_bytes(struct allowance *allowance, size_t bytes)
@@ -77,14 +79,25 @@ static bool count_bytes(struct allowance *allowance, size_t bytes)
     return true;
 }
 
+static void keep(struct search *search, const struct run *run)
+{
+    struct run *copy = must(arena_alloc(&search->arena, 1, sizeof *copy));
+    if (!run_copy(copy, &search->arena, run))
+        must(NULL);
+    search->runs = must(arena_grow(&search->arena, search->runs, search->count, &search->capacity,
+                                   sizeof *search->runs));
+    search->runs[search->count++] = copy;
+}
+
 /* Those that find no room are in the next mail. */
 static void consider(void *context, const struct run *run, size_t order)
 {
+    (void)order;
     struct search *search = context;
     if (search->bytes < MAX_KEPT_BYTES && run->phase == PHASE_RUNNING && run_is(run, "RUNNING") &&
         !ledger_has(search->digest->ledger, search->digest->uid, key_of(run)) &&
         warning_of(run).headline)
-        collection_add(&search->found, run, order);
+        keep(search, run);
 }
 
 static int by_job(const void *left, const void *right)
@@ -146,13 +159,12 @@ static void write_mail(struct digest *digest, const struct run *const runs[], si
 void digest_running(struct digest *digest)
 {
     struct search search = {.allowance = {count_bytes}, .digest = digest};
-    search.found.arena.allowance = &search.allowance;
+    search.arena.allowance = &search.allowance;
     digest_scan(digest, digest->now - 2 * site()->settings.checkpoint_s - LATENESS_S, false,
                 consider, &search);
-    if (search.found.count) {
-        const struct run **runs = collection_runs(&search.found);
-        qsort(runs, search.found.count, sizeof(const struct run *), by_job);
-        write_mail(digest, runs, search.found.count);
+    if (search.count) {
+        qsort(search.runs, search.count, sizeof(const struct run *), by_job);
+        write_mail(digest, search.runs, search.count);
     }
-    arena_free(&search.found.arena);
+    arena_free(&search.arena);
 }

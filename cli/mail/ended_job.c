@@ -94,58 +94,69 @@ static bool is_wanted(const struct ended_job *job, const struct run *run)
     return int_or(run->job_id, -1) == job->job_id || int_or(run->het_job_id, -1) == job->job_id;
 }
 
+struct search {
+    const struct ended_job *job;
+    struct collection *runs;
+    int64_t submitted_at;
+    int64_t earliest_submitted_at;
+    int64_t last_seen;
+};
+
 /* A requeue gives a run a later time of submission, so only first runs tell when the job's was. */
-static int64_t submitted_at(const struct collection *runs, const struct ended_job *job)
+static void add_if_wanted(void *context, const struct run *run, size_t order)
 {
-    int64_t latest = 0;
-    for (size_t i = 0; i < runs->count; i++) {
-        const struct run *run = runs->items[i].run;
-        if (is_wanted(job, run) && (!job->is_array || !run->restart.value))
-            latest = max(latest, int_or(run->submit_at, 0));
-    }
-    return latest;
+    struct search *search = context;
+    if (!is_wanted(search->job, run))
+        return;
+    if (!search->job->is_array || !run->restart.value)
+        search->submitted_at = max(search->submitted_at, int_or(run->submit_at, 0));
+    search->earliest_submitted_at =
+        min(search->earliest_submitted_at, int_or(run->submit_at, INT64_MAX));
+    search->last_seen = max(search->last_seen, run_last_seen(run));
+    collection_add(search->runs, run, order);
 }
 
-/* Leaves out other runs of this job, and earlier jobs that had its id. */
-static void keep_the_job(struct collection *runs, const struct ended_job *job)
+/* Leaves out earlier jobs that had its id. */
+static void keep_the_job(struct search *search)
 {
-    int64_t since = submitted_at(runs, job) - SUBMISSION_S, last_seen = 0;
-    size_t kept = 0;
-    for (size_t i = 0; i < runs->count; i++) {
-        const struct run *run = runs->items[i].run;
-        if (is_wanted(job, run) && int_or(run->submit_at, since) >= since) {
-            runs->items[kept++] = runs->items[i];
-            last_seen = max(last_seen, run_last_seen(run));
+    struct collection *runs = search->runs;
+    const struct ended_job *job = search->job;
+    int64_t since = search->submitted_at - SUBMISSION_S;
+    if (search->earliest_submitted_at < since) {
+        size_t kept = 0;
+        search->last_seen = 0;
+        for (size_t i = 0; i < runs->count; i++) {
+            const struct run *run = collection_at(runs, i);
+            if (int_or(run->submit_at, since) >= since) {
+                runs->items[kept++] = runs->items[i];
+                search->last_seen = max(search->last_seen, run_last_seen(run));
+            }
         }
+        runs->count = kept;
     }
     int64_t oldest =
         job->is_array || !job->start_at.known ? time(NULL) - FRESH_S : job->start_at.value;
-    runs->count = last_seen >= oldest ? kept : 0;
-}
-
-static int by_id(const void *left, const void *right)
-{
-    const struct kept_run *a = left, *b = right;
-    return run_compare_ids(a->run, b->run);
+    if (search->last_seen < oldest)
+        runs->count = 0;
 }
 
 /* False if another look would fail too. */
 static bool look(struct collection *runs, const struct store *store, const struct ended_job *job)
 {
     uid_t uid = (uid_t)job->uid;
-    struct scan scan = {.visit = collection_add, .context = runs};
+    struct search search = {job, runs, .earliest_submitted_at = INT64_MAX};
+    struct scan scan = {.visit = add_if_wanted, .context = &search};
     struct selection selection = {.job_id = known_int(job->job_id)};
     char task[sizeof(struct short_text)];
     if (job->array_job_id.known) {
         snprintf(task, sizeof task, "%" PRId64, job->task_id);
         selection = (struct selection){job->array_job_id, .member_mark = '_', .members = task};
     }
-    arena_free(&runs->arena);
-    *runs = (struct collection){0};
+    collection_free(runs);
     store_scan(&scan, store, &(struct uids){&uid, 1}, &selection);
-    keep_the_job(runs, job);
+    keep_the_job(&search);
     if (runs->count)
-        qsort(runs->items, runs->count, sizeof *runs->items, by_id);
+        qsort(runs->items, runs->count, sizeof *runs->items, kept_compare_ids);
     if (scan.users_closed)
         return print_error("%s/%u is closed to SlurmUser, who must be in the store's group",
                            store->path, uid);
@@ -163,15 +174,16 @@ static bool is_final(const struct run *run, const struct ended_job *job)
     return run->ending == ENDING_LOST || (run->complete && run->ending != ENDING_UNANSWERED);
 }
 
-static bool is_all_there(const struct collection *runs, const struct ended_job *job)
+static bool is_all_there(struct collection *runs, const struct ended_job *job)
 {
     int64_t members = 0, expected = job->is_array ? int_or(job->task_count, 1) : 1;
     bool lacks_rerun = job->has_requeued_tasks, knows_unstarted = false;
     for (size_t i = 0; i < runs->count; i++) {
-        const struct run *run = runs->items[i].run;
+        const struct kept_run *kept = &runs->items[i];
+        const struct run *run = collection_at(runs, i);
         lacks_rerun &= !int_or(run->restart, 0);
-        bool is_last_run = i + 1 == runs->count ||
-                           !text_is(run_label(runs->items[i + 1].run).text, run_label(run).text);
+        bool is_last_run = i + 1 == runs->count || kept[1].group_id != kept->group_id ||
+                           kept[1].member != kept->member;
         if (is_last_run && !is_final(run, job))
             return false;
         members += is_last_run;
@@ -185,10 +197,10 @@ static bool is_all_there(const struct collection *runs, const struct ended_job *
     return (!job->has_started && !knows_unstarted) || (members >= expected && !lacks_rerun);
 }
 
-static bool any_has_ended(const struct collection *runs)
+static bool any_has_ended(struct collection *runs)
 {
     for (size_t i = 0; i < runs->count; i++)
-        if (runs->items[i].run->phase == PHASE_ENDED)
+        if (collection_at(runs, i)->phase == PHASE_ENDED)
             return true;
     return false;
 }

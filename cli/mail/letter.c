@@ -233,7 +233,7 @@ static void add_html_array(struct letter *letter, const struct array *array,
     text_print_spreads(text_stream_open(&block), array);
     html_block(letter, &block);
     html_paragraph(letter, array_outliers(array).text);
-    html_paragraph(letter, array_waste(array, style->policy).text);
+    html_paragraph(letter, array_waste(array).text);
     html_paragraph(letter, array_cost(array, style->policy).text);
     array_write_advice(text_stream_open(&block), array, style);
     html_block(letter, &block);
@@ -241,20 +241,20 @@ static void add_html_array(struct letter *letter, const struct array *array,
     html_block(letter, &block);
 }
 
-void letter_add_array(struct letter *letter, const struct run *runs[], size_t count)
+void letter_add_array(struct letter *letter, const struct run_list *runs)
 {
-    struct receipt_style style = style_for_mail(runs[0]);
+    struct receipt_style style = style_for_mail(run_list_at(runs, 0));
     struct array array;
-    array_create(&array, runs, count);
+    array_create(&array, runs, style.policy);
     text_print_array(letter->text.out, &array, &style);
     add_html_array(letter, &array, &style);
     array_destroy(&array);
 }
 
-void letter_add_receipts(struct letter *letter, const struct run *runs[], size_t count)
+void letter_add_receipts(struct letter *letter, const struct run_list *runs)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < runs->count; i++) {
         fputs(i ? "\n\n" : "", letter->text.out);
-        add_run(letter, runs[i]);
+        add_run(letter, run_list_at(runs, i));
     }
 }

@@ -6,6 +6,7 @@
 
 #include "cli/env/text_stream.h"
 #include "cli/mail/sendmail.h"
+#include "cli/read/collection.h"
 #include "shared/core/slurm/states.h"
 #include "shared/user/receipt/gauges.h"
 #include "shared/user/run/run.h"
@@ -32,9 +33,9 @@ void letter_block(struct letter *letter, struct text_stream *block);
 /* Receipts as the body of a mail. They quote no log, which only the job's user may open. */
 
 /* One summary of the runs, which are those of an array's tasks. */
-void letter_add_array(struct letter *letter, const struct run *runs[], size_t count);
+void letter_add_array(struct letter *letter, const struct run_list *runs);
 
 /* A receipt for each run. */
-void letter_add_receipts(struct letter *letter, const struct run *runs[], size_t count);
+void letter_add_receipts(struct letter *letter, const struct run_list *runs);
 
 #endif

@@ -32,19 +32,24 @@ static bool is_going(const struct run *run)
 }
 
 /* NULL if there is nothing to look into. */
-static const struct run *choose_run(const struct collection *stored, struct error *lack)
+static const struct run *choose_run(struct collection *stored, struct error *lack,
+                                    struct arena *arena)
 {
-    const struct run *last = stored->count ? stored->items[stored->count - 1].run : NULL;
-    const struct run *going = NULL;
-    bool is_one_job = true;
-    for (size_t i = 0; i < stored->count; i++) {
-        const struct run *run = stored->items[i].run;
-        going = !going && is_going(run) ? run : going;
-        is_one_job &= run->job_id.value == last->job_id.value;
+    const struct kept_run *items = stored->items;
+    size_t going = 0;
+    while (going < stored->count && !is_going(collection_at(stored, going)))
+        going++;
+    if (going == stored->count)
+        return NULL;
+    for (size_t i = 1; i < stored->count; i++) {
+        if (items[i].job_id != items[0].job_id) {
+            error_set(lack, "it takes one job or task at a time, such as %s",
+                      run_label(collection_at(stored, going)).text);
+            return NULL;
+        }
     }
-    if (going && !is_one_job)
-        error_set(lack, "it takes one job or task at a time, such as %s", run_label(going).text);
-    return going && is_one_job && is_going(last) ? last : NULL;
+    const struct run *last = collection_load(stored, &items[stored->count - 1], arena);
+    return is_going(last) ? last : NULL;
 }
 
 struct inquiry {
@@ -243,12 +248,12 @@ static const struct run *ask_nodes(struct look *look, const struct run *stored, 
     return runs.items;
 }
 
-void look_into(struct look *look, const struct collection *stored, struct collection *shown)
+void look_into(struct look *look, struct collection *stored, struct collection *shown)
 {
     look->lack = (struct error){""};
     look->change_count = 0;
     look->is_ending = look->has_left_slurm = look->keeps_last = false;
-    const struct run *going = choose_run(stored, &look->lack), *fresh = NULL;
+    const struct run *going = choose_run(stored, &look->lack, &shown->arena), *fresh = NULL;
     if (going && (look->step.is_open || start_step(look, going, &shown->arena))) {
         fresh = ask_nodes(look, going, &shown->arena);
         look->refusal = look->lack;
@@ -261,8 +266,8 @@ void look_into(struct look *look, const struct collection *stored, struct collec
     if (look->failures || !look->goes_on || look->is_spaced)
         look_end(look);
     for (size_t i = 0; i < stored->count; i++) {
-        const struct run *run = stored->items[i].run;
-        collection_add(shown, fresh && run == going ? fresh : run, stored->items[i].order);
+        const struct run *run = fresh && i + 1 == stored->count ? fresh : collection_at(stored, i);
+        collection_add(shown, run, stored->items[i].order);
     }
 }
 

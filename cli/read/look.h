@@ -34,7 +34,7 @@ struct look {
 
 /* Copies the runs of `stored` to `shown`. If they are one job's, and it runs, the last is brought
  * up to date. */
-void look_into(struct look *look, const struct collection *stored, struct collection *shown);
+void look_into(struct look *look, struct collection *stored, struct collection *shown);
 
 void look_end(struct look *look);
 

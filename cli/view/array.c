@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "cli/env/message.h"
+#include "cli/view/charts.h"
 #include "cli/view/rerun.h"
 #include "shared/user/diagnose/traits.h"
 #include "shared/user/receipt/gauges.h"
@@ -16,16 +17,21 @@
 #define RANGES_IN_A_WORD 4
 #define MAX_OUTLIERS 3
 
-size_t array_extent(const struct run *const runs[], size_t count)
+size_t array_extent(const struct run_list *runs)
 {
-    size_t extent = 0;
+    const struct kept_run *first = runs->items, *run = first;
     bool several = false;
-    while (extent < count && runs[extent]->array_task_id.known &&
-           runs[extent]->array_job_id.value == runs[0]->array_job_id.value &&
-           runs[extent]->uid.value == runs[0]->uid.value &&
-           run_compare_clusters(runs[extent], runs[0]) == 0)
-        several |= runs[extent++]->array_task_id.value != runs[0]->array_task_id.value;
-    return several ? extent : 0;
+    for (; run < first + runs->count && run->is_task && run->group_id == first->group_id &&
+           run->uid == first->uid && kept_compare_clusters(run, first) == 0;
+         run++)
+        several |= run->member != first->member;
+    return several ? (size_t)(run - first) : 0;
+}
+
+/* It lasts as long as the array. */
+static const struct run *load(struct array *array, const struct kept_run *kept)
+{
+    return collection_load(array->runs.collection, kept, &array->arena);
 }
 
 static bool outcome_includes(const struct task_group *outcome, const struct run *task)
@@ -37,9 +43,9 @@ static bool outcome_includes(const struct task_group *outcome, const struct run 
             text_is(task->reason, outcome->first->reason));
 }
 
-static void count_task(struct array *array, const struct run *task)
+static void count_task(struct array *array, const struct run *task, const struct kept_run *kept)
 {
-    array->tasks[array->task_count++] = task;
+    struct array_task *counted = &array->tasks[array->task_count++];
     array->failed += run_has_failed(task);
     array->doubtful += task->outcome == OUTCOME_DOUBTFUL;
     array->size =
@@ -48,10 +54,11 @@ static void count_task(struct array *array, const struct run *task)
     size_t place = 0;
     while (place < array->outcome_count && !outcome_includes(&array->outcomes[place], task))
         place++;
+    *counted = (struct array_task){kept->member, place};
     if (place == ARRAY_MAX_OUTCOMES)
         return;
     if (place == array->outcome_count)
-        array->outcomes[array->outcome_count++].first = task;
+        array->outcomes[array->outcome_count++].first = load(array, kept);
     array->outcomes[place].task_count++;
 }
 
@@ -80,7 +87,7 @@ static maybe_int gpu(const struct run *run)
     return in_thousandths(run->gpu_utilisation);
 }
 
-#define MEMBER(member) offsetof(struct run, member)
+#define ASKED(member) offsetof(struct run, member)
 
 static const struct measure {
     const char *label;
@@ -91,10 +98,10 @@ static const struct measure {
     const char *superlative; /* NULL if its outliers are not named */
     int64_t margin;
 } measures[ARRAY_MEASURE_COUNT] = {
-    {"Time", elapsed, false, human_duration, MEMBER(time_limit_s), "Slowest", 5},
-    {"CPU", cpu, true, human_permille, MEMBER(cpus), NULL, 0},
-    {"Memory", memory, false, human_size, MEMBER(mem_alloc_bytes), "Largest", 64 * MIB},
-    {"GPU", gpu, true, human_permille, MEMBER(gpus), NULL, 0},
+    {"Time", elapsed, false, human_duration, ASKED(time_limit_s), "Slowest", 5},
+    {"CPU", cpu, true, human_permille, ASKED(cpus), NULL, 0},
+    {"Memory", memory, false, human_size, ASKED(mem_alloc_bytes), "Largest", 64 * MIB},
+    {"GPU", gpu, true, human_permille, ASKED(gpus), NULL, 0},
 };
 
 static int by_amount(const void *left, const void *right)
@@ -103,56 +110,81 @@ static int by_amount(const void *left, const void *right)
                            ((const struct task_value *)right)->amount);
 }
 
-static const struct run *last_started(const struct array *array)
+static void measure_task(struct array *array, const struct run *task, const struct kept_run *kept)
 {
-    size_t i = array->task_count - 1;
-    while (i && run_never_started(array->tasks[i]))
-        i--;
-    return array->tasks[i];
-}
-
-static struct spread spread_of(const struct array *array, const struct measure *measure)
-{
-    const maybe_int *asked = (const void *)((const char *)last_started(array) + measure->asked);
-    struct spread spread = {.label = measure->label,
-                            .words = measure->words,
-                            .values = must(calloc(array->task_count, sizeof *spread.values)),
-                            .limit = measure->is_share ? known_int(1000) : *asked,
-                            .asked = {"-"}};
-    if (asked->known)
-        spread.asked = measure->is_share ? human_count(asked->value) : measure->words(asked->value);
-    for (size_t i = 0; i < array->task_count; i++) {
-        maybe_int amount = measure->of(array->tasks[i]);
+    for (size_t i = 0; i < ARRAY_MEASURE_COUNT; i++) {
+        struct spread *spread = &array->spreads[i];
+        maybe_int amount = measures[i].of(task);
         if (amount.known)
-            spread.values[spread.count++] = (struct task_value){amount.value, array->tasks[i]};
+            spread->values[spread->count++] = (struct task_value){amount.value, kept};
     }
-    qsort(spread.values, spread.count, sizeof *spread.values, by_amount);
-    return spread;
 }
 
-static bool is_better_model(const struct run *run, const struct run *model)
+static void finish_spread(struct spread *spread, const struct measure *measure,
+                          const struct run *last_started)
 {
-    if (run_never_started(model))
-        return !run_never_started(run);
-    return run_succeeded(run) &&
-           (!run_succeeded(model) || run->elapsed_s.value > model->elapsed_s.value);
+    const maybe_int *asked = (const void *)((const char *)last_started + measure->asked);
+    spread->label = measure->label;
+    spread->words = measure->words;
+    spread->limit = measure->is_share ? known_int(1000) : *asked;
+    spread->asked = (struct short_text){"-"};
+    if (asked->known)
+        spread->asked =
+            measure->is_share ? human_count(asked->value) : measure->words(asked->value);
+    qsort(spread->values, spread->count, sizeof *spread->values, by_amount);
 }
 
-void array_create(struct array *array, const struct run *runs[], size_t count)
+static void add_to_totals(struct array *array, const struct run *run, const struct policy *policy)
 {
-    qsort(runs, count, sizeof *runs, run_pointers_by_id);
-    *array = (struct array){.runs = runs,
-                            .run_count = count,
-                            .tasks = must(calloc(count, sizeof *array->tasks)),
-                            .model = runs[0]};
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 == count || runs[i + 1]->array_task_id.value != runs[i]->array_task_id.value)
-            count_task(array, runs[i]);
-        if (is_better_model(runs[i], array->model))
-            array->model = runs[i];
-    }
+    struct waste waste = waste_of(run);
+    if (run->request.mem_is_default || trait_has_whole_memory(run))
+        waste.mem = (struct hours){0};
+    if (!trait_wastes_cpus(run, policy))
+        waste.cpu.wasted = UNKNOWN_REAL;
+    if (trait_is_long(run, policy))
+        waste_add(&array->waste, &waste);
+    struct cost cost = cost_of(run, policy);
+    cost_add(&array->cost, &cost);
+    class_ms_add(array->class_ms, run);
+    array->profile_samples += min(run->profile_samples.value, UINT32_MAX);
+}
+
+/* The first of the highest rank is the model. */
+static int64_t rank_as_model(const struct run *run)
+{
+    if (run_never_started(run))
+        return -2;
+    return run_succeeded(run) ? run->elapsed_s.value : -1;
+}
+
+void array_create(struct array *array, const struct run_list *runs, const struct policy *policy)
+{
+    qsort(runs->items, runs->count, sizeof *runs->items, kept_compare_ids);
+    *array =
+        (struct array){.runs = *runs, .tasks = must(calloc(runs->count, sizeof *array->tasks))};
     for (size_t i = 0; i < ARRAY_MEASURE_COUNT; i++)
-        array->spreads[i] = spread_of(array, &measures[i]);
+        array->spreads[i].values = must(calloc(runs->count, sizeof(struct task_value)));
+    const struct kept_run *model = NULL, *last_started = NULL;
+    int64_t model_rank = INT64_MIN;
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct kept_run *kept = &runs->items[i];
+        const struct run *run = run_list_at(runs, i);
+        add_to_totals(array, run, policy);
+        if (rank_as_model(run) > model_rank) {
+            model = kept;
+            model_rank = rank_as_model(run);
+        }
+        if (i + 1 < runs->count && kept[1].member == kept->member)
+            continue;
+        count_task(array, run, kept);
+        measure_task(array, run, kept);
+        if (!last_started || !run_never_started(run))
+            last_started = kept;
+    }
+    array->model = load(array, model);
+    const struct run *last = load(array, last_started);
+    for (size_t i = 0; i < ARRAY_MEASURE_COUNT; i++)
+        finish_spread(&array->spreads[i], &measures[i], last);
 }
 
 void array_destroy(struct array *array)
@@ -160,6 +192,7 @@ void array_destroy(struct array *array)
     for (size_t i = 0; i < ARRAY_MEASURE_COUNT; i++)
         free(array->spreads[i].values);
     free(array->tasks);
+    arena_free(&array->arena);
 }
 
 int64_t spread_median(const struct spread *spread)
@@ -206,21 +239,19 @@ struct prose array_scope(const struct array *array)
     else if (!array->model->script.array_size.known)
         prose_add(&scope,
                   "Unrecorded tasks, such as those that have not started, are not counted.");
-    size_t earlier = array->run_count - array->task_count;
+    size_t earlier = array->runs.count - array->task_count;
     if (earlier)
         prose_add(&scope, "%s%zu earlier run%s of these tasks had been requeued.",
                   *scope.text ? " " : "", earlier, human_plural((int64_t)earlier));
     return scope;
 }
 
-/* The index of the last task in the unbroken range of that outcome which starts at `first`. */
-static size_t range_end(const struct array *array, const struct task_group *outcome, size_t first)
+/* The index of the last task in the unbroken range of one outcome which starts at `first`. */
+static size_t range_end(const struct array *array, size_t first)
 {
     size_t last = first;
-    while (last + 1 < array->task_count &&
-           array->tasks[last + 1]->array_task_id.value ==
-               array->tasks[last]->array_task_id.value + 1 &&
-           outcome_includes(outcome, array->tasks[last + 1]))
+    while (last + 1 < array->task_count && array->tasks[last + 1].id == array->tasks[last].id + 1 &&
+           array->tasks[last + 1].outcome == array->tasks[first].outcome)
         last++;
     return last;
 }
@@ -231,14 +262,14 @@ static void add_ranges(struct prose *prose, const struct array *array,
 {
     size_t ranges = 0, listed = 0;
     for (size_t first = 0; first < array->task_count && ranges < MAX_RANGES; first++) {
-        if (!outcome_includes(outcome, array->tasks[first]))
+        if (array->outcomes + array->tasks[first].outcome != outcome)
             continue;
-        size_t last = range_end(array, outcome, first);
+        size_t last = range_end(array, first);
         if (ranges)
             prose_add(prose, ranges % RANGES_IN_A_WORD ? "," : ", ");
-        prose_add(prose, "%" PRId64, array->tasks[first]->array_task_id.value);
+        prose_add(prose, "%" PRId64, array->tasks[first].id);
         if (last > first)
-            prose_add(prose, "-%" PRId64, array->tasks[last]->array_task_id.value);
+            prose_add(prose, "-%" PRId64, array->tasks[last].id);
         ranges++;
         listed += last - first + 1;
         first = last;
@@ -275,8 +306,8 @@ struct prose outcome_in_words(const struct array *array, const struct task_group
 }
 
 /* An outlier is more than twice the median, and `margin` more. */
-static void add_outliers(struct prose *prose, const struct spread *spread, const char *superlative,
-                         int64_t margin)
+static void add_outliers(struct prose *prose, const struct run_list *runs,
+                         const struct spread *spread, const char *superlative, int64_t margin)
 {
     size_t listed = 0;
     for (; listed < MAX_OUTLIERS && listed < spread->count; listed++) {
@@ -285,7 +316,8 @@ static void add_outliers(struct prose *prose, const struct spread *spread, const
             break;
         if (!listed)
             prose_add(prose, "%s%s by far: ", *prose->text ? " " : "", superlative);
-        prose_add(prose, "%s%s (%s)", listed ? ", " : "", run_label(value->run).text,
+        const struct run *run = run_list_at(runs, (size_t)(value->run - runs->items));
+        prose_add(prose, "%s%s (%s)", listed ? ", " : "", run_label(run).text,
                   spread->words(value->amount).text);
     }
     prose_add(prose, "%s", listed ? "." : "");
@@ -296,7 +328,7 @@ struct prose array_outliers(const struct array *array)
     struct prose outliers = {""};
     for (size_t i = 0; i < ARRAY_MEASURE_COUNT; i++)
         if (measures[i].superlative)
-            add_outliers(&outliers, &array->spreads[i], measures[i].superlative,
+            add_outliers(&outliers, &array->runs, &array->spreads[i], measures[i].superlative,
                          measures[i].margin);
     return outliers;
 }
@@ -310,36 +342,20 @@ static void add_hours(struct prose *prose, const char *unit, const struct hours 
               human_amount(hours->allocated.value).text, unit);
 }
 
-struct prose array_waste(const struct array *array, const struct policy *policy)
+struct prose array_waste(const struct array *array)
 {
-    struct waste total = {0};
-    for (size_t i = 0; i < array->run_count; i++) {
-        const struct run *run = array->runs[i];
-        struct waste part = waste_of(run);
-        if (run->request.mem_is_default || trait_has_whole_memory(run))
-            part.mem = (struct hours){0};
-        if (!trait_wastes_cpus(run, policy))
-            part.cpu.wasted = UNKNOWN_REAL;
-        if (trait_is_long(run, policy))
-            waste_add(&total, &part);
-    }
     struct prose prose = {""};
-    add_hours(&prose, "GPU", &total.gpu);
-    add_hours(&prose, "CPU", &total.cpu);
-    add_hours(&prose, "GiB", &total.mem);
+    add_hours(&prose, "GPU", &array->waste.gpu);
+    add_hours(&prose, "CPU", &array->waste.cpu);
+    add_hours(&prose, "GiB", &array->waste.mem);
     prose_add(&prose, "%s", *prose.text ? "." : "");
     return prose;
 }
 
 struct prose array_cost(const struct array *array, const struct policy *policy)
 {
-    struct cost total = {0};
-    for (size_t i = 0; i < array->run_count; i++) {
-        struct cost part = cost_of(array->runs[i], policy);
-        cost_add(&total, &part);
-    }
     struct prose figures = {""}, prose = {""};
-    const char *label = cost_line_describe_total(&figures, &total, &policy->price);
+    const char *label = cost_line_describe_total(&figures, &array->cost, &policy->price);
     if (*figures.text)
         prose_add(&prose, "%s in all: %s.", label, figures.text);
     return prose;
@@ -357,10 +373,11 @@ void array_write_advice(FILE *out, const struct array *array, const struct recei
 {
     struct advice advice;
     advice_from(&advice, &(struct advice_input){.model = array->model,
-                                                .runs = array->runs,
-                                                .run_count = array->run_count,
+                                                .run_at = run_list_at,
+                                                .list = &array->runs,
+                                                .run_count = array->runs.count,
                                                 .earlier = style->earlier,
                                                 .policy = style->policy});
     receipt_write_advice(out, &advice);
-    rerun_write(out, "", array->runs, array->run_count, array->model->array_job_id);
+    rerun_write(out, "", &array->runs, array->model->array_job_id);
 }

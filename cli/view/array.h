@@ -3,9 +3,10 @@
 #ifndef SRECEIPT_CLI_VIEW_ARRAY_H
 #define SRECEIPT_CLI_VIEW_ARRAY_H
 
+#include "cli/read/collection.h"
 #include "shared/core/config/policy.h"
 #include "shared/user/receipt/gauges.h"
-#include "shared/user/run/run.h"
+#include "shared/user/run/cost.h"
 #include "shared/user/text/prose.h"
 
 #define ARRAY_MAX_OUTCOMES 32
@@ -19,7 +20,7 @@ struct task_group {
 
 struct task_value {
     int64_t amount;
-    const struct run *run;
+    const struct kept_run *run;
 };
 
 /* One measure, such as time, over the tasks for which it is known. */
@@ -33,9 +34,11 @@ struct spread {
 };
 
 struct array {
-    const struct run **runs; /* by task, with the earlier runs of tasks that were requeued */
-    size_t run_count;
-    const struct run **tasks; /* the last run of each */
+    struct run_list runs; /* by task, with the earlier runs of tasks that were requeued */
+    struct array_task {
+        int64_t id;
+        size_t outcome; /* of its last run; ARRAY_MAX_OUTCOMES if that found no room */
+    } * tasks;
     size_t task_count;
     size_t size; /* with the tasks of which nothing is known */
     size_t failed, doubtful, succeeded;
@@ -43,13 +46,21 @@ struct array {
     struct task_group outcomes[ARRAY_MAX_OUTCOMES]; /* in the order of their first tasks */
     size_t outcome_count;
     struct spread spreads[ARRAY_MEASURE_COUNT];
+
+    /* Of all the runs. */
+    struct waste waste; /* only what the policy counts */
+    struct cost cost;
+    double class_ms[CLASS_COUNT];
+    int64_t profile_samples;
+
+    struct arena arena;
 };
 
 /* How many of the runs, from the first, belong to one array that has several tasks; else 0. */
-size_t array_extent(const struct run *const runs[], size_t count);
+size_t array_extent(const struct run_list *runs);
 
-/* Sorts the runs by task, and keeps pointing to them. */
-void array_create(struct array *array, const struct run *runs[], size_t count);
+/* Sorts the runs by task, reads each once, and keeps pointing to them. */
+void array_create(struct array *array, const struct run_list *runs, const struct policy *policy);
 void array_destroy(struct array *array);
 
 /* The spread must not be empty. */
@@ -71,7 +82,7 @@ struct prose outcome_in_words(const struct array *array, const struct task_group
 /* The tasks that were far slower or larger than most, what all left unused, and what all cost.
  * Each may be empty. */
 struct prose array_outliers(const struct array *array);
-struct prose array_waste(const struct array *array, const struct policy *policy);
+struct prose array_waste(const struct array *array);
 struct prose array_cost(const struct array *array, const struct policy *policy);
 
 /* The commands that show single tasks. */

@@ -101,3 +101,11 @@ struct prose chart_caption(const struct chart *chart)
                                        : chart->words(chart->limit.value).text);
     return caption;
 }
+
+void class_ms_add(double ms[CLASS_COUNT], const struct run *run)
+{
+    if (!run->profile_samples.known)
+        ms[CLASS_UNKNOWN] += (double)run->cpu_us.value / 1000;
+    for (enum cpu_class each = 0; each < CLASS_COUNT; each++)
+        ms[each] += (double)run->class_ms[each];
+}

@@ -36,4 +36,7 @@ struct prose chart_caption(const struct chart *chart);
 /* The value at the top of the chart; never 0. */
 int64_t chart_top(const struct chart *chart);
 
+/* Adds the run's CPU time to the classes. All of it is unknown if the run has no profile. */
+void class_ms_add(double ms[CLASS_COUNT], const struct run *run);
+
 #endif

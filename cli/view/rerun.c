@@ -51,47 +51,48 @@ static void put_if_several(FILE *out, const char *option, maybe_int count)
         fprintf(out, " --%s=%" PRId64, option, count.value);
 }
 
-/* Fills `failed`, which has room for all the runs, in the order of the tasks. */
-static size_t find_failed(const struct run *failed[], const struct run *const runs[], size_t count,
-                          maybe_int array_job_id)
+/* In the order of the tasks. Its items are the caller's to free. */
+static struct run_list find_failed(const struct run_list *runs, int64_t array_job_id)
 {
+    struct kept_run *tasks = must(calloc(runs->count + 1, sizeof *tasks));
     size_t members = 0, found = 0;
-    for (size_t i = 0; i < count; i++)
-        if (runs[i]->array_task_id.known && runs[i]->array_job_id.value == array_job_id.value)
-            failed[members++] = runs[i];
-    qsort(failed, members, sizeof *failed, run_pointers_by_id);
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].is_task && runs->items[i].group_id == array_job_id)
+            tasks[members++] = runs->items[i];
+    qsort(tasks, members, sizeof *tasks, kept_compare_ids);
     for (size_t i = 0; i < members; i++) {
-        bool is_last = i + 1 == members ||
-                       failed[i + 1]->array_task_id.value != failed[i]->array_task_id.value;
-        if (is_last && failed[i]->phase == PHASE_ENDED && run_went_wrong(failed[i]))
-            failed[found++] = failed[i];
+        bool is_last = i + 1 == members || tasks[i + 1].member != tasks[i].member;
+        if (is_last && tasks[i].went_wrong)
+            tasks[found++] = tasks[i];
     }
-    return found;
+    return (struct run_list){runs->collection, tasks, found};
 }
 
-static void put_tasks(FILE *out, const struct run *const failed[], size_t count)
+static void put_tasks(FILE *out, const struct run_list *failed, const struct run *model)
 {
-    for (size_t first = 0, last = 0; first < count; first = ++last) {
-        while (last + 1 < count &&
-               failed[last + 1]->array_task_id.value == failed[last]->array_task_id.value + 1)
+    const struct kept_run *tasks = failed->items;
+    for (size_t first = 0, last = 0; first < failed->count; first = ++last) {
+        while (last + 1 < failed->count && tasks[last + 1].member == tasks[last].member + 1)
             last++;
-        fprintf(out, "%s%" PRId64, first ? "," : " --array=", failed[first]->array_task_id.value);
+        fprintf(out, "%s%" PRId64, first ? "," : " --array=", tasks[first].member);
         if (last > first)
-            fprintf(out, "-%" PRId64, failed[last]->array_task_id.value);
+            fprintf(out, "-%" PRId64, tasks[last].member);
     }
-    int64_t throttle = int_or(failed[0]->array_throttle, 0);
-    if (throttle > 0 && (size_t)throttle < count)
+    int64_t throttle = int_or(model->array_throttle, 0);
+    if (throttle > 0 && (size_t)throttle < failed->count)
         fprintf(out, "%%%" PRId64, throttle);
 }
 
 /* A default needs no option, and might clash with one in the script. */
-static void put_requests(FILE *out, const struct run *const failed[], size_t count)
+static void put_requests(FILE *out, const struct run_list *failed, const struct run *model)
 {
-    const struct request *request = &failed[0]->request;
+    const struct request *request = &model->request;
     struct advice advice;
-    advice_from(&advice,
-                &(struct advice_input){
-                    .model = failed[0], .runs = failed, .run_count = count, .raise_only = true});
+    advice_from(&advice, &(struct advice_input){.model = model,
+                                                .run_at = run_list_at,
+                                                .list = failed,
+                                                .run_count = failed->count,
+                                                .raise_only = true});
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         const struct suggestion *suggestion = &advice.of[resource];
         bool is_written = suggestion->origin != ORIGIN_DEFAULT &&
@@ -102,7 +103,7 @@ static void put_requests(FILE *out, const struct run *const failed[], size_t cou
     const char *cpus = advice.of[RESOURCE_CPUS].next.text;
     put_if_several(out, "nodes", request->nodes);
     /* The record does not say whether its tasks had to share a node, as threads must. */
-    if (int_or(failed[0]->nodes, 0) == 1 && int_or(request->tasks, 1) > 1)
+    if (int_or(model->nodes, 0) == 1 && int_or(request->tasks, 1) > 1)
         fputs(" --nodes=1", out);
     if (!after_prefix(cpus, "--ntasks="))
         put_if_several(out, "ntasks", request->tasks);
@@ -174,28 +175,30 @@ static void put_script(FILE *out, const struct run *run)
     }
 }
 
-struct rerun rerun_of(const struct run *const runs[], size_t count, maybe_int array_job_id)
+struct rerun rerun_of(const struct run_list *runs, maybe_int array_job_id)
 {
     struct rerun rerun = {0};
     if (!array_job_id.known)
         return rerun;
-    const struct run **failed = must(calloc(count + 1, sizeof *failed));
-    rerun.tasks = find_failed(failed, runs, count, array_job_id);
-    if (rerun.tasks && !can_be_resubmitted(failed[0]))
-        rerun.tasks = 0;
-    if (rerun.tasks) {
+    struct arena arena = {0};
+    struct run_list failed = find_failed(runs, array_job_id.value);
+    const struct run *model =
+        failed.count ? collection_load(failed.collection, failed.items, &arena) : NULL;
+    if (model && can_be_resubmitted(model)) {
+        rerun.tasks = failed.count;
         struct text_stream stream;
         FILE *out = text_stream_open(&stream);
         fputs("sbatch", out);
-        put_tasks(out, failed, rerun.tasks);
-        put_requests(out, failed, rerun.tasks);
-        put_labels(out, failed[0]);
-        put_script(out, failed[0]);
+        put_tasks(out, &failed, model);
+        put_requests(out, &failed, model);
+        put_labels(out, model);
+        put_script(out, model);
         text_stream_close(&stream);
         rerun.command = stream.text;
-        rerun.has_script = has_script(failed[0]);
+        rerun.has_script = has_script(model);
     }
-    free(failed);
+    free(failed.items);
+    arena_free(&arena);
     return rerun;
 }
 
@@ -223,10 +226,9 @@ static void put_continued(FILE *out, const char *command)
     fputc('\n', out);
 }
 
-void rerun_write(FILE *out, const char *prefix, const struct run *const runs[], size_t count,
-                 maybe_int array_job_id)
+void rerun_write(FILE *out, const char *prefix, const struct run_list *runs, maybe_int array_job_id)
 {
-    struct rerun rerun = rerun_of(runs, count, array_job_id);
+    struct rerun rerun = rerun_of(runs, array_job_id);
     if (!rerun.tasks)
         return;
     struct prose heading = {""};

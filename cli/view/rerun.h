@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "shared/user/run/run.h"
+#include "cli/read/collection.h"
 
 struct rerun {
     char *command; /* one line of ASCII, quoted for bash, for the caller to free */
@@ -14,12 +14,12 @@ struct rerun {
 };
 
 /* Of `runs`, in any order, only those of that array count, and of each task only its last. */
-struct rerun rerun_of(const struct run *const runs[], size_t count, maybe_int array_job_id);
+struct rerun rerun_of(const struct run_list *runs, maybe_int array_job_id);
 
 /* An empty line, a sentence and the command, each after `prefix`; nothing if no task failed. So
  * that the command can be copied, it is continued with backslashes where there is no prefix, and
  * left on one line where there is. */
-void rerun_write(FILE *out, const char *prefix, const struct run *const runs[], size_t count,
+void rerun_write(FILE *out, const char *prefix, const struct run_list *runs,
                  maybe_int array_job_id);
 
 #endif

@@ -68,9 +68,11 @@ static void gather_evidence(struct evidence *all, struct evidence *own,
     if (!samples)
         return;
     size_t own_count = 0;
-    for (size_t i = 0; i < input->run_count; i++)
-        if (input->runs[i]->phase != PHASE_PENDING)
-            samples[own_count++] = sample_of(input->runs[i]);
+    for (size_t i = 0; i < input->run_count; i++) {
+        const struct run *run = input->runs ? input->runs[i] : input->run_at(input->list, i);
+        if (run->phase != PHASE_PENDING)
+            samples[own_count++] = sample_of(run);
+    }
     size_t count = own_count;
     for (size_t i = 0; i < input->earlier.count; i++)
         if (!repeats(&input->earlier.samples[i], samples, own_count))

@@ -55,6 +55,9 @@ struct advice_input {
     const struct run *model;       /* the next job asks as this one did, but for the advice */
     const struct run *const *runs; /* what was asked about */
     size_t run_count;
+    /* In place of `runs`, where they are too many to hold. Each need last only until the next. */
+    const struct run *(*run_at)(const void *list, size_t index);
+    const void *list;
     struct history_view earlier; /* more of that kind; any that repeat `runs` are skipped */
     /* For a receipt. A request is then lowered only where the policy calls the model's use of it
      * waste, and raised only where `runs` were short of it. NULL goes by all the evidence. */

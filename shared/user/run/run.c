@@ -30,25 +30,9 @@ int run_compare_ids(const struct run *a, const struct run *b)
                  : compare_numbers(int_or(a->start_at, INT64_MAX), int_or(b->start_at, INT64_MAX));
 }
 
-int run_pointers_by_id(const void *left, const void *right)
-{
-    return run_compare_ids(*(const struct run *const *)left, *(const struct run *const *)right);
-}
-
 int run_compare_clusters(const struct run *a, const struct run *b)
 {
     return strcmp(a->cluster ? a->cluster : "", b->cluster ? b->cluster : "");
-}
-
-bool runs_span_clusters(const struct run *const runs[], size_t count)
-{
-    const char *first = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (first && runs[i]->cluster && !text_is(first, runs[i]->cluster))
-            return true;
-        first = first ? first : runs[i]->cluster;
-    }
-    return false;
 }
 
 int64_t run_last_seen(const struct run *run)

@@ -233,11 +233,9 @@ struct short_text run_label(const struct run *run);
 
 /* By id as the user knows it, then by start. A run that never started comes last. */
 int run_compare_ids(const struct run *a, const struct run *b);
-int run_pointers_by_id(const void *left, const void *right); /* for qsort */
 
 /* By name. One that is not known comes first. */
 int run_compare_clusters(const struct run *a, const struct run *b);
-bool runs_span_clusters(const struct run *const runs[], size_t count);
 
 /* Its end, or failing that the last moment at which it is known to have been going. */
 int64_t run_last_seen(const struct run *run);

@@ -84,7 +84,7 @@ static const struct member of_node[] = {
     MEMBER(struct run_node, mem_efficiency),
 };
 
-_Static_assert(TEXT_COUNT + COUNT_OF(of_run) + 2 <= COMPACT_MAX_MEMBERS, "a run's table has room");
+_Static_assert(TEXT_COUNT + COUNT_OF(of_run) + 3 <= COMPACT_MAX_MEMBERS, "a run's table has room");
 _Static_assert(MAX_KEYS_IN_TABLE + COUNT_OF(of_node) + ROW_KIND_COUNT <= COMPACT_MAX_MEMBERS,
                "a node's table has room");
 
@@ -93,7 +93,11 @@ struct table {
     struct member rows[COMPACT_MAX_MEMBERS];
 };
 
-static struct table run_table, node_table, row_tables[ROW_KIND_COUNT];
+struct tables {
+    struct table run, node, rows[ROW_KIND_COUNT];
+};
+
+static struct tables of_summary, of_whole_run;
 static uint64_t layout;
 
 static void add(struct table *table, struct member member)
@@ -132,45 +136,63 @@ static void add_list(struct table *table, const struct table *of_item, size_t it
                                .count_offset = count_offset});
 }
 
-static void fill_node_table(void)
+static void fill_node_table(struct tables *tables, bool is_whole)
 {
     size_t usage = offsetof(struct run_node, usage);
     for (size_t i = 0; i < usage_keys.count; i++)
-        if (usage_keys.keys[i].offset < offsetof(struct node_usage, timeline))
-            add_key(&node_table, &usage_keys.keys[i], usage);
+        if (is_whole || usage_keys.keys[i].offset < offsetof(struct node_usage, timeline))
+            add_key(&tables->node, &usage_keys.keys[i], usage);
     for (size_t i = 0; i < COUNT_OF(of_node); i++)
-        add(&node_table, of_node[i]);
+        add(&tables->node, of_node[i]);
     for (enum row_kind_id id = 0; id < ROW_KIND_COUNT; id++) {
         const struct row_kind *kind = &row_kinds[id];
         for (size_t i = 0; i < kind->keys.count; i++)
-            add_key(&row_tables[id], &kind->keys.keys[i], 0);
-        if (id != ROWS_PROGRAMS)
-            add_list(&node_table, &row_tables[id], kind->size, usage + kind->items_offset,
+            add_key(&tables->rows[id], &kind->keys.keys[i], 0);
+        if (is_whole || id != ROWS_PROGRAMS)
+            add_list(&tables->node, &tables->rows[id], kind->size, usage + kind->items_offset,
                      usage + kind->count_offset);
     }
 }
 
-static void fill_tables(void)
+static void fill_tables(struct tables *tables, bool is_whole)
 {
-    fill_node_table();
+    fill_node_table(tables, is_whole);
     struct member text = MEMBER(struct run, texts[0]);
     for (size_t i = 0; i < TEXT_COUNT; i++, text.offset += sizeof(const char *))
-        add(&run_table, text);
+        add(&tables->run, text);
     for (size_t i = 0; i < COUNT_OF(of_run); i++)
-        add(&run_table, of_run[i]);
-    add_list(&run_table, &row_tables[ROWS_PROGRAMS], sizeof(struct program_usage),
+        add(&tables->run, of_run[i]);
+    add_list(&tables->run, &tables->rows[ROWS_PROGRAMS], sizeof(struct program_usage),
              offsetof(struct run, programs), offsetof(struct run, program_count));
-    add_list(&run_table, &node_table, sizeof(struct run_node), offsetof(struct run, per_node),
+    add_list(&tables->run, &tables->node, sizeof(struct run_node), offsetof(struct run, per_node),
              offsetof(struct run, per_node_count));
-    layout = checksum(compact_layout((struct members){run_table.rows, run_table.count}),
+}
+
+static void fill_summary_tables(void)
+{
+    fill_tables(&of_summary, false);
+    layout = checksum(compact_layout((struct members){of_summary.run.rows, of_summary.run.count}),
                       SRECEIPT_VERSION, strlen(SRECEIPT_VERSION));
+}
+
+static void fill_whole_tables(void)
+{
+    fill_tables(&of_whole_run, true);
+    add(&of_whole_run.run, (struct member)MEMBER(struct run, is_live));
 }
 
 struct members summary_members(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_tables);
-    return (struct members){run_table.rows, run_table.count};
+    pthread_once(&once, fill_summary_tables);
+    return (struct members){of_summary.run.rows, of_summary.run.count};
+}
+
+static struct members whole_run_members(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_whole_tables);
+    return (struct members){of_whole_run.run.rows, of_whole_run.run.count};
 }
 
 uint64_t summary_layout(void)
@@ -186,22 +208,42 @@ struct fullest {
 
 static const struct member of_fullest[] = {MEMBER(struct fullest, index)};
 
-void summary_write(struct encoder *encoder, const struct run *run)
+static void write_run(struct encoder *encoder, struct members members, const struct run *run)
 {
     struct fullest fullest = {run->fullest ? known_int(run->fullest - run->per_node) : UNKNOWN_INT};
-    compact_write(encoder, summary_members(), run);
+    compact_write(encoder, members, run);
     compact_write(encoder, MEMBERS(of_fullest), &fullest);
 }
 
-bool summary_read(struct decoder *decoder, struct run *run)
+static bool read_run(struct decoder *decoder, struct members members, struct run *run)
 {
     struct fullest fullest = {0};
     *run = (struct run){0};
-    if (!compact_read(decoder, summary_members(), run) ||
+    if (!compact_read(decoder, members, run) ||
         !compact_read(decoder, MEMBERS(of_fullest), &fullest))
         return false;
     if (fullest.index.known && fullest.index.value < (int64_t)run->per_node_count)
         run->fullest = &run->per_node[fullest.index.value];
     /* Whoever shows the share of memory names the node that it is of. */
     return run->fullest || !run->mem_efficiency.known;
+}
+
+void summary_write(struct encoder *encoder, const struct run *run)
+{
+    write_run(encoder, summary_members(), run);
+}
+
+bool summary_read(struct decoder *decoder, struct run *run)
+{
+    return read_run(decoder, summary_members(), run);
+}
+
+void whole_run_write(struct encoder *encoder, const struct run *run)
+{
+    write_run(encoder, whole_run_members(), run);
+}
+
+bool whole_run_read(struct decoder *decoder, struct run *run)
+{
+    return read_run(decoder, whole_run_members(), run);
 }

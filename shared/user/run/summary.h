@@ -17,4 +17,8 @@ void summary_write(struct encoder *encoder, const struct run *run);
 /* Reads the next run, whose strings point into the bytes. Returns as compact_read does. */
 bool summary_read(struct decoder *decoder, struct run *run);
 
+/* The same with nothing left out, for a process that puts runs aside and reads them back itself. */
+void whole_run_write(struct encoder *encoder, const struct run *run);
+bool whole_run_read(struct decoder *decoder, struct run *run);
+
 #endif
