@@ -4,10 +4,13 @@
  *     make_store STORE runs COUNT DAYS [FIRST_ID]   single jobs, evenly over the last DAYS
  *     make_store STORE array ID TASKS
  *     make_store STORE wide ID NODES
+ *     make_store STORE requeued ID RUNS
  *
  * STORE_CLUSTER names their cluster. With STORE_HISTORIES, each run enters its history as on a
  * node. With STORE_FULL_ROWS, each node has all the steps and programs that fit, and four GPUs.
- * With STORE_SCATTERED, single jobs run on any of 1,000 nodes.
+ * With STORE_SCATTERED, single jobs run on any of 1,000 nodes. STORE_NAME starts the names of jobs,
+ * as "nf-STEP" or "snakejob.step" does, and STORE_KINDS says how many there are. With
+ * STORE_UNRULY, tasks have far-flung ids, end badly in many ways, and have named functions.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -30,6 +33,7 @@ static unsigned short seed[3] = {1, 2, 3};
 struct job {
     int64_t node; /* the first */
     int64_t id, array_id, task, nodes, cpus, mem_mib, limit_s, elapsed_s, end, kind;
+    int64_t restart, exit_code;
     const char *state;
 };
 
@@ -38,12 +42,38 @@ static int64_t below(int64_t limit)
     return nrand48(seed) % limit;
 }
 
+static int64_t kind_count(void)
+{
+    return max(1, int_or(units_parse_count(getenv("STORE_KINDS")), 12));
+}
+
+static const char *name_of(const struct job *job)
+{
+    const char *start = getenv("STORE_NAME");
+    if (!start)
+        return TEXT("work%" PRId64, job->kind);
+    return TEXT(after_prefix(start, "nf-") ? "%s%" PRId64 "_(%" PRId64 ")"
+                                           : "%s%" PRId64 ".%" PRId64 ".sh",
+                start, job->kind, job->id);
+}
+
+static void make_unruly(struct job *job)
+{
+    static const char *const states[] = {"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL",
+                                         "FAILED"};
+    job->id += 30 * job->task;
+    job->task *= 7;
+    job->state = states[below(COUNT_OF(states))];
+    job->exit_code = 1 + below(255);
+}
+
 static struct job invent(int64_t id, int64_t end)
 {
     static const char *const states[] = {"FAILED", "TIMEOUT", "CANCELLED"};
-    struct job job = {.id = id, .nodes = 1, .cpus = 1 << below(6), .end = end, .kind = below(12)};
+    struct job job = {
+        .id = id, .nodes = 1, .cpus = 1 << below(6), .end = end, .kind = below(kind_count())};
     int64_t fate = below(20);
-    job.node = 1;
+    job.node = job.exit_code = 1;
     job.mem_mib = job.cpus * 1024 * (1 + below(4));
     job.elapsed_s = 1 + below(INT64_C(4) << below(13));
     job.limit_s = (job.elapsed_s / 3600 + 1 + below(20)) * 3600;
@@ -78,16 +108,17 @@ static struct record head_record(const struct job *job, bool ended)
     const char *user = getpwuid(geteuid()) ? getpwuid(geteuid())->pw_name : "user";
     add_fields(
         &record,
-        TEXT("JobId=%" PRId64 "%s JobName=work%" PRId64
+        TEXT("JobId=%" PRId64 "%s JobName=%s"
              "\nUserId=%s(%u) GroupId=users(100) MCS_label=N/A\n"
              "Priority=7061 Nice=0 Account=group%" PRId64
              " QOS=normal\nJobState=%s Reason=None Dependency=(null)\n"
-             "Requeue=1 Restarts=0 BatchFlag=1 Reboot=0 "
-             "ExitCode=%d:0\nDerivedExitCode=0:0\nRunTime=%s TimeLimit=%s TimeMin=N/A\n"
+             "Requeue=1 Restarts=%" PRId64 " BatchFlag=1 Reboot=0 "
+             "ExitCode=%" PRId64 ":0\nDerivedExitCode=0:0\nRunTime=%s TimeLimit=%s TimeMin=N/A\n"
              "SubmitTime=%s EligibleTime=%s\nAccrueTime=%s\nStartTime=%s EndTime=%s Deadline=N/A\n"
              "SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=Main",
-             job->id, array, job->kind, user, geteuid(), job->kind % 5,
-             ended ? job->state : "RUNNING", ended && text_is(job->state, "FAILED"),
+             job->id, array, name_of(job), user, geteuid(), job->kind % 5,
+             ended ? job->state : "RUNNING", job->restart,
+             ended && text_is(job->state, "FAILED") ? job->exit_code : 0,
              units_slurm_duration(ended ? job->elapsed_s : 0).text,
              units_slurm_duration(job->limit_s).text, start.text, start.text, start.text,
              start.text, units_slurm_time(job->end).text, start.text));
@@ -133,10 +164,14 @@ static void invent_usage(struct node_usage *usage, const struct job *job)
     usage->mem_peak_bytes = usage->mem_peak_with_cache_bytes =
         known_int(job->mem_mib * MIB / 1000 * (1 + below(900)));
     int64_t tenth_ms = usage->cpu_us.value / 10000;
-    if (job->kind % 2 && tenth_ms >= 1000)
+    if ((job->kind % 2 || getenv("STORE_UNRULY")) && tenth_ms >= 1000)
         usage->profile.totals =
             TEXT("samples:%" PRId64 ",own:%" PRId64 ",math:%" PRId64 ",mpi:%" PRId64, tenth_ms / 11,
                  6 * tenth_ms, 3 * tenth_ms, tenth_ms);
+    if (usage->profile.totals && getenv("STORE_UNRULY"))
+        usage->profile.functions = TEXT("ms:%" PRId64 ",is:own,in:solver,fn:step_%" PRId64
+                                        ";ms:%" PRId64 ",is:mpi,in:libmpi.so.40,fn:poll",
+                                        5 * tenth_ms, below(100000), tenth_ms);
     usage->oom_kills = known_int(0);
     usage->read_bytes = known_int(below(GIB) * 8);
     usage->write_bytes = known_int(below(GIB));
@@ -245,7 +280,7 @@ int main(int argc, char *argv[])
 {
     struct error error;
     if (argc < 5)
-        errx(2, "usage: make_store STORE runs|array|wide NUMBER NUMBER");
+        errx(2, "usage: make_store STORE runs|array|wide|requeued NUMBER NUMBER");
     if (!store_enter(&folder, argv[1], store_prepare(argv[1], geteuid()), &error))
         errx(1, "%s", error.text);
     int64_t first = units_parse_count(argv[3]).value, second = units_parse_count(argv[4]).value,
@@ -262,14 +297,20 @@ int main(int argc, char *argv[])
     struct job job = invent(first, now);
     job.elapsed_s = 3000;
     job.array_id = text_is(argv[2], "array") ? first : 0;
-    job.nodes = job.array_id ? 1 : second;
+    job.nodes = text_is(argv[2], "wide") ? second : 1;
     for (int64_t i = 0; i < second; i++) {
         if (job.array_id) {
             job.id = first + i;
             job.task = i;
             job.elapsed_s = 2000 + below(1000);
+            if (getenv("STORE_UNRULY"))
+                make_unruly(&job);
+        } else if (text_is(argv[2], "requeued")) {
+            job.restart = i;
+            job.end = now - (second - 1 - i) * 2 * job.elapsed_s;
+            job.state = i + 1 < second ? "REQUEUED" : "COMPLETED";
         }
-        publish(&job, job.array_id ? 1 : i + 1);
+        publish(&job, job.nodes > 1 ? i + 1 : 1);
     }
     return 0;
 }

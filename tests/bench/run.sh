@@ -7,7 +7,7 @@
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-ALL_PARTS='stores year memory slow node burst array forks switches ticks recorder cluster submit'
+ALL_PARTS='stores year memory corners slow node burst array forks switches ticks recorder cluster submit'
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
 # One that is long enough to run only once in a turn is warmed up only for the first.
@@ -155,6 +155,7 @@ bench_cluster() {
     echo "Mean bytes in a capture: $(find "$dir/store" -name '*.txt' -printf '%s\n' | jq -s 'add / length | round') for these jobs"
 }
 
+. tests/bench/corners.inc
 . tests/bench/node.inc
 . tests/bench/profile.inc
 . tests/bench/scale.inc
