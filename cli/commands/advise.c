@@ -92,6 +92,7 @@ static void add_if_wanted(void *context, const struct run *run, size_t order)
 static bool search_store(struct search *search, uid_t owner, int64_t since, bool *is_partial)
 {
     struct scan scan = {.visit = add_if_wanted, .context = search, .whole_jobs = true};
+    size_t first = search->collection->count;
     struct selection period = {.since = known_int(since)};
     if (slurm_scan_replaces_store())
         slurm_scan_period(&scan, slurm_scan_user(owner).text, NULL, &period);
@@ -99,6 +100,7 @@ static bool search_store(struct search *search, uid_t owner, int64_t since, bool
         store_scan(&scan, store_open(true), &(struct uids){&owner, 1}, &period);
     else
         return false;
+    collection_sort(search->collection, first);
     *is_partial =
         scan.missed_a_file || (!slurm_scan_replaces_store() && user_may_have_unread_runs(owner));
     if (!search->collection->count && search->names)
@@ -196,12 +198,11 @@ static void keep_one_workflow(struct pools *pools, const struct advice_format *f
     char here[PATH_MAX];
     if (!pools->count || !getcwd(here, sizeof here))
         return;
-    const struct pool *best = NULL;
-    bool best_is_near = false;
-    for (const struct pool *pool = pools->items; pool < pools->items + pools->count; pool++) {
+    const struct pool *best = pools->items;
+    bool best_is_near = ran_below(model_of(best), here);
+    for (const struct pool *pool = best + 1; pool < pools->items + pools->count; pool++) {
         bool is_near = ran_below(model_of(pool), here);
-        if (!best ||
-            (is_near == best_is_near ? kept_is_newer(pool->model, best->model) : is_near)) {
+        if (is_near == best_is_near ? kept_is_newer(pool->model, best->model) : is_near) {
             best = pool;
             best_is_near = is_near;
         }

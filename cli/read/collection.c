@@ -155,6 +155,13 @@ static int by_id(const void *left, const void *right)
     return order ? order : by_order(left, right);
 }
 
+void collection_sort(struct collection *collection, size_t first)
+{
+    if (collection->count > first)
+        qsort(collection->items + first, collection->count - first, sizeof *collection->items,
+              by_id);
+}
+
 bool collection_read(struct collection *collection, const char *operand, maybe_int owner)
 {
     struct scan scan = {.visit = collection_add, .context = collection, .whole_jobs = true};
@@ -232,5 +239,5 @@ void collection_add_unstarted(struct collection *collection, bool whole_array)
         return;
     struct supplement supplement = {collection, collection->count, whole_array};
     slurm_scan_unstarted(&(struct scan){.visit = add_unstarted, .context = &supplement}, first);
-    qsort(collection->items, collection->count, sizeof *collection->items, by_id);
+    collection_sort(collection, 0);
 }

@@ -61,6 +61,9 @@ void collection_add(void *collection, const struct run *run, size_t order);
  * Returns false if anything could not be read; what was whole is added even then. */
 bool collection_read(struct collection *collection, const char *operand, maybe_int owner);
 
+/* Puts the runs from `first` on, which a scan of the store gives in any order, by id. */
+void collection_sort(struct collection *collection, size_t first);
+
 /* If the collection is one job or one array, and its captures show that a task or a rerun is still
  * to come, asks Slurm for those that have not started, and adds them. Tasks are added only if
  * `whole_array`. */

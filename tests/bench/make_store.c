@@ -52,9 +52,9 @@ static const char *name_of(const struct job *job)
     const char *start = getenv("STORE_NAME");
     if (!start)
         return TEXT("work%" PRId64, job->kind);
-    return TEXT(after_prefix(start, "nf-") ? "%s%" PRId64 "_(%" PRId64 ")"
-                                           : "%s%" PRId64 ".%" PRId64 ".sh",
-                start, job->kind, job->id);
+    if (after_prefix(start, "nf-"))
+        return TEXT("%s%" PRId64 "_(%" PRId64 ")", start, job->kind, job->id);
+    return TEXT("%s%" PRId64 ".%" PRId64 ".sh", start, job->kind, job->id);
 }
 
 static void make_unruly(struct job *job)
