@@ -5,7 +5,7 @@
 
 #include "cli/env/message.h"
 #include "shared/core/util/text.h"
-#include "shared/user/advice/sizing.h"
+#include "shared/user/advice/bounds.h"
 
 #define NAME_COLUMNS 40
 
@@ -67,37 +67,41 @@ static const struct evidence *needs_of(struct wait *wait)
 {
     struct waiting *waiting = wait->waiting;
     if (!waiting->has_needs)
-        waiting->needs = waiting->needs_of(wait->run);
+        waiting->needs = known_needs_of(wait->run);
     waiting->has_needs = true;
-    return &waiting->needs;
+    return &waiting->needs.evidence;
 }
 
-/* A request that advice would raise is too small. `in_words` is for its unit. */
-static bool is_enough(struct wait *wait, int64_t request, struct sizing sizing,
-                      struct short_text (*in_words)(int64_t))
+/* `tight` is what tight advice would make of a far larger request. The vetoes of advice hold too.
+ */
+static bool is_enough(struct wait *wait, enum resource resource, int64_t request,
+                      struct sizing tight)
 {
-    if (sizing.value <= request)
-        return true;
-    prose_add(&wait->detail, " Do not ask for only %s:", in_words(request).text);
-    if (sizing.basis == BASIS_NEAR_LIMIT)
-        prose_add(&wait->detail, " a run of this work took %s.", in_words(sizing.used).text);
-    else
-        prose_add(&wait->detail, " a run of this work ran out, and it needs about %s.",
-                  in_words(sizing.value).text);
-    return false;
+    struct short_text (*in_words)(int64_t) =
+        resource == RESOURCE_TIME ? human_duration : human_size;
+    struct next_job job = {.evidence = needs_of(wait), .model = wait->run};
+    job.has_partial_history = wait->waiting->needs.is_partial;
+    struct sizing lowered = {.value = request};
+    bounds_apply(&lowered, &(struct proposal){.job = &job, .resource = resource, .now = UNITS_MAX});
+    if (tight.basis == BASIS_SPARE && tight.value > request)
+        prose_add(&wait->detail, " Do not ask for only %s: a run of this work took %s.",
+                  in_words(request).text, in_words(tight.used).text);
+    else if (lowered.why)
+        prose_add(&wait->detail, " It is not known whether %s is enough, because %s.",
+                  in_words(request).text, lowered.why);
+    return tight.value <= request && lowered.value == request;
 }
 
 static void offer_time(struct wait *wait, int64_t seconds, const char *key, const char *how)
 {
     seconds -= seconds % 60;
-    if (seconds <= 0 || seconds >= int_or(wait->run->time_limit_s, INT64_MAX))
-        return;
-    struct time_request request = {.limit_s = known_int(seconds)};
-    if (!is_enough(wait, seconds, size_time(needs_of(wait), &request, MARGIN_TIGHT),
-                   human_duration))
+    if (seconds <= 0 || seconds >= int_or(wait->run->time_limit_s, INT64_MAX) ||
+        !is_enough(wait, RESOURCE_TIME, seconds,
+                   size_time(needs_of(wait), &(struct time_request){0}, MARGIN_TIGHT)))
         return;
     struct prose words = {""};
-    prose_add(&words, "If it is sure to finish in %s, %s", human_duration(seconds).text, how);
+    prose_add(&words, "Earlier runs finished well within %s. If its input is like theirs, %s",
+              human_duration(seconds).text, how);
     wait_offer(wait, words.text, key, units_slurm_duration(seconds).text);
 }
 
@@ -118,14 +122,16 @@ void wait_offer_memory(struct wait *wait, int64_t mib_per_node)
         return;
     /* With one task in the shape, a node needs the most that any node has. */
     struct memory_request request = {
-        .form = MEM_PER_NODE, .bytes = mib_per_node * MIB, .shape = shape_of(1, 1, 0, 1)};
-    if (!is_enough(wait, request.bytes, size_memory(needs_of(wait), &request, MARGIN_TIGHT),
-                   human_size))
+        .form = MEM_PER_NODE, .bytes = UNITS_MAX, .shape = shape_of(1, 1, 0, 1)};
+    if (!is_enough(wait, RESOURCE_MEMORY, mib_per_node * MIB,
+                   size_memory(needs_of(wait), &request, MARGIN_TIGHT)))
         return;
     struct prose words = {""};
     struct short_text value;
-    prose_add(&words, "If it is sure to fit in %s on each node, ask for that",
-              human_size(request.bytes).text);
+    prose_add(
+        &words,
+        "Earlier runs fitted well in %s on each node. If its input is like theirs, ask for that",
+        human_size(mib_per_node * MIB).text);
     snprintf(value.text, sizeof value.text, "%" PRId64, mib_per_node);
     wait_offer(wait, words.text, "MinMemoryNode", value.text);
 }

@@ -4,17 +4,14 @@
 #define SRECEIPT_CLI_QUEUE_WAIT_H
 
 #include "cli/queue/controller.h"
-#include "shared/user/advice/evidence.h"
+#include "cli/read/known_needs.h"
 #include "shared/user/text/human.h"
 #include "shared/user/text/prose.h"
 
-/* For the pending runs of one job or array. The caller sets `needs_of`, and frees the controller's
- * arena. */
+/* For the pending runs of one job or array. The caller frees the controller's arena. */
 struct waiting {
     struct controller controller;
-    struct evidence (*needs_of)(
-        const struct run *run); /* asked once, before a request is lowered */
-    struct evidence needs;
+    struct needs needs; /* read once, before a request is lowered */
     bool has_needs;
     size_t explained;
 };
@@ -46,7 +43,7 @@ const char *wait_partition(struct wait *wait, const char *key, maybe_int (*parse
  */
 void wait_offer(struct wait *wait, const char *words, const char *key, const char *value);
 
-/* These offer a smaller request, or say that the work is known to need more. */
+/* These offer a smaller request, if earlier runs show that it is enough, or say why not. */
 void wait_offer_time_limit(struct wait *wait, int64_t seconds);
 void wait_offer_time_min(struct wait *wait, int64_t seconds);
 void wait_offer_memory(struct wait *wait, int64_t mib_per_node);

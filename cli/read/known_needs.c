@@ -29,13 +29,13 @@ static void add_run(void *samples, const struct run *run, size_t order)
         add_sample(samples, sample_of(run));
 }
 
-struct evidence known_needs_of(const struct run *run)
+struct needs known_needs_of(const struct run *run)
 {
     const struct store *store = store_open(false);
     uid_t owner = (uid_t)run->uid.value;
     int folder = store ? store_open_user(store, owner) : -1;
     if (folder < 0)
-        return (struct evidence){0};
+        return (struct needs){0};
     struct work work;
     struct work_history history = {0};
     work_of_run(&work, run);
@@ -51,7 +51,7 @@ struct evidence known_needs_of(const struct run *run)
     struct scan scan = {.visit = add_run, .context = &samples, .quiet = true};
     struct selection job = {.job_id = run->array_job_id.known ? run->array_job_id : run->job_id};
     store_scan(&scan, store, &(struct uids){&owner, 1}, &job);
-    struct evidence evidence = evidence_of(samples.items, samples.count);
+    struct needs needs = {evidence_of(samples.items, samples.count), earlier.is_partial};
     arena_free(&samples.arena);
-    return evidence;
+    return needs;
 }

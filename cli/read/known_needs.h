@@ -5,8 +5,13 @@
 
 #include "shared/user/advice/evidence.h"
 
+struct needs {
+    struct evidence evidence;
+    bool is_partial; /* a run may be missing */
+};
+
 /* From the recent runs of its kind of work, and from its array's tasks, also those that still run.
  */
-struct evidence known_needs_of(const struct run *run);
+struct needs known_needs_of(const struct run *run);
 
 #endif

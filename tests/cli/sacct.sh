@@ -233,7 +233,7 @@ test_a_budget_counts_what_running_jobs_may_still_use() {
     waiting AssocGrpCPUMinutesLimit 'Account=lab UserName=ada(1) Partition= GrpTRESMins=cpu=N(5)
         Account=lab UserName= ParentAccount=root(1) GrpTRESMins=cpu=6000(5700) GrpTRESRunMins=cpu=N(180)'
     expect_contains "$verdict" 'Account lab allows 100 CPU-hours in all, with 98 CPU-hours used or set aside'
-    expect_json '.[0].start_command' 'scontrol update JobId=7 TimeLimit=00:30:00'
+    expect_contains "$verdict" 'whether 30m is enough'
 }
 
 test_a_limit_that_is_hidden_is_not_blamed_on_one_that_is_shown() {
@@ -244,7 +244,7 @@ test_a_limit_that_is_hidden_is_not_blamed_on_one_that_is_shown() {
 
 test_of_several_partitions_the_longest_limit_counts() {
     waiting PartitionTimeLimit $'PartitionName=a MaxTime=00:10:00\nPartitionName=b MaxTime=01:30:00\nPartitionName=c MaxTime=UNLIMITED'
-    expect_json '.[0].start_command' 'scontrol update JobId=7 TimeLimit=01:30:00'
+    expect_contains "$verdict" 'Partition b allows 1h 30m'
 }
 
 test_only_a_reservation_of_the_jobs_nodes_is_in_its_way() {
@@ -252,7 +252,7 @@ test_only_a_reservation_of_the_jobs_nodes_is_in_its_way() {
     waiting 'ReqNodeNotAvail, Reserved for maintenance' "PartitionName=a Nodes=n[1-2] TotalNodes=2
         ReservationName=elsewhere StartTime=$((now + 600)) EndTime=$((now + 9000)) Nodes=n[2-9] Flags=MAINT
         ReservationName=works StartTime=$((now + 6000)) EndTime=$((now + 9000)) Nodes=n[1-9] Flags=MAINT,ALL_NODES"
-    expect_match "$verdict" 'maintenance "works".*TimeMin=01:[23]'
+    expect_match "$verdict" 'maintenance "works".*whether 1h [23].m is enough'
 }
 
 test_the_job_whose_end_is_the_estimate_is_named() {
@@ -270,9 +270,10 @@ test_a_job_that_only_has_to_wait_is_not_cut_down_to_what_is_left() {
 
 test_a_time_limit_is_not_lowered_for_a_job_that_another_limit_rules_out() {
     waiting QOSMaxWallDurationPerJobLimit 'QOS=gpu(2) MaxWallPJ=60 MaxTRESPJ=cpu=4'
-    expect_json '.[0].start_command' 'scontrol update JobId=7 TimeLimit=01:00:00'
+    expect_contains "$verdict" 'whether 1h is enough'
     waiting QOSMaxWallDurationPerJobLimit 'QOS=gpu(2) MaxWallPJ=60 MaxTRESPJ=cpu=3'
     expect_contains "$verdict" 'also breaks a limit of 3 CPUs for each job'
+    expect_lacks "$verdict" enough
     expect_json '.[0].start_command' null
 }
 
@@ -286,20 +287,25 @@ queued() {
     verdict=$(json_value '.[0].verdict')
 }
 
-test_no_time_is_offered_that_the_work_is_known_to_need() {
+test_less_time_is_offered_only_where_runs_show_that_it_is_enough() {
     new_site
     capture 1
     capture 2 name=long state=TIMEOUT
-    queued 70 Name=train
-    expect_contains "$verdict" 'Do not ask for only 1h 10m: a run of this work took 1h 04m.'
+    queued 120 Name=train
+    expect_contains "$verdict" 'because one run does not show'
     expect_json '.[0].start_command' null
+    capture 3
+    queued 120 Name=train
+    expect_json '.[0].start_command' 'scontrol update JobId=9 TimeLimit=02:00:00'
     queued 80 Name=train
-    expect_json '.[0].start_command' 'scontrol update JobId=9 TimeLimit=01:20:00'
+    expect_contains "$verdict" 'Do not ask for only 1h 20m: a run of this work took 1h 04m.'
+    expect_json '.[0].start_command' null
     queued 120 Name=long
-    expect_contains "$verdict" 'a run of this work ran out'
+    expect_contains "$verdict" 'a run ran out of time'
     expect_json '.[0].start_command' null
     queued 30 Name=other
-    expect_json '.[0].start_command' 'scontrol update JobId=9 TimeLimit=00:30:00'
+    expect_contains "$verdict" 'not known whether 30m is enough, because no run has succeeded yet.'
+    expect_json '.[0].start_command' null
 }
 
 test_a_task_that_still_runs_shows_what_its_array_needs() {

@@ -28,6 +28,10 @@ set_up() {
     as root scontrol create PartitionName=short Nodes=ALL MaxTime=60
     as root scontrol create PartitionName=narrow Nodes=ALL MaxNodes=1
     as root scontrol create PartitionName=ruled Nodes=ALL QOS=ofpart
+    # Only work that has run before is offered less.
+    job=$(user1 sbatch --parsable -J known -a 1-2 --mem=1G --wrap true)
+    await_end
+    eventually 60 says 'length == 2 and all(.complete)'
 }
 
 explained_as() {
@@ -102,6 +106,9 @@ test_an_arrays_throttle() {
 
 test_a_partitions_time_limit() {
     submit -p short -t 90 true
+    waits PartitionTimeLimit 'not known whether 1h is enough'
+    has_no_command
+    submit -J known -p short -t 90 true
     waits PartitionTimeLimit 'Partition short allows 1h,.*cannot raise again.*TimeLimit=01:00:00'
     expect_equal "$(as root sreceipt --json "$job" | jq -r '.[0].verdict')" "$(json_value .verdict)" "root's verdict"
     follow
@@ -157,7 +164,7 @@ test_gpus_for_each_account() {
 
 # too_much REASON REGEX OPTION...
 too_much() {
-    submit "${@:3}" true
+    submit -J known "${@:3}" true
     waits "$1" "$2"
     follow
 }
