@@ -50,6 +50,33 @@ TEST(data_is_told_by_its_content)
     assert_true(is_data("<?xml version=\"1.0\"?>\n<a/>\n"));
 }
 
+TEST(long_text_without_words_is_data_whatever_its_format)
+{
+    static const struct {
+        const char *piece;
+        bool is_data;
+    } cases[] = {
+        {"C 0.000 1.396 0.000\n", true},
+        {"chr1 100 200 +\n", true},
+        {"(A:0.1,B:0.2):0.3,", true},
+        {"1;a;0.5\r\n", true},
+        {"CC(=O)OC1=CC=CC=C1\n", true},
+        {"- seed: 4\n  loss: 0.5\n", true},
+        {"ATOM      1  N   MET A   1\n", true},
+        {"17\n", true},
+        {"step 17\n", false},
+        {"Done.\n", false},
+        {"\r 10%|#   | 3/30", false},
+        {"\033[32mOK\033[0m\n", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *text = "";
+        while (strlen(text) < 300)
+            text = TEXT("%s%s", text, cases[i].piece);
+        assert_int_equal(is_data(text), cases[i].is_data);
+    }
+}
+
 TEST(a_log_is_not_taken_for_data)
 {
     assert_false(is_data(""));
@@ -125,6 +152,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SITE_CASE(only_some_names_are_those_of_logs),
         SITE_CASE(data_is_told_by_its_content),
+        SITE_CASE(long_text_without_words_is_data_whatever_its_format),
         SITE_CASE(a_log_is_not_taken_for_data),
         SITE_CASE(a_slow_store_is_not_waited_for_nor_by_the_users_next_job),
         SITE_CASE(the_mark_passes_only_to_a_job_whose_own_work_is_slow),

@@ -12,6 +12,9 @@
 #define DIGITS "0123456789"
 /* Fewer lines than this can agree by chance. */
 #define MIN_TABLE_ROWS 3
+#define MIN_WORDLESS_BYTES 256
+#define MIN_WORD_LETTERS 3
+#define LINES_FOR_A_WORD 10
 
 static const char *const signatures[] = {
     "<?xml", "%PDF-",          "##fileformat=", "##gff-version", "@HD\t",
@@ -150,6 +153,36 @@ static bool has_table(const char *head)
            is_columns_of_numbers(next_line(head));
 }
 
+/* A word as people write it, and not as in "chr1", "ACGT" or "name:". */
+static bool has_word(const char *line, const char *end)
+{
+    for (const char *at = line; at < end; at += strspn(at, SPACE)) {
+        size_t length = strcspn(at, SPACE), letters = isupper((unsigned char)*at) != 0;
+        letters += strspn(at + letters, "abcdefghijklmnopqrstuvwxyz");
+        if (letters >= MIN_WORD_LETTERS && letters + strspn(at + letters, ".!") == length)
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+/* Formats are too many to list, so text of some length must show that it is meant for people: by
+ * words in some of its lines, by colours, or by a line that is drawn again. */
+static bool is_wordless(const char *head)
+{
+    size_t lines = 0, worded = 0;
+    for (const char *line = head; *line; line = next_line(line)) {
+        const char *end = strchrnul(line, '\n'), *control = line + strcspn(line, "\033\r\n");
+        if (control + 1 < end)
+            return false;
+        if (strchr("#>@\r\n", *line))
+            continue;
+        lines++;
+        worded += has_word(line, end);
+    }
+    return strlen(head) >= MIN_WORDLESS_BYTES && worded * LINES_FOR_A_WORD < lines;
+}
+
 bool data_file_by_content(int fd)
 {
     char head[SAMPLE_BYTES + 1];
@@ -159,5 +192,5 @@ bool data_file_by_content(int fd)
     head[length] = '\0';
     bool is_binary = strlen(head) < (size_t)length;
     return is_binary || has_signature(head) || is_json(head, last_visible(fd)) || is_fasta(head) ||
-           is_fastq(head) || has_table(head);
+           is_fastq(head) || has_table(head) || is_wordless(head);
 }
