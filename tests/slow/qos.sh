@@ -18,7 +18,9 @@ set_up_accounts() {
     as root sacctmgr -i add account lab >/dev/null
     as root sacctmgr -i add user user1 account=lab qos=normal,floor,over,capped defaultqos=normal >/dev/null
     as root sacctmgr -i add user user2 account=lab qos=late,shallow defaultqos=late >/dev/null
-    eventually 60 controller_has UserName=user2
+    as root sacctmgr -i add account lean MaxTRESPerJob=mem=160 MaxWall=4 >/dev/null
+    as root sacctmgr -i add user user1 account=lean >/dev/null
+    eventually 60 controller_has 'Account=lean UserName=user1'
     as root scontrol create PartitionName=fat Nodes=ALL QOS=shallow
 }
 
@@ -70,8 +72,8 @@ test_the_partitions_qos_holds_unless_the_jobs_overrides_it() {
     expect_ran_with 500
 }
 
-# The user's answer from the controller is made an hour old.
-age_limits() { touch -d '61 minutes ago' "$dir/store/$(as user2 id -u)"/.limits-*/limits; }
+# The user's answer from the controller is made a minute old.
+age_limits() { touch -d '61 seconds ago' "$dir/store/$(as user2 id -u)"/.limits-*/limits; }
 
 new_job_gets_qos() {
     local qos
@@ -102,10 +104,18 @@ test_a_raised_request_stops_at_the_cap() {
     need_cgroups
     finish -J greedy -q capped --mem=100M -t 3 'exec workload hold=120'
     expect_json .state OUT_OF_MEMORY
-    expect_match "$(user1 sreceipt advise "$job" | one_line)" 'the QOS allows no more.*--mem=150M|--mem=150M.*the QOS allows no more'
+    expect_match "$(user1 sreceipt advise "$job" | one_line)" 'or account allows no more.*--mem=150M|--mem=150M.*or account allows no more'
     expect grep -rq '^QosMaxTimeS=180$' "$dir/store"
     finish -J greedy -q capped --mem=150M -t 3 'exec workload hold=120'
     expect_ran_with 150
+}
+
+test_a_raised_request_stops_at_the_cap_of_the_account() {
+    need_cgroups
+    finish -J lean -A lean --mem=100M -t 3 'exec workload hold=120'
+    expect_json .state OUT_OF_MEMORY
+    expect_contains "$(advised)" --mem=160M
+    expect grep -rq '^QosMaxTimeS=240$' "$dir/store"
 }
 
 ACCOUNTING=yes SLURM_EXTRA=AccountingStorageEnforce=limits,qos SETTINGS='min_elapsed=0 submit_wait_ms=10000' cluster_start

@@ -12,7 +12,9 @@
 
 #define LIMITS_FILE "limits"
 #define LIMITS_DRAFT ".limits"
-#define REFRESH_S 3600
+#define NODE_REFRESH_S 3600
+/* A job that is fitted below a new minimum never starts. */
+#define USER_REFRESH_S 60
 #define MAX_FILE_BYTES ((size_t)MIB)
 #define LAST_SECTION "end-with-qos"
 
@@ -81,9 +83,9 @@ static bool ask_controller(struct encoder *out, const char *node_name, char *use
     return !out->failed;
 }
 
-static bool is_due(const struct stat *status)
+static bool is_due(const struct stat *status, int64_t refresh_s)
 {
-    return llabs(time(NULL) - status->st_mtime) >= REFRESH_S;
+    return llabs(time(NULL) - status->st_mtime) >= refresh_s;
 }
 
 /* The file's time is that of the last attempt. Whoever creates it or moves that time may ask. */
@@ -96,7 +98,7 @@ static bool claim_refresh(int spool)
         return false;
     struct stat status;
     bool claimed = flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &status) == 0 &&
-                   is_due(&status) && futimens(fd, NULL) == 0;
+                   is_due(&status, NODE_REFRESH_S) && futimens(fd, NULL) == 0;
     close(fd);
     return claimed;
 }
@@ -168,6 +170,16 @@ static bool read_kept(struct limits *limits, int spool, const job_info_t *job)
     return exists;
 }
 
+/* Associations are too many to keep, so only a job that will be advised more asks for its own. */
+static bool may_need_more(const job_info_t *job)
+{
+    uint32_t state = job->job_state & JOB_STATE_BASE;
+    int64_t ran_s = job->end_time - job->start_time;
+    return slurm_conf.accounting_storage_enforce &&
+           (state == JOB_OOM ||
+            (state >= JOB_COMPLETE && ran_s * 10 >= (int64_t)job->time_limit * 60 * 9));
+}
+
 struct limits limits_of_job(const job_info_t *job, const char *node, const char *spool)
 {
     struct limits limits = {0};
@@ -182,6 +194,8 @@ struct limits limits_of_job(const job_info_t *job, const char *node, const char 
         }
         close(folder);
     }
+    if (may_need_more(job))
+        qos_add_association(&limits.qos, job);
     limits.mem_given = known_int((job->bitflags & JOB_MEM_SET) != 0);
     limits.cpus_given = known_int((job->bitflags & JOB_CPUS_SET) != 0);
     limits.partition_given = known_int(!(job->bitflags & USE_DEFAULT_PART));
@@ -195,12 +209,12 @@ bool limits_for_user(struct buffer *file, int folder, char *user)
     /* Those who submit at once all wait for the one answer. Not every filesystem has locks. */
     flock(folder, LOCK_EX);
     struct stat status;
-    if (fstatat(folder, LIMITS_FILE, &status, 0) != 0 || is_due(&status)) {
+    if (fstatat(folder, LIMITS_FILE, &status, 0) != 0 || is_due(&status, USER_REFRESH_S)) {
         unlinkat(folder, LIMITS_FILE, 0);
         slurm_init(NULL);
         refresh_if_due(folder, NULL, user);
     }
-    return fstatat(folder, LIMITS_FILE, &status, 0) == 0 && !is_due(&status) &&
+    return fstatat(folder, LIMITS_FILE, &status, 0) == 0 && !is_due(&status, USER_REFRESH_S) &&
            file_read_owned(file, folder, LIMITS_FILE, geteuid(), MAX_FILE_BYTES) &&
            find_limits(&(struct limits){0}, file, &(job_info_t){0});
 }

@@ -25,7 +25,7 @@ struct partition partition_read(const struct keyed_section *section);
 struct limits limits_of_job(const job_info_t *job, const char *node, const char *spool);
 
 /* For sbatch, which keeps such a file in a folder of the user's. False unless it is whole and under
- * an hour old. */
+ * a minute old. */
 bool limits_for_user(struct buffer *file, int folder, char *user);
 
 #endif

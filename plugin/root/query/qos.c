@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "plugin/root/query/qos.h"
 
+#include <pwd.h>
 #include <slurm/slurmdb.h>
 
 #include "shared/core/util/units.h"
@@ -154,4 +155,38 @@ struct qos_limits qos_combined(const struct qos *of_job, const struct qos *of_pa
         .max_node_mem_bytes = either(a->max_node_mem_bytes, b->max_node_mem_bytes),
         .max_node_cpus = either(a->max_node_cpus, b->max_node_cpus),
     };
+}
+
+/* A user's association has inherited these from the accounts above it. */
+static struct qos_limits caps_of(const assoc_mgr_info_msg_t *reply,
+                                 const slurmdb_assoc_rec_t *assoc)
+{
+    bool has_wall = assoc->max_wall_pj && assoc->max_wall_pj < NO_VAL;
+    return (struct qos_limits){
+        .max_time_s = has_wall ? known_int((int64_t)assoc->max_wall_pj * 60) : UNKNOWN_INT,
+        .max_cpu_s = amount_of(reply, assoc->max_tres_mins_ctld, "cpu", 60),
+        .max_mem_bytes = amount_of(reply, assoc->max_tres_ctld, "mem", MIB),
+        .max_cpus = amount_of(reply, assoc->max_tres_ctld, "cpu", 1),
+        .max_node_mem_bytes = amount_of(reply, assoc->max_tres_pn_ctld, "mem", MIB),
+        .max_node_cpus = amount_of(reply, assoc->max_tres_pn_ctld, "cpu", 1),
+    };
+}
+
+void qos_add_association(struct qos_limits *limits, const job_info_t *job)
+{
+    const struct passwd *user = getpwuid(job->user_id);
+    if (!user)
+        return;
+    assoc_mgr_info_request_msg_t request = {.flags = ASSOC_MGR_INFO_FLAG_ASSOC,
+                                            .user_list = slurm_list_create(NULL)};
+    slurm_list_append(request.user_list, user->pw_name);
+    assoc_mgr_info_msg_t *reply = NULL;
+    if (slurm_load_assoc_mgr_info(&request, &reply) != SLURM_SUCCESS || !reply ||
+        !reply->assoc_list)
+        return;
+    void *cursor = slurm_list_iterator_create(reply->assoc_list);
+    for (const slurmdb_assoc_rec_t *assoc; (assoc = slurm_list_next(cursor));)
+        if (assoc->id == job->assoc_id)
+            *limits = qos_combined(&(struct qos){.limits = caps_of(reply, assoc)},
+                                   &(struct qos){.limits = *limits});
 }

@@ -32,4 +32,7 @@ struct default_qos qos_read_default(const struct keyed_section *section);
 /* What holds for a job under its own QOS and its partition's. Either may be zeroed. */
 struct qos_limits qos_combined(const struct qos *of_job, const struct qos *of_partition);
 
+/* Asks the controller for the caps of the job's association, which hold where a QOS has none. */
+void qos_add_association(struct qos_limits *limits, const job_info_t *job);
+
 #endif

@@ -385,10 +385,10 @@ static const struct bound {
     {MEMORY, "its node has no more", .cap = memory_of_node},
     {TIME, "the partition allows no more (MaxTime)", .cap = max_time},
     {CPUS, "its node has no more", .cap = cpus_of_node},
-    {MEMORY | CPUS, "the QOS allows no more (MaxTRES)", .cap = qos_cap_of_job},
-    {MEMORY | CPUS, "the QOS allows no more (MaxTRESPerNode)", .cap = qos_cap_of_node},
-    {TIME, "the QOS allows no more (MaxWall)", .cap = qos_max_wall},
-    {TIME, "the QOS allows no more (MaxTRESMins)", .cap = qos_max_cpu_time},
+    {MEMORY | CPUS, "the QOS or account allows no more (MaxTRES)", .cap = qos_cap_of_job},
+    {MEMORY | CPUS, "the QOS or account allows no more (MaxTRESPerNode)", .cap = qos_cap_of_node},
+    {TIME, "the QOS or account allows no more (MaxWall)", .cap = qos_max_wall},
+    {TIME, "the QOS or account allows no more (MaxTRESMins)", .cap = qos_max_cpu_time},
 };
 
 _Static_assert(FIT_MIN_SUCCESSES == 3, "a row's words have the number");
