@@ -40,6 +40,9 @@ static struct warning warning_of(const struct run *run)
     const struct note *hung = note_named(&notes, "hung"), *unused = note_named(&notes, "idle-gpu");
     if (hung)
         return (struct warning){"seems to be hung", hung->prose};
+    const struct note *asleep = note_named(&notes, "asleep");
+    if (asleep)
+        return (struct warning){"only sleeps", asleep->prose};
     bool has_one = int_or(run->gpus, 1) == 1;
     struct warning warning = {.headline = has_one ? "has an idle GPU" : "has idle GPUs"};
     if (unused)

@@ -29,7 +29,7 @@ ranks_that_all_wait_have_hung() {
     # That gives about 120 samples, and a deadlock needs 50.
     eventually 600 has_reached ranks times 26
     cancel_and_read
-    expect_contains "$(json_value .verdict)" 'It hung: all its ranks waited in MPI'
+    expect_contains "$(json_value .verdict)" 'All its ranks waited in MPI'
     expect_contains "$(note hung)" 'more time will not help'
 }
 

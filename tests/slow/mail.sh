@@ -178,7 +178,7 @@ test_the_digest_writes_once_and_cancels_nothing() {
     await_mail user1 ''
     expect_both '1\. roomy.*#SBATCH --mem='
     await_mail user2 ''
-    expect_both '\(stuck\) seems to be hung.*\(idle\) has an idle GPU'
+    expect_both '\(stuck\) only sleeps.*\(idle\) has an idle GPU'
     expect_equal "$(grep -c ' <= ' "$dir/mail/server/main.log")" 2 'the mails that the server took'
     expect_equal "$(as root squeue -h -t RUNNING -o %j | sort | xargs)" 'idle stuck'
 }

@@ -13,8 +13,8 @@ test_a_wrapper_that_exits_at_the_warning_ran_out_of_time() {
     expect_match "$(<"$log")" '#SBATCH --time=00:0[3-9]|#SBATCH --time=00:[1-4]'
 }
 
-test_a_task_that_raises_at_the_warning_ran_out_of_time() {
-    judged failed timeout 'Probably ran out of time' -t 2 --signal=USR2@30 'srun python3 -c "
+test_a_task_that_raises_at_the_warning_is_told_that_it_was_due() {
+    judged failed exception 'was due by then' -t 2 --signal=USR2@30 'srun python3 -c "
 import signal, time
 def give_up(*_): raise RuntimeError(\"no time left\")
 signal.signal(signal.SIGUSR2, give_up)
@@ -40,7 +40,7 @@ for i in range(1200):
 }
 
 test_a_hang_is_in_the_verdict() {
-    judged failed timeout 'seems to have hung' -t 1 'echo begun; python3 -c "import time; time.sleep(300)"'
+    judged failed timeout 'Nothing happened in its last' -t 1 'echo begun; python3 -c "import time; time.sleep(300)"'
     expect_lacks "$(<"$log")" '#SBATCH --time='
 }
 

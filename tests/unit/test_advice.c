@@ -162,6 +162,24 @@ TEST(one_run_lowers_memory_with_a_wide_margin_and_leaves_the_time)
                         "Based on 1 run. Until more have succeeded, the advice leaves extra room.");
 }
 
+TEST(a_lowered_time_leaves_room_for_the_warning_signal)
+{
+    struct snapshot job = healthy();
+    set_key(&job, "TimeLimit", "10:00:00");
+    assert_contains(changes(job), "--time=01:45:00");
+    job.script.warning_s = known_int(2 * 3600);
+    assert_contains(changes(job), "--time=03:45:00");
+}
+
+TEST(a_failure_once_the_warning_is_due_gets_more_time)
+{
+    struct snapshot job = ended_as("FAILED", "1:0");
+    set_key(&job, "RunTime", "01:40:00");
+    assert_string_equal(changes(job), "");
+    job.script.warning_s = known_int(1200);
+    assert_string_equal(changes(job), "--time=04:00:00");
+}
+
 TEST(mapped_files_get_room)
 {
     struct snapshot job = healthy();
@@ -253,6 +271,20 @@ TEST(workers_that_mostly_wait_keep_a_cpu_each)
         set_key(&job, "NumTasks", "8");
         set_key(&job, "CPUs/Task", "1");
         assert_int_equal(strstr(changes(job), "--ntasks=1") != NULL, ranks == 1);
+    }
+}
+
+TEST(a_pool_of_threads_that_mostly_wait_keeps_its_cpus)
+{
+    static const struct {
+        int64_t busy, threads;
+        bool keeps;
+    } cases[] = {{100, 9, true}, {2500, 8, true}, {1000, 9, false}, {100, 3, false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct snapshot job = with_cpus_busy(TEXT("%d", (int)cases[i].busy), 1);
+        job.usage.cpu_us = known_int(cases[i].busy * 3600 * 1000);
+        add_program(&job, "python fetch.py")->threads_peak = known_int(cases[i].threads);
+        assert_int_equal(strstr(changes(job), "--cpus") == NULL, cases[i].keeps);
     }
 }
 
@@ -618,6 +650,8 @@ int main(void)
         CASE(the_limit_that_killed_a_run_is_raised_until_a_run_shows_the_need),
         CASE(advised_memory_always_covers_the_peak_and_is_never_far_above_it),
         CASE(one_run_lowers_memory_with_a_wide_margin_and_leaves_the_time),
+        CASE(a_lowered_time_leaves_room_for_the_warning_signal),
+        CASE(a_failure_once_the_warning_is_due_gets_more_time),
         CASE(mapped_files_get_room),
         CASE(a_gpu_that_only_holds_memory_stays),
         CASE(a_timeout_is_doubled_up_to_the_cap_and_a_hang_not_at_all),
@@ -625,6 +659,7 @@ int main(void)
         CASE(a_node_is_kept_by_a_job_that_may_use_its_gpus),
         CASE(cpus_that_a_crowded_node_withheld_are_kept),
         CASE(workers_that_mostly_wait_keep_a_cpu_each),
+        CASE(a_pool_of_threads_that_mostly_wait_keeps_its_cpus),
         CASE(memory_for_each_cpu_covers_a_step_that_has_only_its_share),
         CASE(what_few_tasks_used_is_not_divided_among_all),
         CASE(mapped_files_are_not_divided_among_the_tasks_that_share_them),

@@ -94,7 +94,8 @@ TEST(ranks_that_all_wait_in_one_call_have_hung_and_get_no_more_time)
     assert_string_equal(note_ids(job), "hung");
     assert_contains(note(job, "hung"), "After the first 10m its CPUs only looked busy");
     assert_contains(note(job, "hung"), "50m (6.7 CPU-hours)");
-    assert_contains(verdict(job), "It hung: all its ranks waited in MPI for the last 50m.");
+    assert_contains(note(job, "hung"), "Unless one of them was meant to wait");
+    assert_contains(verdict(job), "All its ranks waited in MPI for the last 50m.");
     assert_true(run_has_hung(run_of(job)));
     assert_int_equal((int)(100 * run_spun_share(run_of(job))), 83);
     assert_string_equal(advised(job, RESOURCE_TIME), "");
@@ -112,11 +113,37 @@ TEST(ranks_that_wait_for_one_that_a_filesystem_holds_up_are_in_no_deadlock)
     assert_false(run_has_hung(run_of(waiting_from(at_limit(), 10, CLASS_MPI, 1000, totals))));
 }
 
+TEST(a_script_that_only_sleeps_has_not_hung)
+{
+    struct snapshot job = drawn(at_limit(), SERIES_CPU, "10x8000 50x0");
+    add_program(&job, "solver")->end_s = known_int(600);
+    add_program(&job, "sleep")->cpu_us = known_int(0);
+    assert_string_equal(note_ids(job), "asleep");
+    assert_contains(verdict(job), "Nothing happened in its last 50m.");
+    assert_false(run_has_hung(run_of(job)));
+    assert_string_equal(advised(job, RESOURCE_TIME), "");
+    add_program(&job, "server");
+    assert_string_equal(note_ids(job), "hung");
+}
+
+TEST(more_time_for_a_run_that_was_busy_in_silence_comes_with_that_fact)
+{
+    for (int prints = 0; prints < 2; prints++) {
+        struct snapshot job = drawn(at_limit(), SERIES_CPU, "60x8000");
+        const struct run *run = run_of(drawn(job, SERIES_LOG, prints ? "60x90" : "5x90 55x0"));
+        struct advice advice;
+        advice_from(&advice, &(struct advice_input){.model = run, .runs = &run, .run_count = 1});
+        assert_string_equal(advice.of[RESOURCE_TIME].next.text, "--time=02:00:00");
+        assert_int_equal(!strstr(advice.of[RESOURCE_TIME].reason.text, "nothing in its last 55m"),
+                         prints);
+    }
+}
+
 TEST(a_running_job_is_told_that_it_spins)
 {
     struct snapshot job = sample_snapshot(SNAPSHOT_CHECKPOINT, "n1", TEST_NOW - 3600);
     job = waiting_from(job, 30, CLASS_MPI, 1000, stuck_for(1800));
-    assert_contains(verdict(job), "It has hung: all its ranks waited in MPI");
+    assert_contains(verdict(job), "All its ranks waited in MPI");
     assert_contains(note(job, "hung"), "Unless one of them is meant to wait");
 }
 
@@ -551,6 +578,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(ranks_that_all_wait_in_one_call_have_hung_and_get_no_more_time),
         CASE(ranks_that_wait_for_one_that_a_filesystem_holds_up_are_in_no_deadlock),
+        CASE(a_script_that_only_sleeps_has_not_hung),
+        CASE(more_time_for_a_run_that_was_busy_in_silence_comes_with_that_fact),
         CASE(a_running_job_is_told_that_it_spins),
         CASE(a_busy_node_without_samples_may_be_the_one_that_the_others_wait_for),
         CASE(ranks_that_wait_for_one_or_pass_messages_have_not_hung),

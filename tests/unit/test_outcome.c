@@ -186,6 +186,23 @@ TEST(a_brief_retry_of_a_long_failure_is_a_success)
     assert_contains(judgement(end_script()), "succeeded");
 }
 
+TEST(a_job_whose_fallback_may_have_run_has_not_failed)
+{
+    struct snapshot job = healthy();
+    struct program_usage *first = add_program(&job, "first");
+    first->exit_code = known_int(1);
+    first->end_s = known_int(3000);
+    job.script.falls_back = known_int(1);
+    assert_contains(judgement(job), "failed exit-code");
+    struct program_usage *second = add_program(&job, "second");
+    second->start_s = known_int(3000);
+    second->cpu_us = known_int(USEC_PER_SEC);
+    assert_contains(judgement(job), "doubtful exit-code");
+    assert_contains(judgement(job), "provides for that, all is well");
+    job.script.falls_back = UNKNOWN_INT;
+    assert_contains(judgement(job), "failed exit-code");
+}
+
 TEST(python_whose_reader_left_has_not_failed)
 {
     begin_script();
@@ -196,13 +213,15 @@ TEST(python_whose_reader_left_has_not_failed)
     assert_contains(judgement(job), "succeeded");
 }
 
-TEST(a_failure_is_a_timeout_only_once_the_warning_is_due)
+TEST(a_failure_is_a_timeout_only_if_it_died_of_the_warning)
 {
     struct snapshot job = ended_as("FAILED", "1:0");
     job.script.warning_s = known_int(120);
     assert_contains(judgement(job), "failed exit-code");
+    assert_null(strstr(judgement(job), "--signal"));
     set_key(&job, "RunTime", "01:57:40");
-    assert_contains(judgement(job), "failed timeout: Probably ran out of time");
+    assert_contains(judgement(job), "failed exit-code: Failed after");
+    assert_contains(judgement(job), "(--signal) of its time limit of 2h was due by then");
     set_key(&job, "ExitCode", "139:0");
     assert_contains(judgement(job), "failed crash");
 
@@ -236,8 +255,9 @@ int main(void)
         CASE(a_retry_is_told_from_the_next_sample),
         CASE(a_loop_of_tries_excuses_one_failure_and_not_two),
         CASE(a_brief_retry_of_a_long_failure_is_a_success),
+        CASE(a_job_whose_fallback_may_have_run_has_not_failed),
         CASE(python_whose_reader_left_has_not_failed),
-        CASE(a_failure_is_a_timeout_only_once_the_warning_is_due),
+        CASE(a_failure_is_a_timeout_only_if_it_died_of_the_warning),
         CASE(a_run_that_was_stopped_from_outside_did_not_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -95,7 +95,8 @@ static int64_t advised_s(struct snapshot job)
 {
     struct sample sample = sample_of(run_of(job));
     struct evidence evidence = evidence_of(&sample, 1);
-    return size_time(&evidence, &(struct time_request){known_int(HOUR), false}, MARGIN_SAFE).value;
+    return size_time(&evidence, &(struct time_request){.limit_s = known_int(HOUR)}, MARGIN_SAFE)
+        .value;
 }
 
 /* Never much too short, and at most a quarter too long. */

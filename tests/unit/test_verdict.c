@@ -78,7 +78,8 @@ TEST(a_script_that_exits_with_0_after_a_failure_did_not_succeed)
 {
     struct snapshot logged = healthy(), crashed = healthy();
     logged.logged_cause.cause = CAUSE_EXCEPTION;
-    assert_contains(said_of(logged), "exited with 0 after 1h, but a program stopped on an error");
+    assert_contains(said_of(logged),
+                    "exited with 0 after 1h, but its log says that a program stopped on an error");
     assert_false(run_succeeded(run_of(logged)));
 
     add_program(&crashed, "solver")->exit_signal = known_int(11);

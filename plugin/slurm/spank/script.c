@@ -45,6 +45,21 @@ static void note_pipes(struct script_facts *facts, const char *command, bool ign
     }
 }
 
+/* "first || second", where the second is more than a word on the failure. */
+static bool has_fallback(const char *command)
+{
+    static const char *const remarks[] = {"true",   ":",   "exit", "return", "echo",
+                                          "printf", "die", "{",    "["};
+    const char *second = strstr(command, "||");
+    if (!second)
+        return false;
+    second += 2 + strspn(second + 2, BLANKS);
+    for (size_t i = 0; i < COUNT_OF(remarks); i++)
+        if (after_prefix(second, remarks[i]))
+            return false;
+    return true;
+}
+
 static struct script_facts facts_of(char *text)
 {
     struct script_facts facts = {0};
@@ -74,6 +89,8 @@ static struct script_facts facts_of(char *text)
             facts.waits_for_all = known_int(1);
         if (strstr(command, "until ") || strstr(command, "while ! ") || strstr(command, "&& break"))
             facts.retries = known_int(1);
+        if (has_fallback(command))
+            facts.falls_back = known_int(1);
         if (strstr(command, "kill "))
             facts.kills = known_int(1);
         if (strstr(command, "-Xmx"))

@@ -243,8 +243,8 @@ void advise_cpus(struct adviser *adviser)
         prose_add(&suggestion->reason, ", perhaps all by one task");
     if (cpus->workers.value > cpus_for_busy(adviser))
         prose_add(&suggestion->reason,
-                  ", but up to %" PRId64 " processes ran side by side, and with fewer CPUs a pool "
-                  "or srun may start fewer",
+                  ", but up to %" PRId64 " processes or threads ran side by side, and with fewer "
+                  "CPUs a pool or srun may start fewer",
                   cpus->workers.value);
     int64_t value = choose_cpus(adviser, &form, &suggestion->reason);
     suggestion->next = cpu_option(&form, value);

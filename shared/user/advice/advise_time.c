@@ -2,6 +2,7 @@
 /* The line for the time limit. size_time.c has the rule. */
 #include "shared/user/advice/adviser.h"
 #include "shared/user/diagnose/forecast.h"
+#include "shared/user/diagnose/phases.h"
 #include "shared/user/text/human.h"
 
 static struct sbatch_option time_option(int64_t seconds)
@@ -31,11 +32,11 @@ static void explain(struct prose *reason, const struct adviser *adviser,
                     const struct sizing *sizing)
 {
     if (sizing->basis == BASIS_KILLED && adviser->evidence->time.needed_s.known)
-        prose_add(reason, "a run was killed at %s, and its log shows work for %s or more",
+        prose_add(reason, "a run met its limit of %s, and its log shows work for %s or more",
                   human_duration(adviser->evidence->time.killed_at_s.value).text,
                   forecast_duration(adviser->evidence->time.needed_s.value).text);
     else if (sizing->basis == BASIS_KILLED)
-        prose_add(reason, "a run was killed at %s, and how long it needs is not known",
+        prose_add(reason, "a run met its limit of %s, and how long it needs is not known",
                   human_duration(adviser->evidence->time.killed_at_s.value).text);
     else if (sizing->basis == BASIS_UNMEASURED && adviser->evidence->runs)
         prose_add(reason, "no run shows how long the work takes, as each hung, stood idle, was "
@@ -52,7 +53,9 @@ void advise_time(struct adviser *adviser)
     struct suggestion *suggestion = &adviser->advice->of[RESOURCE_TIME];
     int64_t limit =
         int_or(model->request.typed_time_s, int_or(model->time_limit_s, TIME_UNLIMITED));
-    struct time_request request = {limit == TIME_UNLIMITED ? UNKNOWN_INT : known_int(limit), false};
+    struct time_request request = {.limit_s =
+                                       limit == TIME_UNLIMITED ? UNKNOWN_INT : known_int(limit),
+                                   .warning_s = int_or(model->script.warning_s, 0)};
     struct proposal proposal = {.job = &adviser->job, .resource = RESOURCE_TIME, .now = limit};
     adviser->advice->cap_s = bounds_cap(&proposal);
     adviser->advice->time = choose_time(adviser, &proposal, &request);
@@ -72,6 +75,14 @@ void advise_time(struct adviser *adviser)
     explain(&suggestion->reason, adviser, &sizing);
     if (request.fewer_cpus)
         prose_add(&suggestion->reason, ", and its busiest moments will be slower on fewer CPUs");
+    /* An endless loop, or a wait in a library that is not known, cannot be told from work. */
+    int64_t silent_s = trait_silence(model).length_s;
+    if (sizing.basis == BASIS_KILLED && run_is(model, "TIMEOUT") &&
+        2 * silent_s > model->elapsed_s.value)
+        prose_add(&suggestion->reason,
+                  "; it printed, read and wrote nothing in its last %s, so first check that it was "
+                  "not stuck",
+                  human_duration(silent_s).text);
     explain_veto(&suggestion->reason, &sizing);
     if (sizing.capped || (run_is(model, "TIMEOUT") && limit == int_or(adviser->advice->cap_s, 0)))
         prose_add(&suggestion->cap,

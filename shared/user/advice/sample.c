@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/advice/sample.h"
 
+#include "shared/user/advice/bounds.h"
 #include "shared/user/advice/rounding.h"
 #include "shared/user/diagnose/bottlenecks.h"
 #include "shared/user/diagnose/gpu_traits.h"
@@ -8,6 +9,7 @@
 #include "shared/user/diagnose/traits.h"
 #include "shared/user/run/failure.h"
 #include "shared/user/run/gpus.h"
+#include "shared/user/run/outcome.h"
 #include "shared/user/run/programs.h"
 
 /* A shorter run's timeline shows only how it started up. */
@@ -214,8 +216,22 @@ static int64_t wanted_cpus(const struct node_usage *node, int64_t busy)
                min(scale(busy, running_us + waiting_us, running_us), scale(threads, 1000, 1)));
 }
 
+/* A program with a thread for each CPU may size a pool by them, and be slower with fewer however
+ * little each thread computes. One that kept just one CPU busy has the idle threads of a library.
+ */
+static bool may_be_thread_pool(const struct run *run, const struct node_usage *node,
+                               const struct program_usage *program)
+{
+    int64_t lasted_s = int_or(program->end_s, 0) - int_or(program->start_s, 0);
+    if (program->threads_peak.value < int_or(node->cpus, run->cpus.value) ||
+        lasted_s <= run->elapsed_s.value / 10)
+        return false;
+    int64_t busy = program->cpu_us.value / 1000 / lasted_s;
+    return busy < 1000 - BUSY_SLACK || busy > 1000 + BUSY_SLACK;
+}
+
 /* A capture counts a program's processes over the whole run, but its threads at one moment. */
-static maybe_int max_workers(const struct run *run)
+static maybe_int max_workers(const struct run *run, bool threads_spun)
 {
     maybe_int most = UNKNOWN_INT;
     for (size_t i = 0; i < run->per_node_count; i++) {
@@ -223,6 +239,8 @@ static maybe_int max_workers(const struct run *run)
         for (size_t j = 0; j < node->program_count; j++) {
             const struct program_usage *program = &node->programs[j];
             int64_t workers = min(program->processes.value, program->threads_peak.value);
+            if (!threads_spun && may_be_thread_pool(run, node, program))
+                workers = program->threads_peak.value;
             if (workers > 1 && !program_only_waits(program))
                 most = maybe_max(most, known_int(min(UNITS_MAX, workers)));
         }
@@ -269,7 +287,7 @@ static void read_processors(struct sample *sample, const struct run *run)
     for (size_t i = 0; got && i < run->per_node_count; i++)
         sample->busy_cpus.value =
             max(sample->busy_cpus.value, wanted_cpus(&run->per_node[i].usage, got));
-    sample->workers = max_workers(run);
+    sample->workers = max_workers(run, sample->spun);
     sample->spans_nodes = int_or(run->nodes, 1) > 1 && !tasks_on_only_used_node(run);
     for (size_t i = 0; i < run->per_node_count; i++)
         sample->few_tasks |= worked_in_few_tasks(run, &run->per_node[i].usage);
@@ -332,7 +350,7 @@ struct sample sample_of(const struct run *run)
         .approximate = run->approximate,
         .out_of_memory = met_job_memory_limit(run),
         .thrashed = thrashed,
-        .timed_out = run->cause == CAUSE_TIMEOUT && !hung && !thrashed,
+        .timed_out = run_may_have_timed_out(run) && !hung && !thrashed,
         .elapsed_s = hung || thrashed || is_piece ? UNKNOWN_INT : run->elapsed_s,
         .time_limit_s = run->time_limit_s,
         .needed_s = run->logged_cause.progress.needed_s,

@@ -45,7 +45,7 @@ struct sample {
     /* CPUs are in thousandths, on the busiest node. */
     maybe_int busy_cpus;  /* for a whole point of the timeline, with those it waited for */
     maybe_int burst_cpus; /* for a second */
-    maybe_int workers;    /* whole processes of one program that may have run side by side */
+    maybe_int workers;    /* one program's processes, or pool of threads, side by side */
     bool few_tasks;       /* did much of the work, so one task may have had all of those */
     bool spans_nodes;     /* it may have worked on more than one */
     bool spun;            /* busy_cpus leaves out threads that only spun */

@@ -8,7 +8,8 @@
 #define TIGHT_ALLOWANCE_S (2 * 60)
 /* The user's limit weighs as much as this many runs. */
 #define WEIGHT_OF_LIMIT 2
-/* However many runs were short, this share of the limit stays. */
+/* However many runs were short, this share of the limit stays. Half would spare no run in the
+ * replayed logs that have jobs' names, and lose up to a third of the saving. */
 #define MIN_PERCENT_OF_LIMIT 25
 /* With no limit to go by, this many times the longest run stands in for one. */
 #define STAND_IN_LIMIT_FACTOR 32
@@ -65,7 +66,8 @@ struct sizing size_time(const struct evidence *evidence, const struct time_reque
     struct sizing sizing = {.value = limit, .used = time->longest_s.value};
     int64_t expected = scale(time->longest_s.value, request->fewer_cpus ? 2 : 1, 1);
     int64_t tight = with_tight_margin(time, request);
-    int64_t wanted = round_limit(margin == MARGIN_TIGHT ? tight : with_safe_margin(time, request));
+    int64_t wanted = round_limit(
+        request->warning_s + (margin == MARGIN_TIGHT ? tight : with_safe_margin(time, request)));
 
     if (time->kill == KILL_OPEN) {
         sizing.basis = BASIS_KILLED;

@@ -56,6 +56,7 @@ struct sizing size_memory(const struct evidence *evidence, const struct memory_r
 struct time_request {
     maybe_int limit_s; /* unknown if unlimited; `value` is then TIME_UNLIMITED to keep it so */
     bool fewer_cpus;   /* than the runs' bursts used, which may double the time */
+    int64_t warning_s; /* how long before the limit --signal comes, which stops the work */
 };
 
 #define TIME_UNLIMITED UNITS_MAX

@@ -260,10 +260,15 @@ void explain_inner_failure(struct prose *prose, const struct run *run)
     if (inner.found) {
         explain_what_failed(prose, run, &inner);
     } else {
-        prose_add(prose, "%s.", causes[cause].what ? causes[cause].what : "a program failed");
+        prose_add(prose, "its log says that %s.",
+                  causes[cause].what ? causes[cause].what : "a program failed");
         add_remedy(prose, run, cause);
     }
-    prose_add(prose, " Check the job's results.%s", run->batch ? cure_for(&run->script) : "");
+    if (inner.has_fallback)
+        prose_add(prose, " If the \"||\" in the script provides for that, all is well. If not, "
+                         "check the job's results.");
+    else
+        prose_add(prose, " Check the job's results.%s", run->batch ? cure_for(&run->script) : "");
 }
 
 void explain_earlier_failure(struct prose *prose, const struct run *run)
@@ -274,7 +279,7 @@ void explain_earlier_failure(struct prose *prose, const struct run *run)
     if ((!causes[cause].what && !run->logged_cause.line_offset.known) || hang.kind == HANG_SRUN)
         return;
     prose_add(prose, " Before that, %s", causes[causes[cause].what ? cause : CAUSE_EXCEPTION].what);
-    if (hang.period.found && hang.kind == HANG_IDLE)
+    if (hang.period.found && hang.kind != HANG_SPINNING)
         prose_add(prose, ", and the job then sat idle for %s%s",
                   human_duration(hang.period.length_s).text,
                   run_is(run, "TIMEOUT") ? ", until its limit. More time will not help" : "");

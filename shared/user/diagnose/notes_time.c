@@ -24,6 +24,25 @@ static bool hung(const struct subject *subject)
     return subject->hang.found;
 }
 
+static bool slept(const struct subject *subject)
+{
+    return hung(subject) && trait_hang_with_kind(subject->run).kind == HANG_ASLEEP;
+}
+
+static bool was_stuck(const struct subject *subject)
+{
+    return hung(subject) && !slept(subject);
+}
+
+static double write_slept(struct prose *prose, const struct subject *subject)
+{
+    prose_add(prose, "For its last %s", human_duration(subject->hang.length_s).text);
+    double cost = write_held(prose, subject->run, subject->hang.length_s);
+    prose_add(prose,
+              " the script ran nothing but sleep. No other job can use what it holds meanwhile.");
+    return cost;
+}
+
 static double write_spinning(struct prose *prose, const struct run *run, struct period hang)
 {
     bool running = run->phase == PHASE_RUNNING, in_mpi = trait_spins_in_mpi(run);
@@ -35,10 +54,11 @@ static double write_spinning(struct prose *prose, const struct run *run, struct 
               human_duration(hang.length_s).text);
     double cost = write_held(prose, run, hang.length_s);
     /* They spin just so for one that sleeps, as while its file is fetched from tape. */
-    prose_add(prose, ". %s. Look for %s.",
-              running ? "Unless one of them is meant to wait, as for a slow file or a server, that "
-                        "is a deadlock: see its log, and cancel it"
-                      : "That is a deadlock, so more time will not help",
+    prose_add(prose,
+              ". Unless one of them %s meant to wait, as for a slow file or a server, that is a "
+              "deadlock%s. Look for %s.",
+              running ? "is" : "was",
+              running ? ": see its log, and cancel it" : ", and more time will not help",
               in_mpi ? "a receive that no rank sends to, or a collective call that some rank skips"
                      : "a lock that is never released, or a barrier that some thread skips");
     return cost;
@@ -176,7 +196,8 @@ static double write_spare(struct prose *prose, const struct subject *subject)
 }
 
 const struct note_rule time_rules[] = {
-    {"hung", NOTE_TROUBLE, hung, write_hung},
+    {"hung", NOTE_TROUBLE, was_stuck, write_hung},
+    {"asleep", NOTE_TROUBLE, slept, write_slept},
     {"idle-session", NOTE_TROUBLE, was_left_open, write_left_open},
     {"output-stopped", NOTE_TROUBLE, fell_silent, write_fell_silent},
     {"never-used", NOTE_TROUBLE, was_unused, write_unused},

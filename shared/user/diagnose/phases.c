@@ -283,6 +283,21 @@ static bool srun_was_blocked(const struct run *run, struct period period)
     return sruns > 2 * most_steps_at(run, middle_s, true);
 }
 
+static bool only_slept(const struct run *run, struct period period)
+{
+    bool slept = false;
+    for (size_t i = 0; i < run->program_count; i++) {
+        const struct program_usage *program = &run->programs[i];
+        if (int_or(program->end_s, 0) <= period.from_s + period.length_s / 2 ||
+            text_is(program->name, PROGRAM_BRIEF))
+            continue;
+        if (!program_only_waits(program))
+            return false;
+        slept |= text_is(program->name, "sleep");
+    }
+    return slept;
+}
+
 /* From when it hardly computed, whatever it printed. */
 static struct period unattended_period(const struct run *run)
 {
@@ -312,7 +327,8 @@ struct hang trait_hang_with_kind(const struct run *run)
     }
     if (waits_by_design(run))
         return (struct hang){0};
-    return (struct hang){HANG_IDLE, stillness_of(run, false)};
+    period = stillness_of(run, false);
+    return (struct hang){period.found && only_slept(run, period) ? HANG_ASLEEP : HANG_IDLE, period};
 }
 
 struct period trait_hang(const struct run *run)

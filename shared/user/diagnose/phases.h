@@ -12,6 +12,7 @@ struct period trait_hang(const struct run *run);
 struct hang {
     enum {
         HANG_IDLE,     /* no CPU, GPU or I/O was used */
+        HANG_ASLEEP,   /* the same, since the script ran only `sleep` */
         HANG_SPINNING, /* its CPUs only waited, in MPI or a threading runtime */
         HANG_SRUN,     /* an srun waited for resources that the job's own steps held */
     } kind;

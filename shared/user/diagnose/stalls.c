@@ -10,7 +10,8 @@ bool run_has_hung(const struct run *run)
     if (run->has_hung.known)
         return run->has_hung.value;
     struct hang hang = trait_hang_with_kind(run);
-    return (hang.period.found && hang.kind != HANG_SRUN) || trait_gpu_spin(run).found;
+    return (hang.period.found && hang.kind != HANG_SRUN && hang.kind != HANG_ASLEEP) ||
+           trait_gpu_spin(run).found;
 }
 
 double run_spun_share(const struct run *run)

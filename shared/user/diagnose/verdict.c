@@ -202,13 +202,6 @@ static void explain_exit_0(struct prose *prose, const struct run *run)
 
 static void explain_warning(struct prose *prose, const struct run *run)
 {
-    if (!run_died_of_warning(run)) {
-        prose_add(prose,
-                  "Probably ran out of time: it stopped on an error after %s, when Slurm's warning "
-                  "(--signal) of its time limit of %s was due.",
-                  explain_elapsed(run).text, human_duration(run->time_limit_s.value).text);
-        return;
-    }
     prose_add(prose,
               "%s after %s, when Slurm warned it (--signal) that its time limit of %s was near.",
               run_is(run, "REQUEUED") ? "Put back in the queue" : "Ran out of time: it gave up",
@@ -235,10 +228,10 @@ static bool explain_known_wait(struct prose *prose, const struct run *run)
         prose_add(prose, " An srun inside it %s, and waited for %s.",
                   running ? "has not started" : "never started", length.text);
     else if (hang.kind == HANG_SPINNING)
-        prose_add(prose, " It %shung: all its %s for the last %s.", running ? "has " : "",
+        prose_add(prose, " All its %s for the last %s.",
                   trait_spins_in_mpi(run) ? "ranks waited in MPI" : "threads only spun",
                   length.text);
-    return hang.kind != HANG_IDLE;
+    return hang.kind == HANG_SRUN || hang.kind == HANG_SPINNING;
 }
 
 static void explain_last_activity(struct prose *prose, const struct run *run)
@@ -249,8 +242,7 @@ static void explain_last_activity(struct prose *prose, const struct run *run)
         return;
     struct period hang = trait_hang(run);
     if (hang.found && (run_is(run, "TIMEOUT") || hang.length_s >= HANG_MIN_S))
-        prose_add(prose, " It seems to have hung: nothing happened in its last %s.",
-                  human_duration(hang.length_s).text);
+        prose_add(prose, " Nothing happened in its last %s.", human_duration(hang.length_s).text);
     else if (!forecast_explain(prose, run) && run->cause == CAUSE_TIMEOUT &&
              run_is(run, "TIMEOUT") && trait_printed_to_the_end(run))
         prose_add(prose, " It was still printing, so it probably needs more time.");
@@ -312,6 +304,11 @@ static void explain_ending(struct prose *prose, const struct run *run)
                   explain_elapsed(run).text);
     else
         explain_state(prose, run);
+    if (run->cause != CAUSE_TIMEOUT && run_may_have_timed_out(run))
+        prose_add(prose,
+                  " Slurm's warning (--signal) of its time limit of %s was due by then, and may be "
+                  "why it stopped.",
+                  human_duration(run->time_limit_s.value).text);
 }
 
 struct prose verdict_without_quote(const struct run *run)

@@ -188,7 +188,7 @@ static void decide_time(struct fit_verdict *verdict, const struct submission *su
         return;
     verdict->typed = submission->time_limit_s.value;
     verdict->successes = evidence->time.successes;
-    struct time_request request = {0};
+    struct time_request request = {.warning_s = submission->warning_s};
     if (verdict->typed != TIME_UNLIMITED)
         request.limit_s = submission->time_limit_s;
     struct evidence grown = *evidence;
@@ -197,11 +197,9 @@ static void decide_time(struct fit_verdict *verdict, const struct submission *su
     const struct shape *shape = &submission->memory.shape;
     grow(&grown.time.longest_s, precedent->max_cpus, shape->tasks * shape->cpus_per_task);
     grow(&grown.time.longest_s, int_or(evidence->memory.max_used_gpus, 0), submission->gpus);
-    /* The warning signal stops the work, or kills it. */
-    int64_t warned_s =
-        size_time(&grown, &request, MARGIN_SAFE).value + round_up(submission->warning_s, 60);
     struct proposal proposal = {.job = job, .resource = RESOURCE_TIME, .now = verdict->typed};
-    judge(verdict, &proposal, size_time(evidence, &request, MARGIN_SAFE), warned_s, true);
+    judge(verdict, &proposal, size_time(evidence, &request, MARGIN_SAFE),
+          size_time(&grown, &request, MARGIN_SAFE).value, true);
 }
 
 /* That of the newest run which was submitted with the same partition, QOS and account. */

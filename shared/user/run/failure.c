@@ -316,9 +316,24 @@ static struct inner_failure find_failure(const struct run *run, bool log_has_err
     return failure;
 }
 
+/* Which command the script's "||" follows is not known, so the failure still casts a doubt. */
+static bool may_have_fallen_back(const struct run *run, const struct program_usage *failed)
+{
+    for (size_t i = 0; run->script.falls_back.known && i < run->program_count; i++) {
+        const struct program_usage *next = &run->programs[i];
+        if (next != failed && !program_only_waits(next) && !program_has_failed(next) &&
+            !next->leftover && int_or(next->start_s, 0) + 1 >= int_or(failed->end_s, 0))
+            return true;
+    }
+    return false;
+}
+
 struct inner_failure run_inner_failure(const struct run *run)
 {
-    return find_failure(run, run->logged_cause.line_offset.known);
+    struct inner_failure failure = find_failure(run, run->logged_cause.line_offset.known);
+    failure.has_fallback = failure.program && may_have_fallen_back(run, failure.program);
+    failure.is_fatal &= !failure.has_fallback;
+    return failure;
 }
 
 bool run_may_have_failed_inside(const struct run *run)

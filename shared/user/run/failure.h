@@ -14,6 +14,7 @@ struct inner_failure {
     struct termination status;
     const struct program_usage *program; /* if it was a program */
     const struct step_usage *step;       /* if it was a step, and the capture lists it */
+    bool has_fallback; /* the script has a "||", and another program then ended well */
 };
 struct inner_failure run_inner_failure(const struct run *run);
 

@@ -165,7 +165,15 @@ static enum cause cause_of(const struct run *run)
         cause = cause_of_failed(run);
     if (may_follow_a_gpu_fault(cause) && run_find_gpu(run, gpu_has_fault).usage)
         return CAUSE_GPU_FAULT;
-    return may_answer_a_warning(cause) && run_ended_at_warning(run) ? CAUSE_TIMEOUT : cause;
+    bool gave_up =
+        may_answer_a_warning(cause) && run_died_of_warning(run) && run_ended_at_warning(run);
+    return gave_up ? CAUSE_TIMEOUT : cause;
+}
+
+bool run_may_have_timed_out(const struct run *run)
+{
+    return run->cause == CAUSE_TIMEOUT ||
+           (may_answer_a_warning(run->cause) && run_ended_at_warning(run));
 }
 
 static enum outcome outcome_of(const struct run *run)

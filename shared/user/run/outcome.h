@@ -16,6 +16,8 @@ extern const char *const outcome_words[OUTCOME_COUNT];
 bool run_ended_at_warning(const struct run *run);
 /* Its ending shows that too, and not only the time. */
 bool run_died_of_warning(const struct run *run);
+/* It timed out, or failed once that warning was due, in a way that may have been its answer. */
+bool run_may_have_timed_out(const struct run *run);
 
 /* A job that dask-jobqueue started, and cancels when its cluster closes. */
 bool run_is_dask_worker(const struct run *run);
