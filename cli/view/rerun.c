@@ -150,6 +150,7 @@ static void put_labels(FILE *out, const struct run *run)
     put_text(out, "partition", int_or(run->limits.partition_given, 1) ? run->partition : NULL);
     put_text(out, "account", int_or(run->limits.account_given, 1) ? run->account : NULL);
     put_text(out, "qos", int_or(run->limits.qos_given, 0) ? run->qos : NULL);
+    put_text(out, "constraint", run->constraint);
 }
 
 /* Before Slurm 23.02 the record has the arguments too, with spaces between them. */
@@ -236,7 +237,7 @@ void rerun_write(FILE *out, const char *prefix, const struct run_list *runs, may
         prose_add(&heading, "To rerun only the task that failed");
     else
         prose_add(&heading, "To rerun only the %zu tasks that failed", rerun.tasks);
-    prose_add(&heading, rerun.has_script ? " (check the script's arguments):"
+    prose_add(&heading, rerun.has_script ? " (add any arguments or --export):"
                                          : ", add your script or --wrap to:");
     fprintf(out, "%.*s\n", (int)strcspn(prefix, " "), prefix);
     prose_write(out, prefix, prefix, heading.text);

@@ -85,13 +85,13 @@ test_the_line_that_reruns_tasks_gives_the_shell_each_word_as_it_was() {
         state=FAILED
         ((task != 4)) || state=COMPLETED
         job "1$task" "\$(id)';\\\\\x1b" "s/JobName=/ArrayJobId=10 ArrayTaskId=$task ArrayTaskThrottle=2 &/; s/=COMPLETED/=$state/
-            s|Command=.*|Command=/a b/run.sh *|; s|WorkDir=.*|WorkDir=/a b|"
+            s|Command=.*|Command=/a b/run.sh *|; s|WorkDir=.*|WorkDir=/a b|; s/ Features=[^ ]*/ Features=a100|h100/"
     done >"$scratch/jobs"
     run_json sreceipt advise --json "$scratch/jobs"
     run bash -c "sbatch() { printf '<%s>' \"\$@\"; }; $(json_value '.[0].rerun')"
     expect_match "$stdout" '^<--array=1-3,6%2><--mem-per-cpu=10000M><--time=2-00:00:00>'
     expect_contains "$stdout" $'<--job-name=$(id)\';\\\e>'
-    expect_contains "$stdout" '<--chdir=/a b></a b/run.sh><*>'
+    expect_contains "$stdout" '<--constraint=a100|h100><--chdir=/a b></a b/run.sh><*>'
 }
 
 test_no_line_reruns_a_script_that_cannot_be_submitted_again() {

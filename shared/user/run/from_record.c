@@ -265,6 +265,7 @@ static void read_identity(struct run *run, struct reading *reading)
     run->partition = text(reading, "Partition");
     run->node_list = text(reading, "NodeList");
     run->qos = text(reading, "QOS");
+    run->constraint = text(reading, "Features");
     run->comment = text(reading, "Comment");
     run->command = text(reading, "Command");
     run->output = text(reading, "StdOut");

@@ -102,6 +102,7 @@ struct run_node {
     const char *wait_detail; /* these two only in the command; see cli/queue/waiting.h */       \
     const char *start_command;                                                                  \
     const char *qos;                                                                            \
+    const char *constraint;                                                                     \
     const char *comment;                                                                        \
     const char *command; /* the script or program; before Slurm 23.02, with its arguments */    \
     const char *output;  /* the file of standard output */                                      \
