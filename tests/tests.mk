@@ -36,6 +36,8 @@ $(BUILD)/tests/test_hooks: TEST_LDFLAGS = -rdynamic
 $(BUILD)/tests/test_hooks: | $(BUILD)/sreceipt.so $(BUILD)/sreceipt-recorder
 $(BUILD)/tests/test_query: TEST_LDFLAGS = $(LIBRARY) $(SLURM_LDFLAGS) -lslurm
 $(BUILD)/tests/test_query: $(filter-out %/main.o,$(call objects,plugin/root/query/*.c))
+$(BUILD)/tests/test_outcome: TEST_LDFLAGS = $(LIBRARY)
+$(BUILD)/tests/test_outcome: $(call objects,plugin/slurm/spank/script.c)
 $(BUILD)/tests/test_now: TEST_LDFLAGS = $(LIBRARY)
 $(BUILD)/tests/test_now: $(call objects,cli/view/last_minute.c cli/read/look_stay.c)
 $(BUILD)/tests/test_suspects: TEST_LDFLAGS = $(LIBRARY)

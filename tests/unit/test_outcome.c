@@ -4,8 +4,12 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "plugin/slurm/spank/script.h"
+#include "shared/core/util/files.h"
 #include "shared/user/diagnose/verdict.h"
 #include "shared/user/run/outcome.h"
 #include "tests/unit/metered_job.h"
@@ -203,6 +207,18 @@ TEST(a_job_whose_fallback_may_have_run_has_not_failed)
     assert_contains(judgement(job), "failed exit-code");
 }
 
+TEST(a_fallback_is_more_than_a_word_on_the_failure)
+{
+    const char *scripts[] = {"a || b\n",      "a ||\n  b\n", "a | b\n",
+                             "a || exit 1\n", "a || true\n", "# a || b\n"};
+    for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+        int fd = memfd_create("script", 0);
+        assert_true(file_write(fd, scripts[i], strlen(scripts[i])));
+        assert_int_equal(script_read(TEXT("/proc/self/fd/%d", fd)).falls_back.known, i < 2);
+        close(fd);
+    }
+}
+
 TEST(python_whose_reader_left_has_not_failed)
 {
     begin_script();
@@ -256,6 +272,7 @@ int main(void)
         CASE(a_loop_of_tries_excuses_one_failure_and_not_two),
         CASE(a_brief_retry_of_a_long_failure_is_a_success),
         CASE(a_job_whose_fallback_may_have_run_has_not_failed),
+        CASE(a_fallback_is_more_than_a_word_on_the_failure),
         CASE(python_whose_reader_left_has_not_failed),
         CASE(a_failure_is_a_timeout_only_if_it_died_of_the_warning),
         CASE(a_run_that_was_stopped_from_outside_did_not_fail),
