@@ -67,7 +67,7 @@ static const struct evidence *needs_of(struct wait *wait)
 {
     struct waiting *waiting = wait->waiting;
     if (!waiting->has_needs)
-        waiting->needs = known_needs_of(wait->run);
+        waiting->needs = waiting->needs_of(wait->run);
     waiting->has_needs = true;
     return &waiting->needs.evidence;
 }

@@ -4,14 +4,21 @@
 #define SRECEIPT_CLI_QUEUE_WAIT_H
 
 #include "cli/queue/controller.h"
-#include "cli/read/known_needs.h"
+#include "shared/user/advice/evidence.h"
 #include "shared/user/text/human.h"
 #include "shared/user/text/prose.h"
 
-/* For the pending runs of one job or array. The caller frees the controller's arena. */
+struct needs {
+    struct evidence evidence;
+    bool is_partial; /* a run may be missing */
+};
+
+/* For the pending runs of one job or array. The caller sets `needs_of`, and frees the controller's
+ * arena. */
 struct waiting {
     struct controller controller;
-    struct needs needs; /* read once, before a request is lowered */
+    struct needs (*needs_of)(const struct run *run); /* asked once, before a request is lowered */
+    struct needs needs;
     bool has_needs;
     size_t explained;
 };

@@ -3,12 +3,7 @@
 #ifndef SRECEIPT_CLI_READ_KNOWN_NEEDS_H
 #define SRECEIPT_CLI_READ_KNOWN_NEEDS_H
 
-#include "shared/user/advice/evidence.h"
-
-struct needs {
-    struct evidence evidence;
-    bool is_partial; /* a run may be missing */
-};
+#include "cli/queue/wait.h"
 
 /* From the recent runs of its kind of work, and from its array's tasks, also those that still run.
  */

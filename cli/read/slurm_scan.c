@@ -7,6 +7,7 @@
 #include "cli/env/message.h"
 #include "cli/env/pilot.h"
 #include "cli/queue/waiting.h"
+#include "cli/read/known_needs.h"
 #include "cli/sacct/sacct.h"
 #include "shared/core/slurm/ranges.h"
 
@@ -186,7 +187,8 @@ bool slurm_scan_job(struct scan *scan, const struct job_id *job, maybe_int owner
     /* A controller that is down would cost its deadline again for each job of a list. */
     may_fall_back &= lookup.squeue_answer != ANSWER_BROKEN && lookup.sacct_answer != ANSWER_BROKEN;
     /* A list shows no verdict. */
-    struct waiting waiting = {.controller.is_closed = !scan->whole_jobs};
+    struct waiting waiting = {.controller.is_closed = !scan->whole_jobs,
+                              .needs_of = known_needs_of};
     for (size_t i = 0; i < lookup.runs.count; i++) {
         waiting_explain(&lookup.runs.items[i], &waiting);
         pass_on(scan, &lookup.runs.items[i]);
@@ -220,7 +222,7 @@ void slurm_scan_unstarted(struct scan *scan, const struct run *captured)
     const char *id = id_for_slurm(&lookup.arena, &job);
     if (may_fall_back && squeue_read_job(&sink, id, &lookup.squeue_error) == ANSWER_REFUSED)
         sacct_read_job(&sink, id, &lookup.sacct_error);
-    struct waiting waiting = {0};
+    struct waiting waiting = {.needs_of = known_needs_of};
     for (size_t i = 0; i < lookup.runs.count; i++) {
         struct run *run = &lookup.runs.items[i];
         if (!run_never_started(run) || !text_is(run->name, captured->name) ||

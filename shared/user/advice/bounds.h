@@ -67,9 +67,6 @@ maybe_int bounds_cap(const struct proposal *proposal);
 /* The most CPUs that Slurm would give on one node. */
 maybe_int max_cpus_on_a_node(const struct limits *limits);
 
-/* In thousandths of a CPU: what a program's helper threads and the shell add to its count. */
-#define BUSY_SLACK 200
-
 /* Whether `cpus` on a node would slow the bursts that the runs had. */
 bool slows_bursts(const struct evidence *evidence, int64_t cpus);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "shared/user/advice/sample.h"
 
-#include "shared/user/advice/bounds.h"
 #include "shared/user/advice/rounding.h"
 #include "shared/user/diagnose/bottlenecks.h"
 #include "shared/user/diagnose/gpu_traits.h"

@@ -55,6 +55,9 @@ struct sample {
     bool gpus_watched;   /* all of them, all the time */
 };
 
+/* In thousandths of a CPU: what a program's helper threads and the shell add to its count. */
+#define BUSY_SLACK 200
+
 /* Unless it is told otherwise, a JVM lets its heap grow to this part of the memory limit. */
 #define JVM_HEAP_DIVISOR 4
 
