@@ -286,6 +286,11 @@ TEST(a_pool_of_threads_that_mostly_wait_keeps_its_cpus)
         add_program(&job, "python fetch.py")->threads_peak = known_int(cases[i].threads);
         assert_int_equal(strstr(changes(job), "--cpus") == NULL, cases[i].keeps);
     }
+    struct snapshot job = with_cpus_busy("4000", 4);
+    struct program_usage *ranks = add_program(&job, "solver");
+    ranks->processes = known_int(4);
+    ranks->threads_peak = known_int(12);
+    assert_contains(changes(job), "--cpus-per-task=4");
 }
 
 TEST(memory_for_each_cpu_covers_a_step_that_has_only_its_share)

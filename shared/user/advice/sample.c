@@ -215,8 +215,14 @@ static int64_t wanted_cpus(const struct node_usage *node, int64_t busy)
                min(scale(busy, running_us + waiting_us, running_us), scale(threads, 1000, 1)));
 }
 
+static bool is_one_cpu(int64_t busy)
+{
+    return busy >= 1000 - BUSY_SLACK && busy <= 1000 + BUSY_SLACK;
+}
+
 /* A program with a thread for each CPU may size a pool by them, and be slower with fewer however
- * little each thread computes. One that kept just one CPU busy has the idle threads of a library.
+ * little each thread computes. One that kept just one CPU busy, in all or for each rank, has the
+ * idle threads of a library.
  */
 static bool may_be_thread_pool(const struct run *run, const struct node_usage *node,
                                const struct program_usage *program)
@@ -225,8 +231,8 @@ static bool may_be_thread_pool(const struct run *run, const struct node_usage *n
     if (program->threads_peak.value < int_or(node->cpus, run->cpus.value) ||
         lasted_s <= run->elapsed_s.value / 10)
         return false;
-    int64_t busy = program->cpu_us.value / 1000 / lasted_s;
-    return busy < 1000 - BUSY_SLACK || busy > 1000 + BUSY_SLACK;
+    int64_t busy = program->cpu_us.value / 1000 / max(1, lasted_s);
+    return !is_one_cpu(busy) && !is_one_cpu(busy / max(1, program->processes.value));
 }
 
 /* A capture counts a program's processes over the whole run, but its threads at one moment. */
