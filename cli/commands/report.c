@@ -6,6 +6,7 @@
 #include "cli/env/temp_file.h"
 #include "cli/formats/formats.h"
 #include "cli/options/words.h"
+#include "cli/read/cache_file.h"
 #include "cli/read/second_visit.h"
 #include "cli/report/coverage.h"
 #include "cli/report/metrics.h"
@@ -322,6 +323,17 @@ static bool report_to_file(const struct query *query, const char *path)
     return is_done;
 }
 
+/* Cron asks for these every few minutes. */
+static bool metrics_to_file(struct query query, const char *path)
+{
+    struct cache_file cache;
+    cache_file_open(&cache, path);
+    query.scan.cache = &cache;
+    bool is_done = report_to_file(&query, path);
+    cache_file_close(&cache, !is_done);
+    return is_done;
+}
+
 static enum exit_status report(const struct invocation *invocation)
 {
     const char *by = invocation->options[REPORT_BY];
@@ -340,7 +352,10 @@ static enum exit_status report(const struct invocation *invocation)
     struct query query = {.by_end = true, .scan.summaries = true};
     if (query_parse(&query, invocation, DEFAULT_DAYS) != EXIT_OK)
         return EXIT_USAGE;
-    bool is_done = file ? report_to_file(&query, file) : print_report(&query);
+    bool has_cache = as_metrics && !invocation->operand_count && !slurm_scan_replaces_store();
+    bool is_done = !file       ? print_report(&query)
+                   : has_cache ? metrics_to_file(query, file)
+                               : report_to_file(&query, file);
     return is_done ? EXIT_OK : EXIT_UNREADABLE;
 }
 

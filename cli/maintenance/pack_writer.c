@@ -9,10 +9,9 @@
 #include <unistd.h>
 
 #include "cli/env/message.h"
+#include "cli/read/summaries.h"
 #include "shared/core/util/checksum.h"
-#include "shared/user/diagnose/stalls.h"
 #include "shared/user/run/summary.h"
-#include "shared/user/run/work.h"
 #include "shared/user/store/pack.h"
 
 static struct store_path in_packs(const char *name)
@@ -112,35 +111,14 @@ bool pack_writer_publish(struct pack_writer *writer)
     return true;
 }
 
-/* A summary must say all that its capture says, to any reader at any time. That rules out warnings,
- * a run that seems to go on, and foreign records, whose times depend on the reader's zone. */
-static bool summarise(struct runs *runs, struct reader *reader, const struct pack *pack,
+static void summarise(struct buffer *index, struct reader *reader, const struct pack *pack,
                       const struct pack_entry *entry)
 {
     struct scan scan = {.quiet = true};
+    struct runs runs = {0};
     pack_parse_job(&scan, reader, pack, entry);
-    bool is_fit = !scan.failed && runs_summarise(runs, &reader->arena, &reader->capture, 0, NULL);
-    for (size_t i = 0; i < reader->capture.count; i++)
-        is_fit &= reader->capture.snapshots[i].kind != SNAPSHOT_FOREIGN;
-    for (size_t i = 0; i < runs->count; i++)
-        is_fit &= runs->items[i].phase == PHASE_ENDED;
-    return is_fit;
-}
-
-static void append_summaries(struct buffer *index, const struct runs *runs)
-{
-    struct encoder encoder = {.out = *index};
-    for (size_t i = 0; i < runs->count; i++) {
-        struct run *run = &runs->items[i];
-        run->work_key = known_int(work_key_of(run));
-        run->has_hung = known_int(run_has_hung(run));
-        run->spun_share = known_real(run_spun_share(run));
-        summary_write(&encoder, run);
-    }
-    compact_seal(&encoder, index->length, summary_layout());
-    if (encoder.failed)
-        must(NULL);
-    *index = encoder.out;
+    if (!scan.failed && runs_summarise(&runs, &reader->arena, &reader->capture, 0, NULL))
+        summaries_append(index, &reader->capture, &runs);
 }
 
 void pack_compose_index(struct buffer *index, struct folder_work *work, struct pack *pack)
@@ -152,10 +130,8 @@ void pack_compose_index(struct buffer *index, struct folder_work *work, struct p
     append(index, &header, sizeof header);
     append(index, pack->entries, table_bytes);
     for (size_t first = 0, end = 0; first < pack->count; first = end) {
-        struct runs runs = {0};
         size_t start = index->length;
-        if (summarise(&runs, &reader, pack, &pack->entries[first]))
-            append_summaries(index, &runs);
+        summarise(index, &reader, pack, &pack->entries[first]);
         end = pack_next_job(pack, first);
         for (size_t i = first; i < end; i++) {
             pack->entries[i].summary_offset = (uint32_t)(start - sizeof header - table_bytes);

@@ -15,6 +15,7 @@ struct bucket_reading {
     struct user_scan *user;
     const struct place *bucket;
     const struct packs *packs;
+    const struct job_reader *by; /* may be NULL */
     struct numbers jobs;
     struct reader readers[PARALLEL_THREADS];
 };
@@ -135,7 +136,7 @@ static void read_afresh(struct job_reading *job, const char *path, int64_t job_i
 /* A job that passes its quota is read again, as a wide one. Putting its runs together counts too.
  */
 void bucket_read_job(struct user_scan *user, struct reader *reader, const struct place *bucket,
-                     const struct packs *packs, int64_t job_id)
+                     const struct packs *packs, int64_t job_id, struct buffer *summaries)
 {
     bool is_wide = false, settled = false;
     for (int vanishings = 0; !settled && !user->walk.has_stopped;) {
@@ -151,8 +152,10 @@ void bucket_read_job(struct user_scan *user, struct reader *reader, const struct
             read_everywhere(&job, bucket, packs, job_id);
         struct reader before = *reader;
         settled = !job.vanished || ++vanishings >= MAX_TRIES;
+        struct delivery delivery = user->delivery;
+        delivery.summaries = is_wide ? NULL : summaries;
         if (settled && !job.quota.is_exceeded)
-            scan_deliver(user->scan, reader, &user->delivery);
+            scan_deliver(user->scan, reader, &delivery);
         if (job.quota.is_exceeded) {
             settled = is_wide;
             is_wide = true;
@@ -169,8 +172,12 @@ void bucket_read_job(struct user_scan *user, struct reader *reader, const struct
 static void read_job(void *context, size_t index, size_t thread)
 {
     struct bucket_reading *reading = context;
-    bucket_read_job(reading->user, &reading->readers[thread], reading->bucket, reading->packs,
-                    reading->jobs.items[index]);
+    struct reader *reader = &reading->readers[thread];
+    int64_t job_id = reading->jobs.items[index];
+    if (reading->by)
+        reading->by->read(reading->by->context, reader, reading->bucket, reading->packs, job_id);
+    else
+        bucket_read_job(reading->user, reader, reading->bucket, reading->packs, job_id, NULL);
 }
 
 static void choose(struct numbers *jobs, struct arena *arena, int64_t job_id)
@@ -207,10 +214,10 @@ static void choose_packed(struct numbers *jobs, struct arena *arena, const struc
 }
 
 void bucket_read(struct user_scan *user, const struct place *bucket, int64_t number,
-                 const struct packs *packs)
+                 const struct packs *packs, const struct job_reader *by)
 {
     struct arena arena = {0};
-    struct bucket_reading reading = {.user = user, .bucket = bucket, .packs = packs};
+    struct bucket_reading reading = {.user = user, .bucket = bucket, .packs = packs, .by = by};
     choose_loose(&reading.jobs, &arena, bucket, user->delivery.selection);
     for (size_t i = 0; i < packs->count; i++)
         choose_packed(&reading.jobs, &arena, &packs->items[i], number, user->delivery.selection);
@@ -220,7 +227,7 @@ void bucket_read(struct user_scan *user, const struct place *bucket, int64_t num
     arena_free(&arena);
 }
 
-void bucket_scan(struct user_scan *user, int64_t number)
+void bucket_scan(struct user_scan *user, int64_t number, const struct job_reader *by)
 {
     struct quota quota;
     struct place bucket;
@@ -231,7 +238,7 @@ void bucket_scan(struct user_scan *user, int64_t number)
         packs_refuse(user, &quota);
     if (packs.count > USUAL_PACKS)
         walk_waste(&user->walk, packs.count * 64 * KIB);
-    bucket_read(user, &bucket, number, &packs);
+    bucket_read(user, &bucket, number, &packs, by);
     packs_close(&packs);
     place_leave(&bucket);
     quota_end(&quota);

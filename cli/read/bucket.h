@@ -7,17 +7,24 @@
 
 #include "cli/read/user_scan.h"
 
-/* Reads the selected jobs. `packs` were opened after `bucket`, which has this number, was listed.
- */
-void bucket_read(struct user_scan *user, const struct place *bucket, int64_t number,
-                 const struct packs *packs);
+/* What takes the place of bucket_read_job. Threads call it at once, for different jobs. */
+struct job_reader {
+    void (*read)(void *context, struct reader *reader, const struct place *bucket,
+                 const struct packs *packs, int64_t job_id);
+    void *context;
+};
 
-/* Reads one job from them, and passes it on. */
+/* Reads the selected jobs. `packs` were opened after `bucket`, which has this number, was listed.
+ * `by` may be NULL. */
+void bucket_read(struct user_scan *user, const struct place *bucket, int64_t number,
+                 const struct packs *packs, const struct job_reader *by);
+
+/* Reads one job from them, and passes it on. `summaries` is as in struct delivery. */
 void bucket_read_job(struct user_scan *user, struct reader *reader, const struct place *bucket,
-                     const struct packs *packs, int64_t job_id);
+                     const struct packs *packs, int64_t job_id, struct buffer *summaries);
 
 /* Lists the bucket, opens its packs and reads it. */
-void bucket_scan(struct user_scan *user, int64_t number);
+void bucket_scan(struct user_scan *user, int64_t number, const struct job_reader *by);
 
 /* True for the names that bucket_read deals with. */
 bool bucket_has_name(const char *name);

@@ -11,6 +11,8 @@
 
 #include "cli/env/message.h"
 #include "cli/read/bucket.h"
+#include "cli/read/cached_bucket.h"
+#include "cli/read/summaries.h"
 #include "shared/user/run/summary.h"
 
 /* Over a longer period, walking the store costs less than reading its index. */
@@ -43,8 +45,8 @@ struct pack_reading {
 
 struct batch {
     struct quota quota;
-    struct run runs[RUNS_PER_BATCH];
-    size_t count;
+    struct run items[RUNS_PER_BATCH];
+    struct runs runs;
 };
 
 static bool any_is_selected(const struct pack *pack, size_t first, size_t end,
@@ -86,14 +88,14 @@ static void add_job(struct pack_reading *reading, const struct pack *pack, size_
 
 static void begin_batch(struct batch *batch, struct reader *reader)
 {
-    batch->count = 0;
+    batch->runs = (struct runs){.items = batch->items, .capacity = RUNS_PER_BATCH};
     quota_begin(&batch->quota, QUOTA_JOB);
     reader->arena.allowance = &batch->quota.allowance;
 }
 
 static void deliver_batch(struct user_scan *user, struct reader *reader, struct batch *batch)
 {
-    scan_deliver_runs(user->scan, batch->runs, batch->count, &user->delivery);
+    scan_deliver_runs(user->scan, batch->items, batch->runs.count, &user->delivery);
     if (batch->quota.used > MIB)
         arena_free(&reader->arena);
     if (batch->quota.is_exceeded)
@@ -102,27 +104,11 @@ static void deliver_batch(struct user_scan *user, struct reader *reader, struct 
     quota_end(&batch->quota);
 }
 
-/* Adds all the job's runs, or none. */
-static bool read_summaries(struct batch *batch, struct arena *arena, const char *bytes,
-                           size_t length)
-{
-    struct decoder decoder;
-    if (!compact_open(&decoder, bytes, length, summary_layout(), arena) ||
-        decoder.at == decoder.end)
-        return false;
-    size_t count = batch->count;
-    while (decoder.at < decoder.end)
-        if (count == RUNS_PER_BATCH || !summary_read(&decoder, &batch->runs[count++]))
-            return false;
-    batch->count = count;
-    return true;
-}
-
 static void read_whole_job(struct user_scan *user, struct reader *reader, const struct pack *pack,
                            size_t entry)
 {
     struct packs one = {.items = (struct pack *)pack, .count = 1};
-    bucket_read_job(user, reader, &(struct place){0}, &one, pack->entries[entry].job_id);
+    bucket_read_job(user, reader, &(struct place){0}, &one, pack->entries[entry].job_id, NULL);
 }
 
 static void read_from_index(struct user_scan *user, struct reader *reader, const struct task *task)
@@ -140,9 +126,10 @@ static void read_from_index(struct user_scan *user, struct reader *reader, const
     for (size_t i = task->first; i < task->end; i = pack_next_job(pack, i)) {
         size_t offset = pack->entries[i].summary_offset - start,
                size = pack->entries[i].summary_length;
-        bool is_read = offset < length && size <= length - offset &&
-                       read_summaries(&batch, &reader->arena, reader->buffer.bytes + offset, size);
-        if (is_read && batch.count < RUNS_PER_BATCH * 2 / 3 && batch.quota.used <= MIB)
+        bool is_read =
+            offset < length && size <= length - offset &&
+            summaries_read(&batch.runs, &reader->arena, reader->buffer.bytes + offset, size);
+        if (is_read && batch.runs.count < RUNS_PER_BATCH * 2 / 3 && batch.quota.used <= MIB)
             continue;
         deliver_batch(user, reader, &batch);
         if (!is_read)
@@ -224,6 +211,7 @@ struct search {
     maybe_int done;        /* the one among them that has been read */
     struct pack_span part; /* the ids and times that are being read */
     struct packs packs;
+    stamp of_folder; /* 0 without a cache */
 };
 
 static void add_bucket(struct search *search, int64_t bucket)
@@ -251,7 +239,10 @@ static void read_bucket(void *context, size_t index, size_t thread)
     if (bucket == int_or(search->done, -1) || first_id < search->part.first_id ||
         first_id > search->part.last_id || search->user->walk.has_stopped)
         return;
-    bucket_scan(search->user, bucket);
+    if (search->of_folder)
+        cached_bucket_scan(search->user, search->of_folder, bucket);
+    else
+        bucket_scan(search->user, bucket, NULL);
     if (search->user->is_only_one)
         scan_progress(index, search->buckets.count);
 }
@@ -303,7 +294,7 @@ static bool scan_job(struct user_scan *user, int64_t job_id)
         !packs_open_within(&search.packs, user, (struct pack_span){job_id, job_id, 0, INT64_MAX},
                            &quota))
         packs_refuse(user, &quota);
-    bucket_read(user, &own, number, &search.packs);
+    bucket_read(user, &own, number, &search.packs, NULL);
     place_leave(&own);
     read_the_rest(&search);
     quota_end(&quota);
@@ -387,6 +378,7 @@ static void scan_period(struct user_scan *user)
     bool indexed = add_buckets_of_days(&search);
     if (!indexed)
         walk_buckets(&search.buckets, &search.arena, &user->walk, 0, MAX_BUCKET);
+    search.of_folder = search.buckets.count ? cached_folder_stamp(user) : 0;
     for (bool done = false; !done && !user->walk.has_stopped;) {
         struct quota quota;
         quota_begin(&quota, QUOTA_FOLDER);

@@ -127,7 +127,7 @@ static void read_folder(struct scan *scan, const struct item *item, int fd, size
     struct place folder = {.walk = &user.walk, .fd = fd, .path = "", .listing = item->bucket};
     user.fd = -1;
     place_sort(&folder);
-    bucket_read(&user, &folder, 0, &(struct packs){0});
+    bucket_read(&user, &folder, 0, &(struct packs){0}, NULL);
 }
 
 static void read_file(struct scan *scan, struct reader *reader, struct item *item, int fd,

@@ -11,6 +11,7 @@
 #include "cli/env/users.h"
 #include "cli/read/possible.h"
 #include "cli/read/second_visit.h"
+#include "cli/read/summaries.h"
 #include "cli/read/totals.h"
 #include "shared/core/util/clock.h"
 #include "shared/user/foreign/foreign.h"
@@ -141,6 +142,8 @@ void scan_deliver(struct scan *scan, struct reader *reader, const struct deliver
     bool is_sound = runs_summarise(&runs, &reader->arena, &reader->capture, time(NULL), &warnings);
     if (!is_too_large(reader)) {
         scan->failed |= !is_sound;
+        if (is_sound && delivery->summaries)
+            summaries_append(delivery->summaries, &reader->capture, &runs);
         scan_deliver_runs(scan, runs.items, runs.count, delivery);
     }
     reader_clear(reader);

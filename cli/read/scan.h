@@ -10,6 +10,7 @@
 #include "cli/read/selection.h"
 #include "shared/user/store/walk.h"
 
+struct cache_file;
 struct monthly_total;
 struct totals;
 
@@ -22,11 +23,12 @@ struct scan {
     void (*visit_total)(void *context, const struct run *group_key,
                         const struct monthly_total *total);
     void *context;
-    bool summaries;        /* summaries will do, which packs give much faster */
-    maybe_int whole_since; /* but not for those that were going at this time or later */
-    bool whole_jobs;       /* even the widest is not folded, whatever memory that takes */
-    bool has_the_lock;     /* so no pack or prune removes anything meanwhile */
-    bool quiet;            /* a failure gets no message */
+    bool summaries;           /* summaries will do, which packs give much faster */
+    maybe_int whole_since;    /* but not for those that were going at this time or later */
+    struct cache_file *cache; /* may be NULL; with `summaries`, for a period of the store */
+    bool whole_jobs;          /* even the widest is not folded, whatever memory that takes */
+    bool has_the_lock;        /* so no pack or prune removes anything meanwhile */
+    bool quiet;               /* a failure gets no message */
 
     atomic_bool failed;
     atomic_bool missed_a_file; /* one could not be read; one that is damaged does not count */
@@ -60,7 +62,8 @@ struct delivery {
     maybe_int owner;       /* a run that claims to be somebody else's is refused */
     struct totals *totals; /* may be NULL; the runs that they cover are not passed on */
     size_t order;
-    bool in_order_of_ids; /* each job's id is added to `order` */
+    bool in_order_of_ids;     /* each job's id is added to `order` */
+    struct buffer *summaries; /* may be NULL; scan_deliver adds to it, as in summaries.h */
 };
 
 /* Passes on the runs of the reader's capture, and clears it. */

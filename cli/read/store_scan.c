@@ -8,6 +8,7 @@
 
 #include "cli/env/message.h"
 #include "cli/env/rights.h"
+#include "cli/read/cache_file.h"
 #include "cli/read/find_runs.h"
 #include "cli/read/totals.h"
 #include "shared/core/util/clock.h"
@@ -118,6 +119,10 @@ void store_scan(struct scan *scan, const struct store *store, const struct uids 
                 const struct selection *selection)
 {
     root_give_up();
+    if (scan->cache)
+        cache_file_begin(scan->cache);
     parallel_for(users->count, scan_user, &(struct search){scan, store, users, selection});
+    if (scan->cache)
+        cache_file_end(scan->cache);
     scan_progress(0, 0);
 }

@@ -20,8 +20,9 @@
 /* By a hash of the uid. */
 static atomic_bool has_unread_runs[1 << 16];
 
-void user_scan_note_unread(const struct user_scan *user)
+void user_scan_note_unread(struct user_scan *user)
 {
+    user->faults++;
     has_unread_runs[(uint64_t)user->delivery.owner.value % COUNT_OF(has_unread_runs)] = true;
 }
 

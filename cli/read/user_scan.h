@@ -15,13 +15,14 @@ struct user_scan {
     struct delivery delivery; /* with a selection; its owner is unknown for a copy */
     bool is_only_one;         /* the scan has no other user's folder at this time */
     struct walk walk;
+    _Atomic int64_t faults; /* counts user_scan_note_unread */
 };
 
 /* Starts its walk afresh. What that refuses fails the scan. */
 void user_scan_begin(struct user_scan *user);
 
 /* Advice on a user's runs must know if any scan has left one of them out, or `prune` has. */
-void user_scan_note_unread(const struct user_scan *user);
+void user_scan_note_unread(struct user_scan *user);
 bool user_may_have_unread_runs(int64_t uid);
 
 #define PACK_IS_DAMAGED "cut short or damaged; \"sreceipt pack\" mends it"

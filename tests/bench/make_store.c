@@ -5,12 +5,14 @@
  *     make_store STORE array ID TASKS
  *     make_store STORE wide ID NODES
  *     make_store STORE requeued ID RUNS
+ *     make_store STORE churn SEED COUNT             so many captures of the same 400 runs
  *
  * STORE_CLUSTER names their cluster. With STORE_HISTORIES, each run enters its history as on a
  * node. With STORE_FULL_ROWS, each node has all the steps and programs that fit, and four GPUs.
  * With STORE_SCATTERED, single jobs run on any of 1,000 nodes. STORE_NAME starts the names of jobs,
  * as "nf-STEP" or "snakejob.step" does, and STORE_KINDS says how many there are. With
  * STORE_UNRULY, tasks have far-flung ids, end badly in many ways, and have named functions.
+ * STORE_ID_STEP sets the ids of single jobs apart.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -35,6 +37,7 @@ struct job {
     int64_t id, array_id, task, nodes, cpus, mem_mib, limit_s, elapsed_s, end, kind;
     int64_t restart, exit_code;
     const char *state;
+    bool goes_on;
 };
 
 static int64_t below(int64_t limit)
@@ -252,11 +255,13 @@ static void publish(const struct job *job, int64_t node)
         snapshot.start_at = known_int(start);
         snapshot.record = head_record(job, false);
         capture_write(out, &snapshot);
+    }
+    if (node == 1 && !job->goes_on) {
         snapshot.record = head_record(job, true);
         snapshot.ending = ENDING_CONTROLLER;
         snapshot.end_at = known_int(job->end);
     }
-    snapshot.kind = SNAPSHOT_END;
+    snapshot.kind = job->goes_on ? SNAPSHOT_CHECKPOINT : SNAPSHOT_END;
     snapshot.captured_at = known_int(job->end);
     invent_usage(&snapshot.usage, job);
     if (getenv("STORE_FULL_ROWS"))
@@ -270,6 +275,26 @@ static void publish(const struct job *job, int64_t node)
     arena_reset(&arena);
 }
 
+/* Each call has the same runs, of 200 jobs that may be requeued, and gives them other figures. They
+ * end in the 50 hours before STORE_NOW, each at half past an hour. */
+static void churn(int64_t first_seed, int64_t count)
+{
+    int64_t now = units_parse_count(getenv("STORE_NOW")).value;
+    seed[2] = (unsigned short)first_seed;
+    while (count--) {
+        int64_t which = below(200), restarts = below(2);
+        int64_t hours_ago = which * 7 % 48 + 2 * (1 - restarts);
+        struct job job = invent(99400 + 6 * which, now - 3600 * hours_ago - 1800);
+        job.restart = restarts;
+        job.elapsed_s = 600 + which;
+        job.nodes = which % 4 ? 1 : 3;
+        job.goes_on = !below(8);
+        for (int64_t node = 1; node <= job.nodes; node++)
+            if (job.nodes == 1 || below(2))
+                publish(&job, node);
+    }
+}
+
 /* Takes the place of the C library's: these files need not survive a power cut. */
 int fdatasync(int fildes)
 {
@@ -280,14 +305,19 @@ int main(int argc, char *argv[])
 {
     struct error error;
     if (argc < 5)
-        errx(2, "usage: make_store STORE runs|array|wide|requeued NUMBER NUMBER");
+        errx(2, "usage: make_store STORE runs|array|wide|requeued|churn NUMBER NUMBER");
     if (!store_enter(&folder, argv[1], store_prepare(argv[1], geteuid()), &error))
         errx(1, "%s", error.text);
     int64_t first = units_parse_count(argv[3]).value, second = units_parse_count(argv[4]).value,
             now = time(NULL) - 60;
+    if (text_is(argv[2], "churn")) {
+        churn(first, second);
+        return 0;
+    }
     if (text_is(argv[2], "runs")) {
+        int64_t step = int_or(units_parse_count(getenv("STORE_ID_STEP")), 1);
         for (int64_t i = 0; i < first; i++) {
-            struct job job = invent(int_or(units_parse_count(argv[5]), 1000) + i,
+            struct job job = invent(int_or(units_parse_count(argv[5]), 1000) + i * step,
                                     now - second * SEC_PER_DAY * (first - 1 - i) / first);
             job.node += getenv("STORE_SCATTERED") ? below(1000) : 0;
             publish(&job, 1);
