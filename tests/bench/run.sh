@@ -7,7 +7,7 @@
 
 is_root || skip 'needs root, for slurmdbd and cgroups'
 PATH=$BUILD/tests:$PATH
-ALL_PARTS='stores year memory corners slow node burst array forks switches ticks recorder cluster submit'
+ALL_PARTS='stores year memory corners metrics slow node burst array forks switches ticks recorder cluster submit'
 
 # medians COMMAND... sets $ms to the median time of each. They take turns, so that drift hits all.
 # One that is long enough to run only once in a turn is warmed up only for the first.

@@ -80,6 +80,37 @@ bench_memory() {
     rm "$suite_dir/records"
 }
 
+# metrics_calls STORE counts the system calls that the cron file's line makes on it.
+metrics_calls() {
+    strace -fyqq -o "$suite_dir/calls" sreceipt --store "$1" report --prometheus --since 1d --output "$1.prom" 2>/dev/null
+    grep -v 'resumed>' "$suite_dir/calls" | grep -cE "$1[/>]"
+}
+
+# metrics_rows SHAPE ID_STEP: 48 users have 150 runs a day each, so that 50 end in ten minutes.
+metrics_rows() {
+    local store=$suite_dir/metrics-$2 uid first later
+    install -d -m 3777 "$store"
+    for ((uid = 20000; uid < 20048; uid++)); do
+        STORE_ID_STEP=$2 as_uid $uid make_store "$store" runs 300 2
+        install -d -o $uid "$store/$uid/v1/packs"
+    done
+    sleep 1
+    first=$(metrics_calls "$store")
+    for ((uid = 0; uid < 50; uid++)); do
+        as_uid $((20000 + uid % 48)) make_store "$store" runs 1 0 $((1000 + (300 + uid / 48) * $2))
+    done
+    later=$(metrics_calls "$store")
+    expect_near "$(awk '/^sreceipt_runs/ { sum += $2 } END { print sum }' "$store.prom")" 7250 2
+    row "Store calls for each run in a day's metrics, ten minutes later, $1" "$later / 7200" 'the first time' "$first / 7200" calls 0.1
+    rm -r "$store"
+}
+
+bench_metrics() {
+    open_to_users
+    metrics_rows 'with 10 runs of a user in 100 ids' 10
+    metrics_rows 'with 1 in 100' 100
+}
+
 # The kernel remembers a name of slow_fs for a second.
 forget_names() { sleep 1.2; }
 
@@ -138,7 +169,8 @@ bench_slow() {
     trips_row "the same, by staff among $(figure "$USERS") users" "${staff[@]}" list 1550
     trips_row 'its receipt, with advice from its history, by its owner' "${owner[@]}" 1550
     trips_row 'the same, by staff' "${staff[@]}" 1550
-    row 'That receipt at 5 ms a call, with no folder known' "$(cold_ms "${staff[@]}" 1550)" '10 calls' 50 ms 1
+    limit_row 'That receipt at 5 ms a call, with no folder known' "$(cold_ms "${staff[@]}" 1550)" ms 70
+    limit_row 'The same, by its owner' "$(cold_ms "${owner[@]}" 1550)" ms 70
     row 'list of a week of 700 runs, at 5 ms a call' "$(cold_ms "${owner[@]}" list)" 'its calls over 16 threads' \
         "$(trips_of forget_names "${owner[@]}" list) * 5 / 16" ms 3
 }

@@ -12,9 +12,8 @@ figures() { grep -vE '^#|_report_(timestamp|period)_seconds' "$1"; }
 
 # metrics HOURS writes them to a file, and prints the captures that it opened.
 metrics() {
-    ASAN_OPTIONS=detect_leaks=0 strace -f --seccomp-bpf -qq -e trace=openat -o "$scratch/calls" \
-        sreceipt report --prometheus --since "$1h" --output "$scratch/metrics" 2>/dev/null
-    matching -c '\.txt"' "$scratch/calls"
+    with_fault TELL_OPENS=1 sreceipt report --prometheus --since "$1h" --output "$scratch/metrics" 2>&1 |
+        matching -c '^open .*\.txt$'
 }
 
 # Threads add up in any order, which moves the last digits also between two fresh reports.

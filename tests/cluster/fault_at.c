@@ -4,6 +4,7 @@
  *     KILL_AT=N             SIGKILL before the Nth call that changes a folder or syncs a file
  *     RUN_AT=N RUN=COMMAND  the command runs before the Nth call that opens or lists anything
  *     NO_OPENAT2=1          the kernel is older than Linux 5.6
+ *     TELL_OPENS=1          each path that is opened for reading goes to stderr
  *
  * It says "fault_at" on stderr when the point is reached.
  */
@@ -83,6 +84,8 @@ int wrap_openat(int folder, const char *path, int flags, ...)
         before_change();
     else
         before_look();
+    if (!(flags & O_CREAT) && getenv("TELL_OPENS"))
+        fprintf(stderr, "open %s\n", path);
     return REAL(wrap_openat, "openat64")(folder, path, flags, mode);
 }
 
