@@ -17,6 +17,7 @@
 #define TICK_MS 50
 #define WHOLE_SECONDS_TICK_MS 60000
 #define MAX_RUNS_OF_JOB 16
+#define MAX_KEPT_BYTES (CACHE_MAX_RECORD_BYTES - sizeof(struct bucket_head))
 
 /* A record is this, and then a job_head and the summaries for each job. */
 struct bucket_head {
@@ -224,7 +225,8 @@ static void read_job(void *context, struct reader *reader, const struct place *b
     job->head = head;
     is_kept = is_kept || (head.stamp && head.length && trouble_in(user) == cached->trouble &&
                           read_summaries(user, job, true));
-    if (is_kept && (cached->bytes += sizeof head + head.length) <= CACHE_MAX_RECORD_BYTES / 2) {
+    size_t extent = sizeof head + head.length;
+    if (is_kept && atomic_fetch_add(&cached->bytes, extent) + extent <= MAX_KEPT_BYTES) {
         job->is_present = true;
         return;
     }

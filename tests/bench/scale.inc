@@ -80,28 +80,26 @@ bench_memory() {
     rm "$suite_dir/records"
 }
 
-# metrics_calls STORE counts the system calls that the cron file's line makes on it.
+# metrics_calls STORE [WORD...] counts the system calls that the cron file's line makes on it.
 metrics_calls() {
-    strace -fyqq -o "$suite_dir/calls" sreceipt --store "$1" report --prometheus --since 1d --output "$1.prom" 2>/dev/null
+    strace -fyqq -o "$suite_dir/calls" sreceipt --store "$1" report --prometheus --since 1d "${@:2}" >/dev/null 2>&1
     grep -v 'resumed>' "$suite_dir/calls" | grep -cE "$1[/>]"
 }
 
-# metrics_rows SHAPE ID_STEP: 48 users have 150 runs a day each, so that 50 end in ten minutes.
+# metrics_rows SHAPE ID_STEP: 12 users have 120 runs a day each, so that 10 end in ten minutes.
 metrics_rows() {
-    local store=$suite_dir/metrics-$2 uid first later
+    local store=$suite_dir/metrics-$2 uid plain first later
     install -d -m 3777 "$store"
-    for ((uid = 20000; uid < 20048; uid++)); do
-        STORE_ID_STEP=$2 as_uid $uid make_store "$store" runs 300 2
+    for ((uid = 20000; uid < 20012; uid++)); do
+        STORE_ID_STEP=$2 as_uid $uid make_store "$store" runs 240 2
         install -d -o $uid "$store/$uid/v1/packs"
     done
-    sleep 1
-    first=$(metrics_calls "$store")
-    for ((uid = 0; uid < 50; uid++)); do
-        as_uid $((20000 + uid % 48)) make_store "$store" runs 1 0 $((1000 + (300 + uid / 48) * $2))
-    done
-    later=$(metrics_calls "$store")
-    expect_near "$(awk '/^sreceipt_runs/ { sum += $2 } END { print sum }' "$store.prom")" 7250 2
-    row "Store calls for each run in a day's metrics, ten minutes later, $1" "$later / 7200" 'the first time' "$first / 7200" calls 0.1
+    plain=$(metrics_calls "$store") first=$(metrics_calls "$store" --output "$store.prom")
+    for ((uid = 20000; uid < 20010; uid++)); do as_uid $uid make_store "$store" runs 1 0 $((1000 + 240 * $2)); done
+    later=$(metrics_calls "$store" --output "$store.prom")
+    expect_near "$(awk '/^sreceipt_runs/ { sum += $2 } END { print sum }' "$store.prom")" 1450 1
+    row "Store calls for each run in a day's metrics, $1" "$first / 1440" 'with no cache' "$plain / 1440" calls
+    row 'The same, ten minutes later' "$later / 1440" 'with no cache' "$plain / 1440" calls 0.1
     rm -r "$store"
 }
 
