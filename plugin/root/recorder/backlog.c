@@ -85,7 +85,7 @@ enum attempt {
     ATTEMPT_HUNG,
 };
 
-/* The spool is not synced, so a power cut can leave a file empty or cut short. */
+/* A capture is synced only once it has to wait, so a power cut can leave one empty or cut short. */
 static bool is_whole(const struct buffer *text)
 {
     struct arena arena = {0};
@@ -125,6 +125,7 @@ static enum attempt publish_entry(const struct node *node, struct spooled *entry
     }
     if (result == ATTEMPT_DONE)
         outbox_remove(entry, node->spool);
+    outbox_sync(entry, node->spool);
     outbox_release(entry);
     free(text.bytes);
     return result;

@@ -238,14 +238,23 @@ static void await_late_ending(struct closing *closing, int64_t deadline)
         unlinkat(recorder->node.spool, state_unanswered_file(&recorder->job.facts).name, 0);
 }
 
+/* Only once no hook waits. On a fast store, the capture is published by then. */
+static void sync_unless_published(const struct closing *closing)
+{
+    if (!delivery_has_published(&closing->delivery))
+        outbox_sync(&closing->spooled, closing->recorder->node.spool);
+}
+
 bool closing_linger(struct closing *closing)
 {
+    sync_unless_published(closing);
     int64_t answer_deadline = now_ms() + LINGER_MS;
     closing->pace.is_patient = true;
     await_store(closing, now_ms() + LINGER_MS, NEVER);
     await_receipt(closing, now_ms() + LINGER_MS);
     if (closing->recorder->query.pid)
         await_late_ending(closing, answer_deadline);
+    sync_unless_published(closing);
     bool published = delivery_has_published(&closing->delivery);
     /* A cause that came late is still on its way to the store. */
     int64_t patience_ms = closing->delivery.answer.has_cause ? LINGER_MS : HANDOVER_MS;

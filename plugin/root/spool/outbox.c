@@ -64,6 +64,12 @@ bool outbox_put(struct spooled *entry, int spool, const struct job_facts *facts,
     return false;
 }
 
+void outbox_sync(const struct spooled *entry, int spool)
+{
+    if (entry->fd >= 0 && fdatasync(entry->fd) == 0)
+        fsync(spool);
+}
+
 bool outbox_claim(struct spooled *entry, int spool)
 {
     entry->fd = openat(spool, entry->name, O_RDONLY | O_CLOEXEC);

@@ -24,6 +24,10 @@ bool outbox_name_parse(struct spooled *entry, const char *name);
 /* Writes and claims the run's capture. On failure there is no claim, and errno is set. */
 bool outbox_put(struct spooled *entry, int spool, const struct job_facts *facts, const char *text);
 
+/* Makes a claimed capture outlast a power cut. That can be slow, so it is for one that has to wait.
+ */
+void outbox_sync(const struct spooled *entry, int spool);
+
 /* Fails with EWOULDBLOCK if another process has it, and with ENOENT if it is published. */
 bool outbox_claim(struct spooled *entry, int spool);
 
