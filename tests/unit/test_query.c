@@ -84,6 +84,8 @@ static const char *command_of(char *command)
 {
     job_info_t job = plain_job();
     job.command = command;
+    job.name = "own.sh";
+    job.work_dir = "/my work";
     return value_of(job, "Command");
 }
 
@@ -93,7 +95,9 @@ TEST(a_scripts_arguments_are_not_recorded)
         skip();
     assert_string_equal(command_of("/a/run.sh --token s3cret"), "/a/run.sh");
     assert_string_equal(command_of("/a/run --url db.example.org"), "/a/run");
-    assert_string_equal(command_of("/a b/run.sh x"), "/a b/run.sh");
+    assert_string_equal(command_of("/a/run s3cret post.sh"), "/a/run");
+    assert_string_equal(command_of("/a b/own.sh x"), "/a b/own.sh");
+    assert_string_equal(command_of("/my work/run s3cret lib/post.sh"), "/my work/run");
 }
 
 static int partition_queries;

@@ -274,7 +274,8 @@ static void put_command(struct builder *builder, const job_info_t *job)
 {
     if (COMMAND_HAS_ARGUMENTS && job->command)
         put(builder, "\nCommand",
-            arena_copy(builder->arena, job->command, command_path_length(job->command, job->name)));
+            arena_copy(builder->arena, job->command,
+                       command_length_to_keep(job->command, job->name, job->work_dir)));
     else
         put_text(builder, "\nCommand", job->command);
 }

@@ -10,4 +10,8 @@
  * any such, it ends at the first space of all. `job_name` may be NULL. */
 size_t command_path_length(const char *command, const char *job_name);
 
+/* The same for what is stored, which must have no argument. A space counts as a part of the path
+ * only in `work_dir`, or if the job is named after the script. Either may be NULL. */
+size_t command_length_to_keep(const char *command, const char *job_name, const char *work_dir);
+
 #endif
