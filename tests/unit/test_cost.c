@@ -60,7 +60,10 @@ static const char *line_of(struct snapshot job, const char *price, const char *c
 TEST(energy_is_measured_on_a_whole_node_a_share_on_a_shared_one_and_else_unknown)
 {
     expect_energy(metered(healthy(), 8), 400, "measured");
-    struct snapshot job = metered(healthy(), 32);
+    struct snapshot job = metered(healthy(), 8);
+    set_key(&job, "OverSubscribe", "YES");
+    expect_energy(job, 100, "share");
+    job = metered(healthy(), 32);
     expect_energy(job, 100, "share");
     set_key(&job, "OverSubscribe", "NO");
     expect_energy(job, 400, "measured");

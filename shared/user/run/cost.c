@@ -92,7 +92,8 @@ static bool was_suspended(const struct run *run)
 static bool had_to_itself(const struct run *run, const struct node_usage *node)
 {
     bool had_all_cpus = node->cpus.known && node->cpus.value == int_or(node->energy.node_cpus, -1);
-    return (run->request.whole_node || had_all_cpus) && !was_suspended(run);
+    return (run->request.whole_node || had_all_cpus) && !run->request.shares_cpus &&
+           !was_suspended(run);
 }
 
 static bool covers_the_run(const struct run *run, const struct run_node *node)

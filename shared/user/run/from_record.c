@@ -396,6 +396,7 @@ static void read_request(struct request *request, struct reading *reading, const
     const char *exclusive = raw(reading, "Exclusive");
     request->whole_node =
         exclusive ? text_is(exclusive, "NODE") : text_is(raw(reading, "OverSubscribe"), "NO");
+    request->shares_cpus = text_is(raw(reading, "OverSubscribe"), "YES");
     read_gpu_request(request, reading);
     request->nodes = count_in(reading, "node", tres_get(asked, "node").text);
 }

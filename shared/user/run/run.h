@@ -60,6 +60,7 @@ struct request {
     maybe_int mem_bytes; /* for each node, CPU or GPU */
     bool mem_is_default;
     bool whole_node;
+    bool shares_cpus; /* with other jobs, by its own wish or its partition's */
     enum gpu_form gpu_form;
     maybe_int gpus; /* for each node, job, task or socket; 0 for gres/gpu:0 */
     const char *gpu_type;

@@ -46,7 +46,7 @@ static const struct member of_run[] = {
     ONE(request.mem_bytes), ONE(request.mem_is_default), ONE(request.whole_node),
     ENUM(request.gpu_form, GPUS_PER_SOCKET), COUNT(request.gpus),
     ONE(request.gpu_type), ONE(request.typed_mem_bytes),
-    ONE(request.typed_time_s),
+    ONE(request.typed_time_s), ONE(request.shares_cpus),
 
     COUNT(limits.mem_given), COUNT(limits.cpus_given), COUNT(limits.partition_given),
     COUNT(limits.account_given), COUNT(limits.qos_given), ONE(limits.default_time_s),
