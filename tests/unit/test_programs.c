@@ -333,6 +333,29 @@ TEST(the_table_is_bounded_and_adds_up_whatever_a_job_runs)
     assert_in_range(program_named(&usage, "tool1")->cpu_us.value, 5000000, 5100000);
 }
 
+/* A scan at second `at_s` finds that the program has been ready for `ready_s`, on so many CPUs. */
+static int64_t cpus_after(struct program_table *table, int64_t at_s, int64_t ready_s, int cpus)
+{
+    struct program_row *row = program_table_row(table, "solver");
+    program_row_note_span(row, 0, at_s * 1000);
+    row->usage.cpu_us = known_int(ready_s * USEC_PER_SEC);
+    row->threads = 8;
+    for (int cpu = 0; cpu < cpus; cpu++)
+        CPU_SET(cpu, &row->cpus);
+    program_table_end_scan(table, true);
+    return row->usage.cpus_allowed.value;
+}
+
+TEST(a_program_that_binds_itself_after_a_serial_start_is_bound)
+{
+    static struct program_table late, wide;
+    assert_int_equal(cpus_after(&late, 10, 10, 8), 8);
+    assert_int_equal(cpus_after(&late, 12, 26, 1), 1);
+    assert_int_equal(cpus_after(&late, 100, 700, 1), 1);
+    assert_int_equal(cpus_after(&wide, 10, 80, 8), 8);
+    assert_int_equal(cpus_after(&wide, 12, 82, 1), 8);
+}
+
 TEST(programs_can_be_turned_off)
 {
     metered_prepare(SOURCE_CGROUP_V2, "batch");
@@ -441,6 +464,7 @@ int main(void)
         CASE(a_programs_own_ending_is_kept_apart_from_its_workers),
         CASE(ranks_that_were_stopped_do_not_hide_the_one_that_failed),
         CASE(the_table_is_bounded_and_adds_up_whatever_a_job_runs),
+        CASE(a_program_that_binds_itself_after_a_serial_start_is_bound),
         CASE(programs_can_be_turned_off),
         CASE(a_kill_names_its_victim_unless_that_is_in_doubt),
         CASE(a_command_line_that_hangs_costs_only_the_name_of_the_script),

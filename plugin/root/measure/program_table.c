@@ -82,6 +82,20 @@ struct program_row *program_table_row(struct program_table *table, const char *n
     return row;
 }
 
+/* A program may bind itself after a slow start. So the CPUs that it had are forgotten for as long
+ * as no more than about one of its threads has been ready to run. */
+static void note_cpus(struct program_row *row, bool ends_round)
+{
+    struct program_usage *usage = &row->usage;
+    int64_t span_us = (usage->end_s.value - usage->start_s.value + 1) * USEC_PER_SEC;
+    bool is_serial =
+        ends_round && usage->cpu_us.value + usage->cpu_wait_us.value <= span_us * 5 / 4;
+    if (CPU_COUNT(&row->cpus))
+        usage->cpus_allowed = known_int(CPU_COUNT(&row->cpus));
+    if (is_serial)
+        CPU_ZERO(&row->cpus);
+}
+
 void program_table_end_scan(struct program_table *table, bool ends_round)
 {
     for (struct program_row *row = table->rows; row < table->rows + table->count; row++) {
@@ -94,8 +108,7 @@ void program_table_end_scan(struct program_table *table, bool ends_round)
         usage->threads_peak = maybe_max(usage->threads_peak, known_int(row->threads));
         usage->mem_peak_bytes =
             maybe_max(usage->mem_peak_bytes, known_int(row->heap_bytes + row->shared_bytes));
-        if (CPU_COUNT(&row->cpus))
-            usage->cpus_allowed = maybe_max(usage->cpus_allowed, known_int(CPU_COUNT(&row->cpus)));
+        note_cpus(row, ends_round);
         row->threads = row->heap_bytes = row->shared_bytes = 0;
     }
     table->others.threads = table->others.heap_bytes = 0;
