@@ -11,7 +11,8 @@
 #include "shared/user/run/gpus.h"
 #include "shared/user/run/work.h"
 
-#define MAX_PLACEMENTS ((size_t)1 << 18)
+#define ROOM ((size_t)1 << 18)
+#define MAX_PLACEMENTS (ROOM / 4 * 3)
 #define MAX_NODES 32768
 #define MAX_NAME_BYTES 64
 /* A wider run says next to nothing of any one node. */
@@ -33,7 +34,8 @@
 struct placement_quota {
     size_t placements;
     size_t nodes_named; /* before any other user did */
-    unsigned halvings;  /* one in 2^halvings of its runs is kept */
+    bool is_cut;        /* only the runs whose hash is below `bound` are kept */
+    uint32_t bound;
 };
 
 static struct placement_quota *quota_of(const struct placements *placements, uint32_t uid)
@@ -43,24 +45,82 @@ static struct placement_quota *quota_of(const struct placements *placements, uin
 
 static bool is_kept(const struct placement_quota *quota, uint32_t run)
 {
-    return run < (UINT64_C(1) << 32) >> quota->halvings;
+    return !quota->is_cut || run < quota->bound;
 }
 
-static void halve_the_largest(struct placements *placements)
+static size_t digit_of(const struct placement *placement, size_t offset, unsigned shift)
+{
+    uint32_t key;
+    memcpy(&key, (const char *)placement + offset, sizeof key);
+    return key >> shift & (DIGIT_VALUES - 1);
+}
+
+/* False, with nothing copied, if all have the same digit. */
+static bool sort_by_digit(struct placement to[], const struct placement from[], size_t count,
+                          size_t offset, unsigned shift)
+{
+    uint32_t places[DIGIT_VALUES + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        places[digit_of(&from[i], offset, shift) + 1]++;
+    if (places[digit_of(from, offset, shift) + 1] == count)
+        return false;
+    for (size_t i = 1; i < DIGIT_VALUES; i++)
+        places[i] += places[i - 1];
+    for (size_t i = 0; i < count; i++)
+        to[places[digit_of(&from[i], offset, shift)]++] = from[i];
+    return true;
+}
+
+/* A radix sort, since qsort is not stable and would take most of the test's time. The last key
+ * counts most. */
+static void sort_by(struct placements *placements, const size_t keys[], size_t count)
+{
+    struct placement *spare = must(calloc(ROOM, sizeof *spare));
+    for (size_t i = 0; i < count; i++)
+        for (unsigned shift = 0; placements->count && shift < 32; shift += DIGIT_BITS)
+            if (sort_by_digit(spare, placements->items, placements->count, keys[i], shift)) {
+                struct placement *sorted = spare;
+                spare = placements->items;
+                placements->items = sorted;
+            }
+    free(spare);
+}
+
+/* The most that each user can keep. It only ever falls, so one who was cut has more than that. */
+static size_t fair_share(const struct placement_quota quotas[], size_t high)
+{
+    size_t low = 0;
+    while (low < high) {
+        size_t share = (low + high + 1) / 2, total = 0;
+        for (const struct placement_quota *quota = quotas; quota < quotas + QUOTA_COUNT; quota++)
+            total += quota->is_cut || quota->placements > share ? share : quota->placements;
+        low = total <= MAX_PLACEMENTS ? share : low;
+        high = total <= MAX_PLACEMENTS ? high : share - 1;
+    }
+    return low;
+}
+
+/* Each user keeps the runs with the lowest hashes. So what is left after the last cut depends
+ * neither on the order in which they came, nor on the cuts before. */
+static void cut_to_shares(struct placements *placements)
 {
     struct placement_quota *quotas = placements->quotas;
-    size_t largest = 0, kept = 0;
+    size_t kept = 0;
+    placements->share = fair_share(quotas, placements->share);
+    sort_by(placements, &(size_t){offsetof(struct placement, run)}, 1);
     for (size_t i = 0; i < QUOTA_COUNT; i++)
-        largest = quotas[i].placements > largest ? quotas[i].placements : largest;
-    for (size_t i = 0; i < QUOTA_COUNT; i++)
-        quotas[i].halvings += quotas[i].placements > largest / 2;
+        quotas[i].placements = 0;
     for (size_t i = 0; i < placements->count; i++) {
-        struct placement_quota *quota = quota_of(placements, placements->items[i].uid);
-        bool stays = is_kept(quota, placements->items[i].run);
-        placements->items[kept] = placements->items[i];
-        kept += stays;
-        quota->placements -= !stays;
+        const struct placement *placement = &placements->items[i];
+        struct placement_quota *quota = quota_of(placements, placement->uid);
+        if (quota->placements++ == placements->share && is_kept(quota, placement->run)) {
+            quota->is_cut = true;
+            quota->bound = placement->run;
+        }
     }
+    for (size_t i = 0; i < placements->count; i++)
+        if (is_kept(quota_of(placements, placements->items[i].uid), placements->items[i].run))
+            placements->items[kept++] = placements->items[i];
     placements->count = kept;
 }
 
@@ -200,16 +260,17 @@ static void add_to_node(struct placements *placements, const struct placement *p
     quota->placements++;
 }
 
-/* These are rare, and need nothing to compare with. Their `run` of 0 is the last to be let go. */
-static bool add_gpu_faults(struct placements *placements, uint32_t uid, const struct run *run)
+/* These are rare, and need nothing to compare with. Their low `run` is the last to be let go. */
+static bool add_gpu_faults(struct placements *placements, const struct placement *of_run,
+                           const struct run *run)
 {
+    struct placement fault = {.uid = of_run->uid, .run = of_run->run >> 16, .fate = FATE_GPU_FAULT};
     const struct node_usage *last = NULL;
     size_t count = 0;
     for (struct run_gpu gpu = {0}; count < MAX_RUN_NODES && run_next_gpu(run, &gpu);)
         if (gpu_has_fault(gpu.usage) && gpu.node != last && gpu.node->node) {
             last = gpu.node;
-            add_to_node(placements, &(struct placement){.uid = uid, .fate = FATE_GPU_FAULT},
-                        key_of(placements, run, last->node));
+            add_to_node(placements, &fault, key_of(placements, run, last->node));
             count++;
         }
     return count > 0;
@@ -229,18 +290,18 @@ static void add_to_nodes(struct placements *placements, const struct placement *
 void placements_add(struct placements *placements, const struct run *run)
 {
     if (!placements->items) {
-        placements->items = must(calloc(MAX_PLACEMENTS, sizeof *placements->items));
+        placements->items = must(calloc(ROOM, sizeof *placements->items));
+        placements->share = ROOM;
         placements->quotas = must(calloc(QUOTA_COUNT, sizeof *placements->quotas));
         placements->slot_bits = FIRST_SLOT_BITS;
         placements->slots = must(calloc(1 << FIRST_SLOT_BITS, sizeof *placements->slots));
     }
-    if (placements->count + MAX_RUN_NODES > MAX_PLACEMENTS)
-        while (placements->count > MAX_PLACEMENTS / 4 * 3)
-            halve_the_largest(placements);
+    if (placements->count + MAX_RUN_NODES > ROOM)
+        cut_to_shares(placements);
     int64_t identity[] = {run->job_id.value, run->start_at.value};
     struct placement placement = {.uid = (uint32_t)int_or(run->uid, -1),
                                   .run = hash_of(identity, COUNT_OF(identity), NULL)};
-    if (add_gpu_faults(placements, placement.uid, run) ||
+    if (add_gpu_faults(placements, &placement, run) ||
         !is_kept(quota_of(placements, placement.uid), placement.run) || says_nothing(run))
         return;
     struct node_key only = key_of(placements, run, run->node_list);
@@ -260,44 +321,14 @@ void placements_add(struct placements *placements, const struct run *run)
         add_to_node(placements, &placement, only);
 }
 
-static size_t digit_of(const struct placement *placement, size_t offset, unsigned shift)
-{
-    uint32_t key;
-    memcpy(&key, (const char *)placement + offset, sizeof key);
-    return key >> shift & (DIGIT_VALUES - 1);
-}
-
-/* False, with nothing copied, if all have the same digit. */
-static bool sort_by_digit(struct placement to[], const struct placement from[], size_t count,
-                          size_t offset, unsigned shift)
-{
-    uint32_t places[DIGIT_VALUES + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        places[digit_of(&from[i], offset, shift) + 1]++;
-    if (places[digit_of(from, offset, shift) + 1] == count)
-        return false;
-    for (size_t i = 1; i < DIGIT_VALUES; i++)
-        places[i] += places[i - 1];
-    for (size_t i = 0; i < count; i++)
-        to[places[digit_of(&from[i], offset, shift)]++] = from[i];
-    return true;
-}
-
-/* A radix sort, since qsort is not stable and would take most of the test's time. */
 void placements_sort(struct placements *placements)
 {
     static const size_t keys[] = {offsetof(struct placement, hardware),
                                   offsetof(struct placement, work),
                                   offsetof(struct placement, uid)};
-    struct placement *spare = must(calloc(MAX_PLACEMENTS, sizeof *spare));
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        for (unsigned shift = 0; placements->count && shift < 32; shift += DIGIT_BITS)
-            if (sort_by_digit(spare, placements->items, placements->count, keys[i], shift)) {
-                struct placement *sorted = spare;
-                spare = placements->items;
-                placements->items = sorted;
-            }
-    free(spare);
+    if (placements->count > MAX_PLACEMENTS || (placements->count && placements->share < ROOM))
+        cut_to_shares(placements);
+    sort_by(placements, keys, COUNT_OF(keys));
 }
 
 void placements_free(struct placements *placements)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which nodes each user's kinds of work ran on, and how they ended there. Its memory is bounded:
- * past 262,144 placements, it keeps a random part of the runs of the users who have most. */
+ * past 196,608 placements, it keeps a part of the runs of the users who have most, chosen by
+ * their hashes. That part is the same in whatever order they come. */
 #ifndef SRECEIPT_CLI_REPORT_PLACEMENTS_H
 #define SRECEIPT_CLI_REPORT_PLACEMENTS_H
 
@@ -41,6 +42,7 @@ struct placements {
     struct placed_node **nodes;
     size_t node_count;
 
+    size_t share; /* the most that one user keeps */
     size_t node_capacity;
     uint64_t *slots; /* a hash table of `nodes`, kept small so that it stays in the CPU's cache */
     unsigned slot_bits;

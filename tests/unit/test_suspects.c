@@ -405,6 +405,32 @@ TEST(a_flood_of_one_users_runs_and_names_takes_bounded_room_and_hides_nothing)
     assert_int_equal(score.found[SYMPTOM_FAILING], 1);
 }
 
+static uint64_t sample_of_many_runs(bool backwards)
+{
+    static struct month month;
+    month = (struct month){0};
+    const int count = 60000;
+    for (int i = 0; i < count; i++) {
+        int id = backwards ? count - 1 - i : i;
+        struct work work = {id < count / 2 ? id % 3 : id % 200, 1 + id % 16, "sim", partitions,
+                            .limit_s = 0};
+        month.jobs = id;
+        add(&month, &work, id % 800, FATE_SUCCEEDED, 100);
+    }
+    placements_sort(&month.placements);
+    assert_in_range(month.placements.count, 190000, 196608);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < month.placements.count; i++)
+        sum = sum * 31 + month.placements.items[i].run + month.placements.items[i].uid;
+    placements_free(&month.placements);
+    return sum;
+}
+
+TEST(the_sample_of_too_many_runs_is_the_same_in_any_order)
+{
+    assert_int_equal(sample_of_many_runs(false), sample_of_many_runs(true));
+}
+
 static int print_rates(int months)
 {
     static const double harms[] = {0, 0.3, 0.5, 0.7};
@@ -440,6 +466,7 @@ int main(void)
         CASE(a_whole_rack_that_fails_is_named_and_one_that_is_slow_is_listed_apart),
         CASE(the_node_that_gets_everybodys_short_trials_is_not_blamed_for_them),
         CASE(a_flood_of_one_users_runs_and_names_takes_bounded_room_and_hides_nothing),
+        CASE(the_sample_of_too_many_runs_is_the_same_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
