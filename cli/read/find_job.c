@@ -13,6 +13,7 @@
 #include "cli/read/store_scan.h"
 #include "shared/core/slurm/ranges.h"
 #include "shared/core/store/owners.h"
+#include "shared/user/history/cache.h"
 #include "shared/user/history/captures.h"
 
 /* A SLUID tells when its run was created, and most runs start within a day of that. */
@@ -202,6 +203,7 @@ void earlier_load(struct work_history *history, const struct run *run)
         history->whole_since = INT64_MAX;
         return;
     }
+    history_overlap = store_is_slow() ? parallel_for : NULL;
     history_load_for_run(history, folder, (uid_t)run->uid.value, run);
     close(folder);
 }

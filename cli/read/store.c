@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,9 +11,12 @@
 #include "cli/env/message.h"
 #include "cli/env/rights.h"
 #include "cli/env/site.h"
+#include "shared/core/util/clock.h"
 #include "shared/core/util/units.h"
 #include "shared/user/store/layout.h"
 #include "shared/user/store/walk.h"
+
+#define SLOW_CALL_MS 2
 
 const struct store *store_open(bool explain)
 {
@@ -56,9 +60,19 @@ bool store_users(struct uids *uids, struct arena *arena, const struct store *sto
     return true;
 }
 
+static atomic_bool is_slow;
+
+bool store_is_slow(void)
+{
+    return is_slow;
+}
+
 int store_open_user(const struct store *store, uid_t uid)
 {
+    int64_t began_ms = now_ms();
     int folder = walk_open_fresh(store->fd, store_user_folder(uid).text);
+    if (now_ms() - began_ms >= SLOW_CALL_MS)
+        is_slow = true;
     struct stat status;
     if (folder < 0 ? errno != ENOTDIR && errno != ELOOP
                    : fstat(folder, &status) == 0 && status.st_uid == uid)

@@ -30,4 +30,8 @@ bool store_users(struct uids *uids, struct arena *arena, const struct store *sto
 /* Returns -1 with errno set; EPERM if the folder is somebody else's or no folder at all. */
 int store_open_user(const struct store *store, uid_t uid);
 
+/* Whether opening a user's folder has taken so long that threads are worth their start, even for
+ * a few calls. */
+bool store_is_slow(void);
+
 #endif

@@ -23,6 +23,7 @@
 /* A reader opens every file, and a merge rewrites the whole history: this weighs the two. */
 #define FILES_BEFORE_MERGE 4
 #define MAX_ROUNDS 6
+#define NAMES_READ_AHEAD 16
 /* It spares a burst of writers from all merging. Two can have it, and nothing depends on it. */
 #define MERGE_LEASE ".merging"
 #define MERGE_LEASE_S 60
@@ -30,7 +31,7 @@
 #define ABANDONED_S 3600
 
 /* An empty file. Every run has been entered since it was made; see marked_since. */
-static const struct store_path mark_path = {HISTORY_ROOT "/since"};
+static const struct store_path mark_path = {HISTORY_MARK};
 /* Has an empty file for each kind of work, which tells a history that is lost from a new one. */
 #define KINDS HISTORY_ROOT "/kinds"
 
@@ -40,12 +41,16 @@ struct reading {
     struct quota quota;
     struct place place;
     struct buffer buffer;
+    struct buffer ahead[NAMES_READ_AHEAD]; /* by the listing; empty unless read in advance */
     size_t bytes;
     size_t files;      /* of the listing, so many were dealt with */
     const char *gap;   /* the newest of them that is damaged, or the witness of a lost one */
     int64_t gap_until; /* its runs ended before it was written */
     bool vanished;     /* a listed file was gone: a merge has put its runs into another */
 };
+
+void (*history_overlap)(size_t count, void (*work)(void *context, size_t index, size_t thread),
+                        void *context);
 
 static struct store_path folder_path(uint64_t work_key)
 {
@@ -104,16 +109,33 @@ static void end_reading(struct reading *reading)
     place_leave(&reading->place);
     quota_end(&reading->quota);
     free(reading->buffer.bytes);
+    for (size_t i = 0; i < NAMES_READ_AHEAD; i++)
+        free(reading->ahead[i].bytes);
+}
+
+static bool read_runs(struct buffer *buffer, const struct reading *reading, const char *name)
+{
+    return file_read_owned(buffer, reading->place.fd, with_suffix(name, SUFFIX).text,
+                           (uid_t)reading->walk.owner.value, MAX_FILE_BYTES);
+}
+
+static void read_ahead(void *context, size_t index, size_t thread)
+{
+    (void)thread;
+    struct reading *reading = context;
+    const char *name = reading->place.listing.entries[index].name;
+    if (has_suffix(name, SUFFIX) && !read_runs(&reading->ahead[index], reading, name))
+        reading->ahead[index].length = 0;
 }
 
 /* `name` is that of the file, or of its witness. */
 static bool read_file(struct reading *reading, struct work_history *history, const char *name)
 {
-    struct buffer *buffer = &reading->buffer;
+    bool is_ahead = reading->files < NAMES_READ_AHEAD && reading->ahead[reading->files].length;
+    struct buffer *buffer = is_ahead ? &reading->ahead[reading->files] : &reading->buffer;
     int folder = reading->place.fd;
     size_t count = history->count;
-    bool is_read = file_read_owned(buffer, folder, with_suffix(name, SUFFIX).text,
-                                   (uid_t)reading->walk.owner.value, MAX_FILE_BYTES);
+    bool is_read = is_ahead || read_runs(buffer, reading, name);
     reading->bytes += is_read ? buffer->length : 0;
     if (is_read && history_decode(history, buffer->bytes, buffer->length))
         return history->count < HISTORY_CROWD || history_trim(history);
@@ -134,6 +156,9 @@ static bool read_file(struct reading *reading, struct work_history *history, con
 static bool read_files(struct reading *reading, struct work_history *history)
 {
     const struct listing *listing = &reading->place.listing;
+    if (history_overlap && count_with(listing, SUFFIX) > 1)
+        history_overlap((size_t)min((int64_t)listing->count, NAMES_READ_AHEAD), read_ahead,
+                        reading);
     for (; reading->files < listing->count && reading->bytes < MAX_BYTES; reading->files++) {
         const char *name = listing->entries[reading->files].name;
         bool is_lone_witness =

@@ -13,6 +13,12 @@
 #include "shared/user/store/write.h"
 
 #define HISTORY_ROOT STORE_ROOT "/work"
+#define HISTORY_MARK HISTORY_ROOT "/since"
+
+/* May be NULL. A program that has threads can have a history's files read at once. */
+extern void (*history_overlap)(size_t count,
+                               void (*work)(void *context, size_t index, size_t thread),
+                               void *context);
 
 /* Fills an empty `history` from `owner`'s folder, trimmed, and sets its `whole_since`. */
 void history_read(struct work_history *history, int user_folder, uid_t owner, uint64_t work_key);
