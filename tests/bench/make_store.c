@@ -12,7 +12,8 @@
  * With STORE_SCATTERED, single jobs run on any of 1,000 nodes. STORE_NAME starts the names of jobs,
  * as "nf-STEP" or "snakejob.step" does, and STORE_KINDS says how many there are. With
  * STORE_UNRULY, tasks have far-flung ids, end badly in many ways, and have named functions.
- * STORE_ID_STEP sets the ids of single jobs apart.
+ * STORE_ID_STEP sets the ids of single jobs apart. With STORE_DIVERSE, each kind has its own
+ * account, and there are 500 partitions and as many nodes as jobs.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -119,9 +120,9 @@ static struct record head_record(const struct job *job, bool ended)
              "ExitCode=%" PRId64 ":0\nDerivedExitCode=0:0\nRunTime=%s TimeLimit=%s TimeMin=N/A\n"
              "SubmitTime=%s EligibleTime=%s\nAccrueTime=%s\nStartTime=%s EndTime=%s Deadline=N/A\n"
              "SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=Main",
-             job->id, array, name_of(job), user, geteuid(), job->kind % 5,
-             ended ? job->state : "RUNNING", job->restart,
-             ended && text_is(job->state, "FAILED") ? job->exit_code : 0,
+             job->id, array, name_of(job), user, geteuid(),
+             job->kind % (getenv("STORE_DIVERSE") ? INT64_MAX : 5), ended ? job->state : "RUNNING",
+             job->restart, ended && text_is(job->state, "FAILED") ? job->exit_code : 0,
              units_slurm_duration(ended ? job->elapsed_s : 0).text,
              units_slurm_duration(job->limit_s).text, start.text, start.text, start.text,
              start.text, units_slurm_time(job->end).text, start.text));
@@ -140,9 +141,9 @@ static struct record head_record(const struct job *job, bool ended)
                     "Command=/scratch/project/run.sh\nWorkDir=/scratch/project\nStdErr=/scratch/"
                     "project/slurm-%" PRId64 ".out\n"
                     "StdIn=/dev/null\nStdOut=/scratch/project/slurm-%" PRId64 ".out\nPower=",
-                    job->kind % 3, nodes, job->node, job->nodes, job->cpus * job->nodes, job->nodes,
-                    job->cpus, tres, tres, job->node, job->cpus - 1, job->mem_mib, job->mem_mib,
-                    job->id, job->id));
+                    job->kind % (getenv("STORE_DIVERSE") ? 500 : 3), nodes, job->node, job->nodes,
+                    job->cpus * job->nodes, job->nodes, job->cpus, tres, tres, job->node,
+                    job->cpus - 1, job->mem_mib, job->mem_mib, job->id, job->id));
     return record;
 }
 
@@ -320,6 +321,7 @@ int main(int argc, char *argv[])
             struct job job = invent(int_or(units_parse_count(argv[5]), 1000) + i * step,
                                     now - second * SEC_PER_DAY * (first - 1 - i) / first);
             job.node += getenv("STORE_SCATTERED") ? below(1000) : 0;
+            job.node += getenv("STORE_DIVERSE") ? below(first) : 0;
             publish(&job, 1);
         }
         return 0;

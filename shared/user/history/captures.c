@@ -12,6 +12,7 @@
 #define CLOCK_SKEW_S 600
 #define MAX_JOB_BYTES ((size_t)8 * MIB)
 #define MAX_NAMES 20000
+#define NEAREST_BUCKETS 4
 /* The nodes of a run do not end in the same second. */
 #define NODES_END_WITHIN_S 600
 /* Of a wider job, the entry goes on lacking nodes until `pack` has read it. */
@@ -25,6 +26,7 @@ struct search {
     maybe_int last_job_id; /* most of them have this id or a slightly lower one */
     size_t max_runs;
     size_t runs;
+    size_t names;
     struct arena arena;
     struct numbers jobs;
 };
@@ -37,11 +39,32 @@ static void note_head(struct search *search, const struct store_name *head)
         search->walk.has_stopped = true;
 }
 
+/* False if there is none. */
+static bool search_bucket(struct search *search, int64_t number)
+{
+    struct place place;
+    bool exists = place_enter(&place, &search->walk, store_bucket_path(number).text, NULL);
+    for (size_t i = 0; i < place.listing.count; i++) {
+        struct store_name head;
+        if (store_name_parse(&head, place.listing.entries[i].name))
+            note_head(search, &head);
+    }
+    search->names += place.listing.count + 1;
+    search->walk.has_stopped |= search->names > MAX_NAMES;
+    place_leave(&place);
+    return exists;
+}
+
+/* The likeliest buckets come first, so that a search with too many runs gives up early. */
 static void find_loose(struct search *search)
 {
     struct walk *walk = &search->walk;
     struct numbers buckets = {0};
     struct place place;
+    int64_t own = search->last_job_id.known ? search->last_job_id.value / STORE_BUCKET_SIZE : -1;
+    int64_t lowest = own + 1;
+    while (lowest > 0 && own - lowest < NEAREST_BUCKETS && search_bucket(search, lowest - 1))
+        lowest--;
     walk_buckets(&buckets, &search->arena, walk, 0, INT64_MAX);
     /* The index lacks captures that were copied in, so it serves only where it must. */
     if (buckets.count > HISTORY_MAX_CAPTURES && walk_has_day_index(walk)) {
@@ -54,22 +77,13 @@ static void find_loose(struct search *search)
             walk->has_stopped |= buckets.count > HISTORY_MAX_CAPTURES;
         }
     }
-    /* The likeliest buckets come first, so that a search with too many runs gives up early. */
-    size_t names = 0, next = buckets.count;
-    int64_t likeliest = int_or(search->last_job_id, INT64_MAX) / STORE_BUCKET_SIZE;
-    while (next > 0 && buckets.items[next - 1] > likeliest)
+    size_t next = buckets.count;
+    while (own >= 0 && next > 0 && buckets.items[next - 1] > own)
         next--;
     for (size_t i = 0; i < buckets.count && !walk->has_stopped; i++) {
         next = (next ? next : buckets.count) - 1;
-        place_enter(&place, walk, store_bucket_path(buckets.items[next]).text, NULL);
-        for (size_t j = 0; j < place.listing.count; j++) {
-            struct store_name head;
-            if (store_name_parse(&head, place.listing.entries[j].name))
-                note_head(search, &head);
-        }
-        names += place.listing.count + 1;
-        walk->has_stopped |= names > MAX_NAMES;
-        place_leave(&place);
+        if (buckets.items[next] > own || buckets.items[next] < lowest)
+            search_bucket(search, buckets.items[next]);
     }
 }
 
