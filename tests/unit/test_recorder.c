@@ -12,6 +12,7 @@
 #include "plugin/root/job/events.h"
 #include "plugin/root/recorder/backlog.h"
 #include "plugin/root/recorder/leave_job.h"
+#include "plugin/root/recorder/recovery.h"
 #include "plugin/root/sources/sysfile.h"
 #include "plugin/root/spool/outbox.h"
 #include "plugin/root/spool/state.h"
@@ -68,6 +69,32 @@ TEST(a_dead_run_keeps_its_state_until_the_spool_takes_its_capture)
 
     drain_backlog(&node);
     assert_int_equal(unlinkat(node.spool, "1-1-7-1750000000" SPOOL_WAITING_SUFFIX, 0), 0);
+    assert_int_equal(unlinkat(node.spool, SPOOL_LOCK, 0), 0);
+    close(node.spool);
+    assert_int_equal(rmdir(path), 0);
+}
+
+/* In place of libc's. A pass over the backlog is a child, so this leaves its mark on the file. */
+int fdatasync(int fildes)
+{
+    return fchmod(fildes, 0400);
+}
+
+TEST(a_capture_that_the_store_does_not_take_is_synced)
+{
+    static struct job job;
+    char path[] = "/tmp/spool.XXXXXX";
+    struct node node = {.name = "n1",
+                        .program = "/nowhere/recorder",
+                        .spool = folder_open(AT_FDCWD, mkdtemp(path))};
+    job_begin(&job, 7, 1, 1);
+    assert_true(recovery_close_run(&job, &node));
+    drain_backlog(&node);
+    struct spooled entry = outbox_entry(&job.facts);
+    struct stat status;
+    assert_int_equal(fstatat(node.spool, entry.name, &status, 0), 0);
+    assert_int_equal(status.st_mode & 0777, 0400);
+    assert_int_equal(unlinkat(node.spool, entry.name, 0), 0);
     assert_int_equal(unlinkat(node.spool, SPOOL_LOCK, 0), 0);
     close(node.spool);
     assert_int_equal(rmdir(path), 0);
@@ -135,6 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_save_that_was_torn_leaves_the_one_before),
         CASE(a_dead_run_keeps_its_state_until_the_spool_takes_its_capture),
+        CASE(a_capture_that_the_store_does_not_take_is_synced),
         CASE(a_task_that_is_heard_of_only_after_it_was_reaped_makes_usage_unknown),
         CASE(a_recorder_moves_to_a_cgroup_of_slurms_or_does_not_run),
     };
