@@ -120,17 +120,15 @@ static void print_classes(const struct sums *total)
 {
     if (!(class_hours_placed(&total->classes) > 0))
         return;
-    double hours[CLASS_COUNT];
+    double hours[CLASS_COUNT], left[CLASS_COUNT];
     sums_class_hours(hours, total);
+    memcpy(left, hours, sizeof left);
     struct prose text = {"Where the CPU time went:"};
     for (size_t i = 0; i < CLASS_COUNT; i++) {
-        enum cpu_class most = 0;
-        for (enum cpu_class each = 0; each < CLASS_COUNT; each++)
-            most = hours[each] > hours[most] ? each : most;
+        enum cpu_class most = class_take_largest(left);
         if (hours[most] > 0)
             prose_add(&text, "%s %s %s", i ? "," : "", class_title(most),
                       human_percent(hours[most] / total->waste.cpu.used.value).text);
-        hours[most] = 0;
     }
     prose_add(&text, ".");
     if (total->classes.profiled > 0)

@@ -13,6 +13,7 @@
 #include "cli/view/array.h"
 #include "shared/core/util/child.h"
 #include "shared/user/diagnose/log_quote.h"
+#include "shared/user/diagnose/phases.h"
 
 #define LOG_PATIENCE_MS 5000
 
@@ -55,6 +56,21 @@ static const struct run **load_job(struct run_list *list, struct arena *arena)
     return runs;
 }
 
+static void print_run(const struct format *format, struct document *document, const struct run *run,
+                      const struct look *look)
+{
+    struct study study;
+    struct last_minute minute;
+    run = run_study(&study, run);
+    if (look && look->change_count) {
+        last_minute_of(&minute, run, look);
+        document->last_minute = &minute;
+    }
+    format->print_run(document, run);
+    document->last_minute = NULL;
+    document->count++;
+}
+
 /* Prints the first job among the runs. Returns how many of them were that job's. `look` may be
  * NULL, and is otherwise of the last of them all. */
 static size_t print_job(const struct format *format, struct document *document,
@@ -70,17 +86,9 @@ static size_t print_job(const struct format *format, struct document *document,
     }
     const struct run **runs = load_job(&list, arena);
     extent = list.count;
-    struct last_minute minute;
-    if (extent == remaining && look && look->change_count) {
-        last_minute_of(&minute, runs[extent - 1], look);
-        document->last_minute = &minute;
-    }
     bool only_last = format->last_run_only || (format->print_reruns && !document->all);
-    for (size_t i = only_last ? extent - 1 : 0; i < extent; i++) {
-        format->print_run(document, runs[i]);
-        document->count++;
-    }
-    document->last_minute = NULL;
+    for (size_t i = only_last ? extent - 1 : 0; i < extent; i++)
+        print_run(format, document, runs[i], i + 1 == remaining ? look : NULL);
     if (extent > 1 && format->print_reruns)
         format->print_reruns(runs, extent);
     return extent;

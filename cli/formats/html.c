@@ -52,17 +52,11 @@ static void print_tiles(const struct gauges *gauges)
     puts("</div>");
 }
 
-/* The page has a section for these. */
-static bool is_of_the_profile(const struct gauge *gauge)
-{
-    return text_is(gauge->label, "Spent") || text_is(gauge->label, "Hottest") ||
-           text_is(gauge->label, "Waited");
-}
-
+/* The page has a section for the profile. */
 static void print_facts(const struct gauges *gauges)
 {
     for (const struct gauge *at = gauges->items; at < gauges->items + gauges->count; at++) {
-        if (at->ratio.known || is_of_the_profile(at))
+        if (at->ratio.known || at->is_of_the_profile)
             continue;
         printf("<tr><th>%s</th>", at->label);
         write_cell("td", CELL_TEXT, at->prose.text);

@@ -7,25 +7,29 @@
 #include "cli/env/text_stream.h"
 #include "shared/user/text/human.h"
 
-static void write_element(const char *before, json_t *element)
+static void write_value(const char *before, json_t *value, size_t flags)
 {
-    char *text =
-        must(json_dumps(must(element), JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13)));
+    char *text = must(json_dumps(must(value), flags | JSON_COMPACT | JSON_ENSURE_ASCII |
+                                                  JSON_REAL_PRECISION(13)));
     fputs(before, stdout);
     fputs(text, stdout);
     free(text);
-    json_decref(element);
+    json_decref(value);
 }
 
-void json_print(json_t *object)
+void json_write_members(const char *before, json_t *object)
 {
-    write_element("", object);
-    putchar('\n');
+    write_value(before, object, JSON_EMBED);
+}
+
+const char *json_output_separator(size_t count)
+{
+    return count ? ",\n" : "[\n";
 }
 
 void json_output_add(size_t count, json_t *element)
 {
-    write_element(count ? ",\n" : "[\n", element);
+    write_value(json_output_separator(count), element, 0);
 }
 
 void json_output_end(size_t count)

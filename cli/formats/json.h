@@ -12,8 +12,10 @@ void json_output_add(size_t count, json_t *element);
 /* Ends the array; one that got no element is printed as []. */
 void json_output_end(size_t count);
 
-/* Prints a document that is one object, and releases it. */
-void json_print(json_t *object);
+/* For an element that is too large to build at once: what goes before it, and a part of it. That is
+ * the members of `object`, without its braces, and releases it. */
+const char *json_output_separator(size_t count);
+void json_write_members(const char *before, json_t *object);
 
 /* These give null for what is unknown or NULL. */
 json_t *json_of_int(maybe_int number);

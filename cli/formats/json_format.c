@@ -222,9 +222,10 @@ static json_t *profile_json(const struct run *run)
     return object;
 }
 
-static json_t *run_json(const struct run *run, enum run_detail detail)
+/* Writes a node at a time, since each takes 100 KiB to build. The closing brace is left out. */
+static void write_run(const char *before, const struct run *run, enum run_detail detail)
 {
-    json_t *object = json_object(), *nodes = json_array();
+    json_t *object = json_object();
     put_columns(object, run, detail);
     if (detail == RUN_FULL) {
         put_diagnosis(object, run);
@@ -232,10 +233,14 @@ static json_t *run_json(const struct run *run, enum run_detail detail)
         put_rows(object,
                  (struct rows){&row_kinds[ROWS_PROGRAMS], run->programs, run->program_count});
     }
-    for (size_t i = 0; i < run->per_node_count; i++)
-        json_push(nodes, node_json(&run->per_node[i], detail));
-    json_put(object, "per_node", nodes);
-    return object;
+    fputs(before, stdout);
+    json_write_members("{", object);
+    fputs(",\"per_node\":[", stdout);
+    for (size_t i = 0; i < run->per_node_count; i++) {
+        json_write_members(i ? ",{" : "{", node_json(&run->per_node[i], detail));
+        putchar('}');
+    }
+    putchar(']');
 }
 
 static void add_row(struct table *table, const struct cell cells[])
@@ -253,7 +258,8 @@ static void end_table(struct table *table)
 
 static void list_run(struct document *document, const struct run *run)
 {
-    json_output_add(document->count, run_json(run, RUN_SUMMARY));
+    write_run(json_output_separator(document->count), run, RUN_SUMMARY);
+    putchar('}');
 }
 
 static json_t *last_minute_json(const struct last_minute *minute)
@@ -287,10 +293,11 @@ static json_t *last_minute_json(const struct last_minute *minute)
 
 static void print_run(struct document *document, const struct run *run)
 {
-    json_t *object = run_json(run, RUN_FULL);
+    write_run(json_output_separator(document->count), run, RUN_FULL);
     if (document->now)
-        json_put(object, "last_minute", last_minute_json(last_minute_in(document, run)));
-    json_output_add(document->count, object);
+        json_write_members(",", json_pack("{s:o}", "last_minute",
+                                          last_minute_json(last_minute_in(document, run))));
+    putchar('}');
 }
 
 static void end_document(const struct document *document)
@@ -332,9 +339,10 @@ static void print_comparison(const struct comparison *comparison)
     json_put(object, "summary", summary);
     json_put(object, "changes", changes);
     json_put(object, "scaling", scaling_json(&comparison->scaling));
-    json_put(object, "from", run_json(comparison->runs[0], RUN_FULL));
-    json_put(object, "to", run_json(comparison->runs[1], RUN_FULL));
-    json_print(object);
+    json_write_members("{", object);
+    write_run(",\"from\":", comparison->runs[0], RUN_FULL);
+    write_run("},\"to\":", comparison->runs[1], RUN_FULL);
+    puts("}}");
 }
 
 const struct format json_format = {

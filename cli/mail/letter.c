@@ -8,6 +8,7 @@
 #include "cli/formats/text.h"
 #include "cli/mail/sendmail.h"
 #include "cli/view/array.h"
+#include "shared/user/diagnose/phases.h"
 #include "shared/user/receipt/gauges.h"
 #include "shared/user/receipt/programs.h"
 #include "shared/user/receipt/receipt.h"
@@ -255,6 +256,6 @@ void letter_add_receipts(struct letter *letter, const struct run_list *runs)
 {
     for (size_t i = 0; i < runs->count; i++) {
         fputs(i ? "\n\n" : "", letter->text.out);
-        add_run(letter, run_list_at(runs, i));
+        add_run(letter, run_study(&(struct study){0}, run_list_at(runs, i)));
     }
 }

@@ -208,19 +208,22 @@ void earlier_load(struct work_history *history, const struct run *run)
     close(folder);
 }
 
-/* An array's tasks are shown one after another, and share one reading of the store. */
+/* An array's tasks are shown one after another, and share one reading of the store. So do the runs
+ * of one job, once the captures have proved too many to make its history whole. */
 struct history_view earlier_runs(const struct run *run)
 {
     static struct work_history history;
-    static int64_t array_job_id = -1, uid;
+    static int64_t shared_id = -1, uid;
     if (!run->is_from_store || run->phase != PHASE_ENDED)
         return (struct history_view){0};
-    if (!run->array_job_id.known || run->array_job_id.value != array_job_id ||
-        run->uid.value != uid) {
-        history_free(&history);
-        array_job_id = int_or(run->array_job_id, -1);
-        uid = run->uid.value;
-        earlier_load(&history, run);
-    }
-    return history_before(&history, run);
+    int64_t id = int_or(run->array_job_id, run->job_id.value);
+    if (id == shared_id && run->uid.value == uid &&
+        (run->array_job_id.known || run_is(run, "REQUEUED")))
+        return history_before(&history, run);
+    history_free(&history);
+    earlier_load(&history, run);
+    struct history_view view = history_before(&history, run);
+    shared_id = run->array_job_id.known || view.is_partial ? id : -1;
+    uid = run->uid.value;
+    return view;
 }

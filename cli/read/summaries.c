@@ -2,6 +2,7 @@
 #include "cli/read/summaries.h"
 
 #include "cli/env/message.h"
+#include "shared/user/diagnose/phases.h"
 #include "shared/user/diagnose/stalls.h"
 #include "shared/user/run/summary.h"
 #include "shared/user/run/work.h"
@@ -25,8 +26,10 @@ void summaries_append(struct buffer *out, const struct capture *capture, const s
     for (size_t i = 0; i < runs->count; i++) {
         struct run *run = &runs->items[i];
         run->work_key = known_int(work_key_of(run));
-        run->has_hung = known_int(run_has_hung(run));
-        run->spun_share = known_real(run_spun_share(run));
+        struct study study;
+        const struct run *studied = run_study(&study, run);
+        run->has_hung = known_int(run_has_hung(studied));
+        run->spun_share = known_real(run_spun_share(studied));
         summary_write(&encoder, run);
     }
     compact_seal(&encoder, out->length, summary_layout());

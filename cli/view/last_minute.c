@@ -154,7 +154,7 @@ struct prose last_minute_title(const struct last_minute *minute)
 
 static struct prose *add_gauge(struct gauges *gauges, const char *label, maybe_real ratio)
 {
-    gauges->items[gauges->count] = (struct gauge){label, ratio, {""}};
+    gauges->items[gauges->count] = (struct gauge){.label = label, .ratio = ratio};
     return &gauges->items[gauges->count++].prose;
 }
 
@@ -183,20 +183,16 @@ static void describe_programs(struct prose *line, const struct last_minute *minu
 
 static void describe_classes(struct prose *line, const struct last_minute *minute)
 {
-    bool is_told[CLASS_COUNT] = {0};
+    double left[CLASS_COUNT];
+    memcpy(left, minute->class_cpus, sizeof left);
     prose_add(line, "%s", minute->samples < PROFILE_FIRM_SAMPLES ? "about " : "");
     for (size_t told = 0; told < CLASSES_SHOWN; told++) {
-        enum cpu_class most = CLASS_COUNT;
-        for (enum cpu_class id = 0; id < CLASS_COUNT; id++)
-            if (!is_told[id] &&
-                (most == CLASS_COUNT || minute->class_cpus[id] > minute->class_cpus[most]))
-                most = id;
+        enum cpu_class most = class_take_largest(left);
         double share = last_minute_share(minute, most).value;
         if (share < SLIGHT_SHARE)
             return;
         prose_add(line, "%s%s %s%s", told ? ", " : "", human_percent(share).text,
                   class_preposition(most), class_title(most));
-        is_told[most] = true;
     }
 }
 

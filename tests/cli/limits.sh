@@ -6,7 +6,7 @@
 # within_bounds COMMAND... runs it, as `run` does. A sanitizer's own memory would hide the figure.
 within_bounds() {
     run command time -f %M -o "$scratch/kib" "$@"
-    [[ $BUILD == *sanitized* ]] || expect_between "$(tail -n1 "$scratch/kib")" 1 $((128 * 1024)) KiB
+    [[ $BUILD == *sanitized* ]] || expect_between "$(tail -n1 "$scratch/kib")" 1 $((${BOUND_MIB:-128} * 1024)) KiB
 }
 
 # plant FILE FOLDER COUNT NAME links the file so many times. NAME has a %d.
@@ -61,6 +61,29 @@ for run in range(1, 2048):
         expect_status 0
         expect_equal "$round $(grep -c ^5000 <<<"$stdout")" "$round 2048"
         sreceipt pack --older-than 1s
+    done
+}
+
+test_an_array_takes_little_memory_for_each_task() {
+    STORE_NAME=nf-STEP STORE_FULL_ROWS=yes new_store array 5000 3000
+    BOUND_MIB=32 within_bounds sreceipt 5000
+    expect_contains "$stdout" ' of 3000 '
+    BOUND_MIB=32 within_bounds sreceipt advise --nextflow
+    expect_contains "$stdout" 'From 3000 runs'
+}
+
+# Only the first few hundred runs stay in memory.
+test_a_run_that_was_put_aside_reads_the_same() {
+    local format
+    mkdir -p "$scratch/all/a" "$scratch/all/z"
+    make_store "$scratch/all/a" wide 900 600
+    cp -r tests/data "$scratch/all/z/"
+    for format in --json --all; do
+        run sreceipt $format "$scratch/all/z"
+        local alone=${stdout#*$'\n'}
+        expect_between "${#alone}" 50000 100000000 'the bytes'
+        run sreceipt $format "$scratch/all"
+        expect_equal "${stdout: -${#alone}}" "$alone"
     done
 }
 

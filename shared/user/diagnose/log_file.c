@@ -60,6 +60,7 @@ struct reading {
 };
 
 struct inquiry {
+    bool has_counted_copies;
     const struct run *run;
     struct log_context context;
     struct reading best;
@@ -152,6 +153,7 @@ static bool count_copies_in_output(const struct other_log *log, void *data)
 {
     struct inquiry *inquiry = data;
     inquiry->best.found.copies = log_count_copies(log->fd, 0, log->status.st_size, inquiry->run);
+    inquiry->has_counted_copies = true;
     return false;
 }
 
@@ -171,8 +173,9 @@ struct logged_cause log_find_cause(int fd, int64_t start, const struct run *run)
         log_visit_others(run, inquiry.context.failed, read_other, &inquiry);
 
     if (int_or(run->cpus, 1) > 1 && inquiry.context.did_work) {
-        inquiry.best.found.copies = log_count_copies(fd, start, status.st_size, run);
         log_visit_others(run, false, count_copies_in_output, &inquiry);
+        if (!inquiry.has_counted_copies)
+            inquiry.best.found.copies = log_count_copies(fd, start, status.st_size, run);
     }
 
     struct logged_cause found = inquiry.best.found;

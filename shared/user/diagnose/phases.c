@@ -314,6 +314,8 @@ static struct period unattended_period(const struct run *run)
 
 struct hang trait_hang_with_kind(const struct run *run)
 {
+    if (run->hang)
+        return *run->hang;
     if (!was_cut_off(run))
         return (struct hang){0};
     /* Such an srun says twice a minute that it is trying again. */
@@ -329,6 +331,13 @@ struct hang trait_hang_with_kind(const struct run *run)
         return (struct hang){0};
     period = stillness_of(run, false);
     return (struct hang){period.found && only_slept(run, period) ? HANG_ASLEEP : HANG_IDLE, period};
+}
+
+const struct run *run_study(struct study *study, const struct run *run)
+{
+    *study = (struct study){*run, trait_hang_with_kind(run)};
+    study->run.hang = &study->hang;
+    return &study->run;
 }
 
 struct period trait_hang(const struct run *run)

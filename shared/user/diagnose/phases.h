@@ -20,6 +20,14 @@ struct hang {
 };
 struct hang trait_hang_with_kind(const struct run *run);
 
+/* Finding a hang takes all timelines of all nodes, and a receipt asks for it many times. This gives
+ * the same run with the answer at hand, for as long as `study` and `run` last. */
+struct study {
+    struct run run;
+    struct hang hang;
+};
+const struct run *run_study(struct study *study, const struct run *run);
+
 /* From when nobody used a prompt or notebook that was left open. */
 struct period trait_idle_session(const struct run *run);
 

@@ -28,47 +28,60 @@ uint64_t compact_layout(struct members members)
     return sum;
 }
 
-static void put_number(struct encoder *encoder, uint64_t number)
+/* The most bytes that a member's place and a number take. */
+#define MAX_HEAD_BYTES 11
+
+static unsigned char *put_number(unsigned char *at, uint64_t number)
 {
-    unsigned char bytes[10];
-    size_t length = 0;
     for (; number >= MORE_BYTES; number >>= 7)
-        bytes[length++] = (unsigned char)(number | MORE_BYTES);
-    bytes[length++] = (unsigned char)number;
-    encoder_add(encoder, bytes, length);
+        *at++ = (unsigned char)(number | MORE_BYTES);
+    *at++ = (unsigned char)number;
+    return at;
 }
 
 static void put_member(struct encoder *encoder, const struct member *member, const char *object)
 {
     const void *value = object + member->offset;
+    unsigned char bytes[MAX_HEAD_BYTES];
     if (member->length || member->kind == MEMBER_KIND_STRUCT) {
         encoder->failed = true;
     } else if (member->kind == MEMBER_KIND_LIST) {
         size_t count = *(const size_t *)(object + member->count_offset);
-        put_number(encoder, count);
+        encoder_add(encoder, bytes, (size_t)(put_number(bytes, count) - bytes));
         for (size_t i = 0; i < count; i++)
             compact_write(encoder, member->members, *(const char *const *)value + i * member->size);
     } else if (member->kind == MEMBER_KIND_TEXT || member->kind == MEMBER_KIND_CHARS) {
         const char *text = member_text(member, value);
-        put_number(encoder, strlen(text));
-        encoder_add(encoder, text, strlen(text) + 1);
-    } else if (member->kind == MEMBER_KIND_REAL || member->kind == MEMBER_KIND_DOUBLE) {
-        encoder_add(encoder, value, sizeof(double));
+        size_t length = strlen(text);
+        encoder_add(encoder, bytes, (size_t)(put_number(bytes, length) - bytes));
+        encoder_add(encoder, text, length + 1);
     } else {
-        put_number(encoder, (uint64_t)member_number(member, value));
+        encoder_add(encoder, value, sizeof(double));
     }
 }
 
+/* Most members are numbers, which are gathered and added together. */
 void compact_write(struct encoder *encoder, struct members members, const void *object)
 {
+    unsigned char gathered[COMPACT_MAX_MEMBERS * MAX_HEAD_BYTES + 1], *at = gathered;
     encoder->failed |= members.count > COMPACT_MAX_MEMBERS;
-    for (size_t i = 0; i < members.count; i++) {
-        if (member_is_blank(&members.rows[i], (const char *)object + members.rows[i].offset))
+    for (size_t i = 0; i < members.count && i < COMPACT_MAX_MEMBERS; i++) {
+        const struct member *member = &members.rows[i];
+        const void *value = (const char *)object + member->offset;
+        if (member_is_blank(member, value))
             continue;
-        encoder_add(encoder, &(unsigned char){(unsigned char)(i + 1)}, 1);
-        put_member(encoder, &members.rows[i], object);
+        *at++ = (unsigned char)(i + 1);
+        if (!member->length &&
+            (member->kind == MEMBER_KIND_MAYBE || member->kind == MEMBER_KIND_INT)) {
+            at = put_number(at, (uint64_t)member_number(member, value));
+            continue;
+        }
+        encoder_add(encoder, gathered, (size_t)(at - gathered));
+        at = gathered;
+        put_member(encoder, member, object);
     }
-    put_number(encoder, 0);
+    *at++ = 0;
+    encoder_add(encoder, gathered, (size_t)(at - gathered));
 }
 
 void compact_seal(struct encoder *encoder, size_t start, uint64_t layout)

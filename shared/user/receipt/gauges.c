@@ -119,9 +119,11 @@ static void describe_fit(struct prose *fit, const struct run *run,
 static const struct {
     const char *label;
     void (*describe)(struct prose *prose, const struct run *run, const struct receipt_style *style);
+    enum gauge_rank rank;
 } fact_rules[] = {
-    {"Who", describe_who},       {"Where", describe_where}, {"When", describe_when},
-    {"Script", describe_script}, {"Log", describe_log},     {"Fitted", describe_fit},
+    {"Who", describe_who, RANK_WHO},    {"Where", describe_where, RANK_WHERE},
+    {"When", describe_when, RANK_WHEN}, {"Script", describe_script, RANK_SCRIPT},
+    {"Log", describe_log, RANK_LOG},    {"Fitted", describe_fit, RANK_ALWAYS_SHOWN},
 };
 
 _Static_assert(COUNT_OF(fact_rules) <= GAUGES_MAX, "raise GAUGES_MAX");
@@ -131,7 +133,7 @@ void facts_of(struct gauges *facts, const struct run *run, const struct receipt_
     facts->count = 0;
     for (size_t i = 0; i < COUNT_OF(fact_rules); i++) {
         struct gauge *fact = &facts->items[facts->count];
-        *fact = (struct gauge){.label = fact_rules[i].label};
+        *fact = (struct gauge){.label = fact_rules[i].label, .rank = fact_rules[i].rank};
         fact_rules[i].describe(&fact->prose, run, style);
         facts->count += *fact->prose.text != '\0';
     }
@@ -402,18 +404,20 @@ static void describe_io(struct gauge *gauge, const struct run *run)
 static const struct {
     const char *label;
     void (*describe)(struct gauge *gauge, const struct run *run);
+    enum gauge_rank rank;
+    bool is_of_the_profile;
 } rules[] = {
-    {"Time", describe_time},
-    {"CPU", describe_cpu},
-    {"Compute", describe_computing},
-    {"Spent", describe_classes},
-    {"Hottest", describe_functions},
-    {"Waited", describe_waits},
-    {"Memory", describe_memory},
-    {"Held as", describe_memory_kinds},
-    {"GPU", describe_gpus},
-    {"GPU use", describe_gpu_work},
-    {"I/O", describe_io},
+    {"Time", describe_time, RANK_ALWAYS_SHOWN, false},
+    {"CPU", describe_cpu, RANK_ALWAYS_SHOWN, false},
+    {"Compute", describe_computing, RANK_COMPUTING, false},
+    {"Spent", describe_classes, RANK_CLASSES, true},
+    {"Hottest", describe_functions, RANK_FUNCTIONS, true},
+    {"Waited", describe_waits, RANK_WAITS, true},
+    {"Memory", describe_memory, RANK_ALWAYS_SHOWN, false},
+    {"Held as", describe_memory_kinds, RANK_MEMORY_KINDS, false},
+    {"GPU", describe_gpus, RANK_ALWAYS_SHOWN, false},
+    {"GPU use", describe_gpu_work, RANK_GPU_WORK, false},
+    {"I/O", describe_io, RANK_IO, false},
 };
 
 _Static_assert(COUNT_OF(rules) < GAUGES_MAX, "raise GAUGES_MAX");
@@ -423,7 +427,9 @@ void gauges_of(struct gauges *gauges, const struct run *run, const struct policy
     gauges->count = 0;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         struct gauge *gauge = &gauges->items[gauges->count];
-        *gauge = (struct gauge){.label = rules[i].label};
+        *gauge = (struct gauge){.label = rules[i].label,
+                                .rank = rules[i].rank,
+                                .is_of_the_profile = rules[i].is_of_the_profile};
         rules[i].describe(gauge, run);
         gauges->count += *gauge->prose.text != '\0';
     }

@@ -28,10 +28,30 @@ struct receipt_style {
     struct history_view earlier; /* runs of the same kind of work, for the advice; may be empty */
 };
 
+/* The order in which lines leave a healthy run's receipt that is too long. */
+enum gauge_rank {
+    RANK_ALWAYS_SHOWN,
+    RANK_MEMORY_KINDS,
+    RANK_SCRIPT,
+    RANK_WHO,
+    RANK_GPU_WORK,
+    RANK_WAITS,
+    RANK_FUNCTIONS,
+    RANK_IO,
+    RANK_COMPUTING,
+    RANK_LOG,
+    RANK_WHEN,
+    RANK_CLASSES,
+    RANK_WHERE,
+    RANK_COUNT,
+};
+
 struct gauge {
     const char *label;
     maybe_real ratio; /* for a bar */
     struct prose prose;
+    enum gauge_rank rank;
+    bool is_of_the_profile;
 };
 
 #define GAUGES_MAX 12

@@ -31,14 +31,6 @@ static const char *opening(const struct prose *line, const struct run *run)
     return run_profile_is_rough(run) ? "about " : "";
 }
 
-static enum cpu_class largest_of(const int64_t class_ms[CLASS_COUNT])
-{
-    enum cpu_class largest = 0;
-    for (enum cpu_class each = 0; each < CLASS_COUNT; each++)
-        largest = class_ms[each] > class_ms[largest] ? each : largest;
-    return largest;
-}
-
 const char *class_preposition(enum cpu_class cpu_class)
 {
     if (cpu_class == CLASS_UNKNOWN)
@@ -50,17 +42,21 @@ const char *class_preposition(enum cpu_class cpu_class)
 static struct prose list_classes(const struct run *run, size_t count, bool is_terse)
 {
     struct prose line = {""};
-    int64_t left_ms[CLASS_COUNT];
-    memcpy(left_ms, run->class_ms, sizeof left_ms);
-    for (enum cpu_class next = 0;
-         count-- && is_notable(run, left_ms[next = largest_of(left_ms)]);) {
+    double left[CLASS_COUNT];
+    for (enum cpu_class each = 0; each < CLASS_COUNT; each++)
+        left[each] = (double)run->class_ms[each];
+    bool tells_unknown = false;
+    while (count--) {
+        enum cpu_class next = class_take_largest(left);
+        if (!is_notable(run, run->class_ms[next]))
+            break;
+        tells_unknown |= next == CLASS_UNKNOWN;
         if (next != CLASS_UNKNOWN)
             prose_add(&line, "%s%s %s%s", opening(&line, run),
-                      profile_percent(run, left_ms[next]).text,
+                      profile_percent(run, run->class_ms[next]).text,
                       is_terse ? "" : class_preposition(next), class_title(next));
-        left_ms[next] = 0;
     }
-    if (left_ms[CLASS_UNKNOWN] != run->class_ms[CLASS_UNKNOWN])
+    if (tells_unknown)
         prose_add(&line, "%s%s unknown", opening(&line, run),
                   profile_percent(run, run->class_ms[CLASS_UNKNOWN]).text);
     return line;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "shared/user/diagnose/notes.h"
+#include "shared/user/diagnose/phases.h"
 #include "shared/user/receipt/gauges.h"
 #include "shared/user/receipt/programs.h"
 
@@ -125,7 +126,18 @@ void receipt_write_gauges(FILE *out, const struct gauges *gauges, const struct r
         write_gauge(out, &gauges->items[i], style);
 }
 
-static void write_figures(FILE *out, const struct run *run, const struct receipt_style *style)
+static void write_ranked(FILE *out, struct figures_line lines[RANK_COUNT],
+                         const struct gauges *gauges, const struct receipt_style *style)
+{
+    for (const struct gauge *at = gauges->items; at < gauges->items + gauges->count; at++) {
+        long offset = ftell(out);
+        write_gauge(out, at, style);
+        lines[at->rank] = (struct figures_line){(size_t)offset, (size_t)(ftell(out) - offset)};
+    }
+}
+
+static void write_figures(FILE *out, struct figures_line lines[RANK_COUNT], const struct run *run,
+                          const struct receipt_style *style)
 {
     struct verdict verdict = verdict_of(run);
     struct prose what = {""};
@@ -141,9 +153,9 @@ static void write_figures(FILE *out, const struct run *run, const struct receipt
     struct gauges gauges;
     fputc('\n', out);
     facts_of(&gauges, run, style);
-    receipt_write_gauges(out, &gauges, style);
+    write_ranked(out, lines, &gauges, style);
     gauges_of(&gauges, run, style->policy);
-    receipt_write_gauges(out, &gauges, style);
+    write_ranked(out, lines, &gauges, style);
 }
 
 struct prose receipt_help(const struct run *run, const struct notes *notes,
@@ -179,7 +191,7 @@ bool receipt_parts_write(struct receipt_parts *parts, const struct run *run,
     FILE *out = open_memstream(&parts->figures, &length);
     if (!out)
         return false;
-    write_figures(out, run, style);
+    write_figures(out, parts->lines, run, style);
     if (fclose(out) != 0)
         return false;
     out = open_memstream(&parts->notes, &length);
@@ -210,23 +222,18 @@ int64_t receipt_spare_lines(const struct receipt_parts *parts)
 
 bool receipt_parts_shorten(struct receipt_parts *parts)
 {
-    static const char *const labels[] = {"Held as", "Script",  "Who",   "GPU use",
-                                         "Waited",  "Hottest", "I/O",   "Compute",
-                                         "Log",     "When",    "Spent", "Where"};
-    for (size_t i = 0; i < COUNT_OF(labels); i++) {
-        struct short_text opening;
-        snprintf(opening.text, sizeof opening.text, "\n  %-8s", labels[i]);
-        char *start = strstr(parts->figures, opening.text), *end = start;
-        if (!start)
-            continue;
-        /* The lines that it wraps onto are indented further. */
-        do
-            end = strchrnul(end + 1, '\n');
-        while (after_prefix(end, "\n   "));
-        memmove(start, end, strlen(end) + 1);
-        return true;
-    }
-    return false;
+    struct figures_line *end = parts->lines + RANK_COUNT,
+                        *least = &parts->lines[RANK_ALWAYS_SHOWN + 1];
+    while (least < end && !least->length)
+        least++;
+    if (least == end)
+        return false;
+    char *start = parts->figures + least->offset;
+    memmove(start, start + least->length, strlen(start + least->length) + 1);
+    for (struct figures_line *other = least + 1; other < end; other++)
+        other->offset -= other->offset > least->offset ? least->length : 0;
+    least->length = 0;
+    return true;
 }
 
 static int64_t blank_lines_in(const char *text)
@@ -293,6 +300,8 @@ void receipt_write_for_log(FILE *out, const struct run *run, const struct policy
 {
     struct receipt_style style = {
         .policy = policy, .charset = CHARSET_ASCII, .now = time(NULL), .earlier = earlier};
+    struct study study;
+    run = run_study(&study, run);
     struct receipt_parts parts;
     char *text =
         receipt_parts_write(&parts, run, &style) ? draft_for_log(run, &parts, &style) : NULL;

@@ -23,6 +23,10 @@ struct receipt_parts {
     char *figures;   /* the verdict, the facts and the gauges */
     char *notes;     /* and the advice */
     bool is_healthy; /* the run succeeded, and has no notes */
+    struct figures_line {
+        size_t offset;
+        size_t length; /* with what it wraps onto; 0 if it is not there */
+    } lines[RANK_COUNT];
 };
 
 /* False when memory runs out. They must be freed either way. */

@@ -208,3 +208,12 @@ void run_class_timeline(struct class_timeline *timeline, const struct run *run)
         add_points(timeline, &own, node_lag_s(run, node));
     }
 }
+
+enum cpu_class class_take_largest(double amounts[CLASS_COUNT])
+{
+    enum cpu_class largest = 0;
+    for (enum cpu_class each = 0; each < CLASS_COUNT; each++)
+        largest = amounts[each] > amounts[largest] ? each : largest;
+    amounts[largest] = -1;
+    return largest;
+}

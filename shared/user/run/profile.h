@@ -51,4 +51,8 @@ void run_class_timeline(struct class_timeline *timeline, const struct run *run);
 /* For people: "own code", "MPI". */
 const char *class_title(enum cpu_class cpu_class);
 
+/* The first class with the largest amount, which becomes -1 so that the next call finds the next.
+ */
+enum cpu_class class_take_largest(double amounts[CLASS_COUNT]);
+
 #endif

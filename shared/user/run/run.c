@@ -127,6 +127,7 @@ bool run_copy(struct run *copy, struct arena *arena, const struct run *run)
 {
     struct copier copier = {arena, false};
     *copy = *run;
+    copy->hang = NULL;
     for (size_t i = 0; i < COUNT_OF(copy->texts); i++)
         copy_text(&copier, &copy->texts[i]);
     copy_text(&copier, &copy->request.gpu_type);

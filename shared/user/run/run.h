@@ -208,6 +208,7 @@ struct run {
     /* Known only in a pack's index; see work_key_of, run_has_hung and run_spun_share. */
     maybe_int work_key, has_hung;
     maybe_real spun_share;
+    const struct hang *hang; /* NULL unless it comes from run_study */
 
     bool batch;
     bool is_from_store; /* read from its owner's folder there, beside its history */
