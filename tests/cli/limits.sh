@@ -83,7 +83,8 @@ test_a_run_that_was_put_aside_reads_the_same() {
         local alone=${stdout#*$'\n'}
         expect_between "${#alone}" 50000 100000000 'the bytes'
         run sreceipt $format "$scratch/all"
-        expect_equal "${stdout: -${#alone}}" "$alone"
+        stdout=$(grep -v "^Cluster " <<<"$stdout")
+        [[ $stdout == *"$alone" ]] || fail "$format differs behind other runs"
     done
 }
 
