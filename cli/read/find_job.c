@@ -222,8 +222,8 @@ struct history_view earlier_runs(const struct run *run)
         return history_before(&history, run);
     history_free(&history);
     earlier_load(&history, run);
-    struct history_view view = history_before(&history, run);
-    shared_id = run->array_job_id.known || view.is_partial ? id : -1;
+    bool has_gap = history.whole_since > run_last_seen(run) - HISTORY_WINDOW_S;
+    shared_id = run->array_job_id.known || has_gap ? id : -1;
     uid = run->uid.value;
-    return view;
+    return history_before(&history, run);
 }
