@@ -278,9 +278,8 @@ static bool worked_in_few_tasks(const struct run *run, const struct node_usage *
 static void read_processors(struct sample *sample, const struct run *run)
 {
     sample->burst_cpus = trait_highest_point(run, SERIES_CPU_PEAK);
-    maybe_real busiest = trait_busiest_cpus(run);
     /* Threads that shared a core would have used more, had they been let. */
-    if (busiest.known && int_or(run->elapsed_s, 0) >= MIN_CPU_SAMPLE_S &&
+    if (run->cpu_us.known && int_or(run->elapsed_s, 0) >= MIN_CPU_SAMPLE_S &&
         !trait_shares_cores(run).bound)
         sample->busy_cpus = trait_highest_point(run, SERIES_CPU);
     /* Threads that spin count as threads that sleep. Their bursts still lengthen the time. */

@@ -27,8 +27,8 @@ static bool has_timeline(const struct node_usage *node)
 static int64_t node_end_s(const struct run *run, const struct node_usage *node)
 {
     int64_t step_s = node->timeline.step_s.value, count = 1;
-    for (const char *at = node->timeline.series[SERIES_CPU]; *at; at++)
-        count += *at == ',';
+    for (const char *at = node->timeline.series[SERIES_CPU]; (at = strchr(at, ',')); at++)
+        count++;
     int64_t end_s = node_origin_s(run, node) + step_s * min(count, TIMELINE_MAX_POINTS);
     int64_t measured_s = int_or(node->measured_at, INT64_MAX / 2) - run->start_at.value -
                          int_or(node->suspended_s, 0);
@@ -84,6 +84,8 @@ static void add_node(struct curve *curve, const struct run *run, const struct no
                      enum series series)
 {
     struct points points = timeline_points(&node->timeline, series);
+    if (!points.count)
+        return;
     bool is_amount = series == SERIES_READ || series == SERIES_WRITE || series == SERIES_LOG;
     int64_t step_s = node->timeline.step_s.value, end_s = node_end_s(run, node);
     int64_t from_s = node_origin_s(run, node);

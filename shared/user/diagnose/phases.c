@@ -312,6 +312,14 @@ static struct period unattended_period(const struct run *run)
     return period_in_run(run, &cpu, lasting_lull(run, &cpu, UNATTENDED_CPU));
 }
 
+static bool ran_srun(const struct run *run)
+{
+    for (size_t i = 0; i < run->program_count; i++)
+        if (text_is(run->programs[i].name, "srun"))
+            return true;
+    return false;
+}
+
 struct hang trait_hang_with_kind(const struct run *run)
 {
     if (run->hang)
@@ -319,7 +327,7 @@ struct hang trait_hang_with_kind(const struct run *run)
     if (!was_cut_off(run))
         return (struct hang){0};
     /* Such an srun says twice a minute that it is trying again. */
-    struct period period = unattended_period(run);
+    struct period period = ran_srun(run) ? unattended_period(run) : (struct period){0};
     if (period.found && srun_was_blocked(run, period))
         return (struct hang){HANG_SRUN, period};
     if (run_has_profile(run)) {

@@ -49,9 +49,10 @@ maybe_real trait_busiest_cpus(const struct run *run)
 
 bool trait_is_serial(const struct run *run)
 {
+    if (int_or(run->nodes, 0) != 1 || int_or(run->cpus, 0) < 2 * trait_threads(run))
+        return false;
     maybe_real busiest = trait_busiest_cpus(run);
-    if (int_or(run->nodes, 0) != 1 || !busiest.known || busiest.value > 1.2 ||
-        int_or(run->cpus, 0) < 2 * trait_threads(run) || trait_shares_cores(run).program ||
+    if (!busiest.known || busiest.value > 1.2 || trait_shares_cores(run).program ||
         run_class_share(run, CLASS_MPI).value >= 0.5)
         return false;
     const struct node_usage *node = &run->per_node[0].usage;
