@@ -163,6 +163,16 @@ static bool is_closed(const struct store *store, const struct run *run)
     return folder < 0 && errno == EACCES;
 }
 
+static bool was_pruned(const struct store *store, const struct run *run)
+{
+    int folder = store_open_user(store, (uid_t)run->uid.value);
+    if (folder < 0)
+        return false;
+    int64_t cutoff = totals_marked(folder).cutoff;
+    close(folder);
+    return run->end_at.value < cutoff;
+}
+
 /* It is the first node that writes a run's ending. */
 static bool tally_nodes(struct coverage *coverage, const struct run *run,
                         const struct captured_run *capture)
@@ -208,7 +218,7 @@ static void compare(void *context, const struct run *run)
         coverage->closed++;
     } else if (!capture && run->start_at.value < int_or(coverage->captured.first_start_at, 0)) {
         coverage->before_first++;
-    } else {
+    } else if (capture || !was_pruned(coverage->store, run)) {
         coverage->compared++;
         coverage->lacking += tally_nodes(coverage, run, capture);
     }

@@ -50,6 +50,17 @@ step() {
     row JobID="$1" JobIDRaw="$1" State=COMPLETED ExitCode=0:0 Start="$START" Elapsed=01:00:00 NTasks=1 "${@:2}"
 }
 
+test_coverage_takes_no_pruned_run_for_a_lost_one() {
+    stand_in sacct 'job 7'
+    make_store "$SRECEIPT_STORE" runs 1 0
+    rm -r "$SRECEIPT_STORE/$UID/v1/jobs"
+    run sreceipt doctor --coverage
+    expect_contains "$stdout" 'a capture is missing for 1 of the 1 run'
+    touch "$SRECEIPT_STORE/$UID/v1/totals.1-$((START + 3601))"
+    run sreceipt doctor --coverage
+    expect_lacks "$stdout" 'a capture is missing'
+}
+
 test_steps_add_up_and_the_largest_is_the_peak() {
     stand_in sacct 'job 7
         step 7.batch TotalCPU=10:00.500 TRESUsageInTot=cpu=00:09:00,fs/disk=100,mem=1024K
