@@ -219,13 +219,10 @@ static void add_loose_job(struct packer *packer, int64_t job_id)
     size_t count_before = packer->files.count;
     if (!enter_bucket(packer, job_id / STORE_BUCKET_SIZE))
         return;
-    for (size_t i = 0; i < bucket->listing.count; i++) {
-        if (place_job_of(&bucket->listing.entries[i]) != job_id)
-            continue;
-        if (!each_loose_file(bucket, i, add_loose_file, &packer->files))
-            packer->files.count = count_before;
-        return;
-    }
+    struct listing own = place_files_of(bucket, job_id);
+    if (own.count && !each_loose_file(bucket, (size_t)(own.entries - bucket->listing.entries),
+                                      add_loose_file, &packer->files))
+        packer->files.count = count_before;
 }
 
 static void note_original(struct packer *packer, const struct job_file *file)

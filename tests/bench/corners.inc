@@ -89,4 +89,5 @@ bench_corners() {
     largest_inputs
     make_corners
     growth_of_job_commands
+    growth_of_store_commands
 }

@@ -80,6 +80,47 @@ bench_memory() {
     rm "$suite_dir/records"
 }
 
+make_sites() {
+    local size uid
+    open_to_users
+    for size in 400 4000; do
+        STORE_DIVERSE=yes STORE_KINDS=$size loose_store "diverse$size" runs $size 20
+    done
+    for size in 30 300; do
+        install -d -m 3777 "$corners/users$size"
+        for ((uid = 20000; uid < 20000 + size; uid++)); do
+            STORE_SCATTERED=yes as_uid $uid make_store "$corners/users$size" runs 5 6 $((uid * 10))
+        done
+    done
+    install -D tests/bench/many_accounts.sh "$corners/bin/sacct"
+    echo "optional sreceipt.so store=$corners/users30 digest_dir=$corners/told digest_waste=1" >"$corners/plugstack.conf"
+    touch "$corners/slurm.conf"
+}
+
+# maintenance_rows WORK SIZE STORE: each run works on a copy, which is made of links and is counted.
+maintenance_rows() {
+    local command
+    for command in pack prune; do
+        growth_row "\`$command\`, $1" "$2" sh -c 'rm -rf "$1.copy"; cp -al "$1" "$1.copy"; exec sreceipt --store "$1.copy" "$2" --older-than 3d' \
+            - "$corners/$3@" $command
+    done
+}
+
+growth_of_store_commands() {
+    local words both=(report 'report --html' 'report --prometheus' 'digest -n' 'doctor --verify')
+    local -x SLURM_CONF=$corners/slurm.conf PATH=$corners/bin:$PATH
+    make_sites
+    growth_rows 'runs of as many names, accounts and nodes' 400 diverse "${both[@]}" 'report --suspects' \
+        'report --by account --csv' 'report --by work --json' 'report --by node' 'report --by name --html'
+    maintenance_rows 'the same' 400 diverse
+    growth_rows users 30 users "${both[@]}"
+    maintenance_rows users 30 users
+    for words in 'report --sacct --by name' 'report --sacct --html'; do
+        # shellcheck disable=SC2086 # they are several
+        growth_row "\`$words\`, jobs, with sacct's stand-in" 1000 env MANY_JOBS=@ sreceipt $words
+    done
+}
+
 # metrics_calls STORE [WORD...] counts the system calls that the cron file's line makes on it.
 metrics_calls() {
     strace -fyqq -o "$suite_dir/calls" sreceipt --store "$1" report --prometheus --since 1d "${@:2}" >/dev/null 2>&1
