@@ -35,10 +35,10 @@ test_the_figures_are_fresh_ones_whatever_happens_to_the_store() {
         4) sed -i 1,20d "${files[RANDOM % ${#files[@]}]}" ;;
         5) make_store "$SRECEIPT_STORE" churn "$round" 1 ;;
         6 | 14) hours=$((hours - 4)) ;;
+        7) hours=$((hours + 8)) ;;
         8) run sreceipt pack --older-than 20h ;;
         10) rm "$mine"/packs/* ;;
         12) run sreceipt prune --older-than 30h ;;
-        15) hours=$((hours + 8)) ;;
         *) make_store "$SRECEIPT_STORE" churn "$round" 25 ;;
         esac
         settle
