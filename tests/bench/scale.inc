@@ -86,14 +86,14 @@ make_sites() {
     for size in 400 4000; do
         STORE_DIVERSE=yes STORE_KINDS=$size loose_store "diverse$size" runs $size 20
     done
-    for size in 30 300; do
+    for size in 15 150; do
         install -d -m 3777 "$corners/users$size"
         for ((uid = 20000; uid < 20000 + size; uid++)); do
             STORE_SCATTERED=yes as_uid $uid make_store "$corners/users$size" runs 5 6 $((uid * 10))
         done
     done
     install -D tests/bench/many_accounts.sh "$corners/bin/sacct"
-    echo "optional sreceipt.so store=$corners/users30 digest_dir=$corners/told digest_waste=1" >"$corners/plugstack.conf"
+    echo "optional sreceipt.so store=$corners/users15 digest_dir=$corners/told digest_waste=1" >"$corners/plugstack.conf"
     touch "$corners/slurm.conf"
 }
 
@@ -113,11 +113,11 @@ growth_of_store_commands() {
     growth_rows 'runs of as many names, accounts and nodes' 400 diverse "${both[@]}" 'report --suspects' \
         'report --by account --csv' 'report --by work --json' 'report --by node' 'report --by name --html'
     maintenance_rows 'the same' 400 diverse
-    growth_rows users 30 users "${both[@]}"
-    maintenance_rows users 30 users
+    growth_rows users 15 users "${both[@]}"
+    maintenance_rows users 15 users
     for words in 'report --sacct --by name' 'report --sacct --html'; do
         # shellcheck disable=SC2086 # they are several
-        growth_row "\`$words\`, jobs, with sacct's stand-in" 1000 env MANY_JOBS=@ sreceipt $words
+        growth_row "\`$words\`, jobs, with sacct's stand-in" 500 env MANY_JOBS=@ sreceipt $words
     done
 }
 
