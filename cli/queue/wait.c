@@ -83,9 +83,11 @@ static bool is_enough(struct wait *wait, enum resource resource, int64_t request
     job.has_partial_history = wait->waiting->needs.is_partial;
     struct sizing lowered = {.value = request};
     bounds_apply(&lowered, &(struct proposal){.job = &job, .resource = resource, .now = UNITS_MAX});
+    bool is_warned = resource == RESOURCE_TIME && job.evidence->time.warning_s.value;
     if (tight.basis == BASIS_SPARE && tight.value > request)
-        prose_add(&wait->detail, " Do not ask for only %s: a run of this work took %s.",
-                  in_words(request).text, in_words(tight.used).text);
+        prose_add(&wait->detail, " Do not ask for only %s: a run of this work took %s%s.",
+                  in_words(request).text, in_words(tight.used).text,
+                  is_warned ? ", and --signal stops it before its limit" : "");
     else if (lowered.why)
         prose_add(&wait->detail, " It is not known whether %s is enough, because %s.",
                   in_words(request).text, lowered.why);
@@ -95,9 +97,11 @@ static bool is_enough(struct wait *wait, enum resource resource, int64_t request
 static void offer_time(struct wait *wait, int64_t seconds, const char *key, const char *how)
 {
     seconds -= seconds % 60;
-    if (seconds <= 0 || seconds >= int_or(wait->run->time_limit_s, INT64_MAX) ||
-        !is_enough(wait, RESOURCE_TIME, seconds,
-                   size_time(needs_of(wait), &(struct time_request){0}, MARGIN_TIGHT)))
+    if (seconds <= 0 || seconds >= int_or(wait->run->time_limit_s, INT64_MAX))
+        return;
+    /* The controller does not tell of a pending job's --signal, so that of earlier runs counts. */
+    struct time_request request = {.warning_s = int_or(needs_of(wait)->time.warning_s, 0)};
+    if (!is_enough(wait, RESOURCE_TIME, seconds, size_time(needs_of(wait), &request, MARGIN_TIGHT)))
         return;
     struct prose words = {""};
     prose_add(&words, "Earlier runs finished well within %s. If its input is like theirs, %s",

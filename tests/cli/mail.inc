@@ -43,7 +43,7 @@ bucket() { echo "$(($1 / 100000))/$(($1 / 100))"; }
 # ids of its heterogeneous job.
 capture() {
     local id=$1 name=train state=COMPLETED uid=$UID cluster=test restart=0 ago=60 array='' task=''
-    local mem=64 peak=2 cpu=3900 gpu='' het='' "${@:2}"
+    local mem=64 peak=2 cpu=3900 gpu='' het='' warning='' "${@:2}"
     local group=${array:-${het%-*}} offset=${het:+$((id - ${het%-*}))}
     local end=$(($(date +%s) - ago)) tres=cpu=4,mem=${mem}G,node=1,billing=4${gpu:+,gres/gpu=1}
     local start=$((end - 3840)) folder cpus gpus ending
@@ -52,6 +52,7 @@ capture() {
     read -ra gpus <<<"$gpu"
     ending=$'Snapshot=end\nEnding=controller\n'EndedAt=$end
     [[ ! $state =~ RUNNING|SUSPENDED ]] || ending=$'Snapshot=checkpoint\n'NextDueAt=$((end + 1800))
+    ending+=${warning:+$'\n'WarningS=$warning}
     mkdir -p "$folder"
     [[ -z $group ]] || install -D /dev/null "$store/$uid/v1/jobs/$(bucket "$group")/$group.members/0-$((id / 100))"
     cat >"$folder/.new" <<END

@@ -319,6 +319,17 @@ test_less_time_is_offered_only_where_runs_show_that_it_is_enough() {
     expect_json '.[0].start_command' null
 }
 
+test_less_time_leaves_room_for_the_warning_signal() {
+    new_site
+    capture 1 warning=3600
+    capture 2 warning=3600
+    queued 120 Name=train
+    expect_contains "$verdict" 'Do not ask for only 2h: a run of this work took 1h 04m, and --signal stops it'
+    expect_json '.[0].start_command' null
+    queued 180 Name=train
+    expect_json '.[0].start_command' 'scontrol update JobId=9 TimeLimit=03:00:00'
+}
+
 test_a_task_that_still_runs_shows_what_its_array_needs() {
     new_site
     capture 10 name=wrap array=9 task=1 state=RUNNING

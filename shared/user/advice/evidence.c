@@ -120,6 +120,7 @@ static void add_time(struct time_evidence *time, const struct sample *sample, st
     time->successes += sample->succeeded && sample->elapsed_s.known;
     time->longest_s = maybe_max(time->longest_s, sample->elapsed_s);
     time->limit_s = maybe_max(time->limit_s, sample->time_limit_s);
+    time->warning_s = maybe_max(time->warning_s, sample->warning_s);
     if (!sample->timed_out)
         return;
     enum kill_state state = state_of_kill(all, sample, had_more_time);
@@ -265,6 +266,7 @@ static const struct extreme {
     HIGHEST(elapsed_s, any_run),
     HIGHEST(time_limit_s, any_run),
     HIGHEST(time_limit_s, lacked_time),
+    HIGHEST(warning_s, any_run),
     HIGHEST(needed_s, lacked_time),
     HIGHEST(start_at, lacked_time),
     /* CPUs, GPUs and tasks */

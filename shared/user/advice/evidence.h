@@ -40,6 +40,7 @@ struct time_evidence {
     size_t successes;
     maybe_int longest_s;
     maybe_int limit_s;
+    maybe_int warning_s;
     enum kill_state kill;
     maybe_int killed_at_s;
     maybe_int needed_s; /* by the logs of open kills */
@@ -91,7 +92,7 @@ bool evidence_covers_script(const struct evidence *evidence, maybe_int script);
 bool evidence_has_open_kill(const struct sample *sample, const struct sample samples[],
                             size_t count);
 
-#define EXTREME_COUNT 34
+#define EXTREME_COUNT 35
 
 /* For each figure of the evidence, the most extreme so far and the sample that has it. Whoever
  * keeps only some runs must keep these, or advice could lower a request too far. A zeroed one has

@@ -357,6 +357,7 @@ struct sample sample_of(const struct run *run)
         .timed_out = run_may_have_timed_out(run) && !hung && !thrashed,
         .elapsed_s = hung || thrashed || is_piece ? UNKNOWN_INT : run->elapsed_s,
         .time_limit_s = run->time_limit_s,
+        .warning_s = run->script.warning_s,
         .needed_s = run->logged_cause.progress.needed_s,
     };
     read_use(&sample, run);

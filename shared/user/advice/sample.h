@@ -32,7 +32,8 @@ struct sample {
 
     maybe_int elapsed_s; /* unknown if it hung or thrashed, since that time was not need */
     maybe_int time_limit_s;
-    maybe_int needed_s; /* by the counts in its log, if it timed out */
+    maybe_int warning_s; /* how long before the limit --signal comes */
+    maybe_int needed_s;  /* by the counts in its log, if it timed out */
 
     struct footprint working;  /* what the kernel could not take back */
     struct footprint resident; /* that and the mapped files */

@@ -36,7 +36,8 @@ static int64_t with_tight_margin(const struct time_evidence *time,
 static int64_t with_count_margin(const struct time_evidence *time,
                                  const struct time_request *request)
 {
-    return scale(time->needed_s.value, request->fewer_cpus ? 10 : 5, 4) + TIGHT_ALLOWANCE_S;
+    return scale(time->needed_s.value, request->fewer_cpus ? 10 : 5, 4) + TIGHT_ALLOWANCE_S +
+           request->warning_s;
 }
 
 /* It starts from the highest limit of any run, so that advice which is followed does not feed on

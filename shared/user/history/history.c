@@ -38,6 +38,7 @@ static const struct member rows[] = {
     SAMPLE(settled),
     SAMPLE(elapsed_s),
     SAMPLE(time_limit_s),
+    SAMPLE(warning_s),
     SAMPLE(needed_s),
     SAMPLE(working.node_bytes),
     SAMPLE(working.task_bytes),
