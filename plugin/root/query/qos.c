@@ -175,11 +175,14 @@ static struct qos_limits caps_of(const assoc_mgr_info_msg_t *reply,
 void qos_add_association(struct qos_limits *limits, const job_info_t *job)
 {
     const struct passwd *user = getpwuid(job->user_id);
-    if (!user)
+    if (!user || !job->account)
         return;
+    /* A list of users alone would also bring the association of every account on the cluster. */
     assoc_mgr_info_request_msg_t request = {.flags = ASSOC_MGR_INFO_FLAG_ASSOC,
-                                            .user_list = slurm_list_create(NULL)};
+                                            .user_list = slurm_list_create(NULL),
+                                            .acct_list = slurm_list_create(NULL)};
     slurm_list_append(request.user_list, user->pw_name);
+    slurm_list_append(request.acct_list, job->account);
     assoc_mgr_info_msg_t *reply = NULL;
     if (slurm_load_assoc_mgr_info(&request, &reply) != SLURM_SUCCESS || !reply ||
         !reply->assoc_list)
