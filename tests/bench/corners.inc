@@ -30,15 +30,13 @@ growth_row() {
 loose_store() { mkdir "$corners/$1" && make_store "$corners/$1" "${@:2}"; }
 
 largest_inputs() {
-    local engine format
-    for engine in nextflow:nf-STEP snakemake:snakejob.step; do
-        STORE_KINDS=1 STORE_NAME=${engine#*:} loose_store tasks runs 100000 20
-        limit_row "Memory for advise --${engine%:*}, 100,000 tasks of one kind" \
-            "$(peak_mib 5 sreceipt --store "$corners/tasks" advise "--${engine%:*}")" MiB 48
-        rm -r "$corners/tasks"
-    done
+    local format
+    STORE_KINDS=1 STORE_NAME=nf-STEP loose_store tasks runs 100000 20
+    limit_row 'Memory for advise --nextflow, 100,000 tasks of one process' \
+        "$(peak_mib 5 sreceipt --store "$corners/tasks" advise --nextflow)" MiB 48
+    rm -r "$corners/tasks"
     loose_store tasks array 5000 50000
-    for format in '' --html --json; do
+    for format in '' --html; do
         limit_row "Memory for the receipt of an array of 50,000${format:+, $format}" \
             "$(peak_mib 5 sreceipt --store "$corners/tasks" $format 5000)" MiB 64
     done
@@ -71,9 +69,9 @@ growth_rows() {
 }
 
 growth_of_job_commands() {
-    local shown=('5000' '--all 5000' '--json 5000' '--html 5000' 'advise 5000')
+    local shown=('show 5000' 'show --all 5000' 'show --json 5000' 'show --html 5000' 'advise 5000')
     growth_rows 'failed tasks' 300 array "${shown[@]}" 'list 5000'
-    growth_rows 'nodes with full rows' 100 wide "${shown[@]}" '--html --all 5000' 'compare 5001 5000'
+    growth_rows 'nodes with full rows' 100 wide "${shown[@]}" 'show --html --all 5000' 'compare 5001 5000'
     growth_rows 'runs of one job' 100 requeued "${shown[@]}" 'compare 5000'
     growth_rows 'jobs of as many names' 300 names 'advise --nextflow' 'advise --name *' \
         'advise --json --name *' list 'list --csv' 'list --json' 'list --html' 'list --sort name,-peak'

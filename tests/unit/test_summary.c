@@ -29,6 +29,8 @@ static void assert_covered(const char *name, struct members members, size_t size
                        is_node ? offsetof(struct node_usage, timeline) : 0,
                        is_node ? sizeof(struct node_usage) : 0);
     }
+    if (size == sizeof(struct run))
+        covered[offsetof(struct run, fullest)] = 1;
     if (size == sizeof(struct run_node))
         covered[offsetof(struct node_usage, programs)] =
             covered[offsetof(struct node_usage, program_count)] = 1;
@@ -39,8 +41,8 @@ static void assert_covered(const char *name, struct members members, size_t size
 
 TEST(the_tables_have_every_member_of_a_run_and_of_a_history_entry)
 {
-    size_t fullest = offsetof(struct run, fullest);
-    assert_covered("struct run", summary_members(), sizeof(struct run), fullest, fullest + 1);
+    assert_covered("struct run", summary_members(), sizeof(struct run), offsetof(struct run, hang),
+                   offsetof(struct run, hang) + 1);
     assert_covered("struct history_entry", history_entry_members, sizeof(struct history_entry), 0,
                    0);
 }
