@@ -317,15 +317,13 @@ static void scan_new_job(struct user_scan *user, int64_t job_id)
     }
 }
 
-/* A receipt needs these next. They are looked up beside its job, so that the kernel knows them. */
-static const char *const looked_up_ahead[] = {STORE_PACKS, HISTORY_MARK};
-
+/* A receipt needs the histories' mark next, and the kernel then knows the way there. */
 static void scan_or_look_ahead(void *context, size_t index, size_t thread)
 {
     (void)thread;
     struct user_scan *user = context;
-    if (index < COUNT_OF(looked_up_ahead))
-        fstatat(user->fd, looked_up_ahead[index], &(struct stat){0}, AT_SYMLINK_NOFOLLOW);
+    if (index)
+        fstatat(user->fd, HISTORY_MARK, &(struct stat){0}, AT_SYMLINK_NOFOLLOW);
     else
         scan_new_job(user, user->delivery.selection->job_id.value);
 }
@@ -424,8 +422,8 @@ void find_runs(struct user_scan *user)
     maybe_int job_id = user->delivery.selection->job_id;
     if (!job_id.known)
         scan_period(user);
-    else if (user->is_only_one && store_is_slow())
-        parallel_for(COUNT_OF(looked_up_ahead) + 1, scan_or_look_ahead, user);
+    else if (user->is_only_one && !user->scan->summaries && store_is_slow())
+        parallel_for(2, scan_or_look_ahead, user);
     else if (user->is_only_one)
         scan_new_job(user, job_id.value);
     else
