@@ -255,6 +255,28 @@ TEST(a_damaged_or_old_file_is_a_gap_through_merges_until_it_has_aged_or_is_rebui
     }
 }
 
+static size_t overlapped;
+
+static void last_first(size_t count, void (*work)(void *context, size_t index, size_t thread),
+                       void *context)
+{
+    for (; count--; overlapped++)
+        work(context, count, 0);
+}
+
+TEST(files_that_are_read_ahead_give_the_same_history)
+{
+    for (int64_t id = 1; id <= 3; id++)
+        assert_true(append(success(id, 10)));
+    history_overlap = last_first;
+    struct summary sound = stored(KEY);
+    plant("new-0.runs", "\x01\xff");
+    struct summary damaged = stored(KEY);
+    history_overlap = NULL;
+    assert_true(overlapped && sound.is_whole && !damaged.is_whole);
+    assert_true(sound.count == 3 && damaged.count == 3);
+}
+
 TEST(a_history_whose_files_are_gone_is_not_taken_for_a_new_one)
 {
     assert_true(append(killed_task(1, 50)));
@@ -592,6 +614,7 @@ int main(void)
         IN_STORE(pruning_forgets_old_runs_but_none_of_the_window),
         IN_STORE(only_a_finished_run_of_work_that_recurs_is_entered),
         IN_STORE(a_run_on_three_nodes_is_whole_whichever_publishes_last),
+        IN_STORE(files_that_are_read_ahead_give_the_same_history),
         IN_STORE(a_few_captures_stand_in_for_a_missing_cache),
         IN_STORE(a_cache_that_is_younger_than_many_captures_is_partial_for_the_window),
         IN_STORE(a_new_user_and_a_new_kind_of_work_are_whole_from_their_first_run),
