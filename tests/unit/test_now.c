@@ -117,7 +117,8 @@ TEST(a_reader_that_never_reads_is_dropped)
 {
     begin();
     char folder[] = "/tmp/looks.XXXXXX";
-    struct node node = {.name = "n1", .spool = open(mkdtemp(folder), O_RDONLY | O_CLOEXEC)};
+    struct node node = {
+        .name = "n1", .settings.looks = true, .spool = open(mkdtemp(folder), O_RDONLY | O_CLOEXEC)};
     struct looks looks = {0};
     looks_open(&looks, &job, &node);
     struct sockaddr_un address = rendezvous_address(node.spool, 7, SUFFIX_LOOK);
