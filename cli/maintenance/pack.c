@@ -21,6 +21,8 @@
 #define NEVER_ABSORBED_BYTES ((size_t)32 * MIB)
 #define USUAL_JOB_BYTES ((size_t)8 * KIB)
 
+#define REMOVALS_AT_ONCE 512
+
 /* A job's files in one place. */
 struct planned_job {
     int64_t month; /* in which the job's last file ended, wherever that is */
@@ -38,6 +40,12 @@ struct pack_plan {
     size_t capacity;
 };
 
+enum removal {
+    STAYS,
+    REMOVED,
+    WAS_GONE,
+};
+
 /* A loose file that is in the pack being written. */
 struct original {
     const char *path;
@@ -45,6 +53,8 @@ struct original {
     ino_t inode;
     int64_t modified_at;
     size_t size;
+    enum removal removal;
+    int error; /* for which it stays, or 0 */
 };
 
 struct packer {
@@ -275,25 +285,58 @@ static bool write_job(struct packer *packer, const struct planned_job places[], 
 
 /* A node that learns an ending late writes its capture again, under the same name. That one stays
  * loose, and goes into the next pack. */
-static bool remove_original(struct folder_work *work, const struct original *original)
+static enum removal remove_original(int user_folder, struct original *original)
 {
     struct stat status;
-    if (fstatat(work->user.fd, original->path, &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno == ENOENT || work_fail(work, "remove it", original->path);
-    if (status.st_ino != original->inode || status.st_mtime != original->modified_at ||
-        (size_t)status.st_size != original->size)
-        return false;
-    return work_remove_capture(work, original->path);
+    bool exists = fstatat(user_folder, original->path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    if (exists && (status.st_ino != original->inode || status.st_mtime != original->modified_at ||
+                   (size_t)status.st_size != original->size))
+        return STAYS;
+    if (exists && unlinkat(user_folder, original->path, 0) == 0)
+        return REMOVED;
+    original->error = errno == ENOENT ? 0 : errno;
+    return original->error ? STAYS : WAS_GONE;
 }
 
-/* Readers count on a job's parts to outlast its heads; see bucket.h. */
+struct removals {
+    int user_folder;
+    struct original *originals;
+    size_t count;
+};
+
+/* Readers count on a job's parts to outlast its heads; see bucket.h. So one thread has each job. */
+static void remove_job(void *context, size_t index, size_t thread)
+{
+    (void)thread;
+    const struct removals *some = context;
+    struct original *first = &some->originals[index], *end = some->originals + some->count;
+    if (index && first[-1].job_id == first->job_id)
+        return;
+    for (struct original *at = first; at < end && at->job_id == first->job_id; at++)
+        if ((at->removal = remove_original(some->user_folder, at)) == STAYS)
+            return;
+}
+
+/* A removal mostly waits for the disk or the server, so threads overlap them. */
 static void remove_originals(struct packer *packer)
 {
+    struct folder_work *work = packer->work;
     int64_t staying_job = -1;
     for (size_t i = 0; i < packer->count; i++) {
-        const struct original *original = &packer->originals[i];
-        if (original->job_id != staying_job && !remove_original(packer->work, original))
+        struct original *original = &packer->originals[i];
+        if (i % REMOVALS_AT_ONCE == 0) {
+            struct removals some = {work->user.fd, original,
+                                    (size_t)min((int64_t)(packer->count - i), REMOVALS_AT_ONCE)};
+            for (; some.count && some.originals->job_id == staying_job; some.count--)
+                some.originals++;
+            parallel_for(some.count, remove_job, &some);
+        }
+        if (original->removal == REMOVED)
+            work_count(work, original->path);
+        if (original->removal == STAYS)
             staying_job = original->job_id;
+        if ((errno = original->error))
+            work_fail(work, "remove it", original->path);
         int64_t bucket = original->job_id / STORE_BUCKET_SIZE;
         if (!i || bucket != original[-1].job_id / STORE_BUCKET_SIZE)
             must(numbers_add(&packer->emptied, &packer->arena, bucket));
