@@ -59,15 +59,26 @@ bool file_replace(const char *path, const struct buffer *text)
     return is_replaced;
 }
 
+static bool move_to_disk(struct spill *spill)
+{
+    int fd = spill->on_disk ? spill->fd : caller_temp_file();
+    if (fd < 0)
+        return false;
+    if (!file_write(fd, spill->newest.bytes, spill->newest.length)) {
+        if (!spill->on_disk)
+            close(fd);
+        return false;
+    }
+    spill->fd = fd;
+    spill->on_disk += spill->newest.length;
+    spill->newest.length = 0;
+    return true;
+}
+
 size_t spill_add(struct spill *spill, const void *bytes, size_t length)
 {
-    if (spill->newest.length >= IN_MEMORY_BYTES) {
-        if (!spill->on_disk)
-            spill->fd = -1;
-        temp_file_append(&spill->fd, spill->newest.bytes, spill->newest.length);
-        spill->on_disk += spill->newest.length;
-        spill->newest.length = 0;
-    }
+    if (spill->newest.length >= IN_MEMORY_BYTES && !spill->has_no_room)
+        spill->has_no_room = !move_to_disk(spill);
     size_t offset = spill->on_disk + spill->newest.length;
     if (!buffer_append(&spill->newest, bytes, length))
         must(NULL);

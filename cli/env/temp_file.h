@@ -14,11 +14,13 @@ void temp_file_append(int *fd, const char *bytes, size_t length);
 bool file_replace(const char *path, const struct buffer *text);
 
 /* Bytes that are put aside to be read back later: in memory while they are few, and then in a
- * temporary file. A zeroed one is empty. Any failure is explained, and ends the program. */
+ * temporary file, for as long as TMPDIR has room. A zeroed one is empty. Any other failure is
+ * explained, and ends the program. */
 struct spill {
     struct buffer newest;
     size_t on_disk; /* the bytes before those */
     int fd;
+    bool has_no_room;     /* so the rest stays in memory */
     struct buffer window; /* what was last read from disk */
     size_t window_offset;
 };

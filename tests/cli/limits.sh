@@ -70,6 +70,11 @@ test_an_array_takes_little_memory_for_each_task() {
     expect_contains "$stdout" ' of 3000 '
     BOUND_MIB=32 within_bounds sreceipt advise --nextflow
     expect_contains "$stdout" 'From 3000 runs'
+    local advice=$stdout
+    TMPDIR=$scratch/none run sreceipt advise --nextflow
+    expect_equal "$status $stdout" "0 $advice" 'the advice with no TMPDIR'
+    run bash -c 'trap "" XFSZ; ulimit -f 5000; sreceipt advise --nextflow'
+    expect_equal "$status $stdout" "0 $advice" 'the advice when TMPDIR fills up'
 }
 
 # Only the first few hundred runs stay in memory.
