@@ -16,6 +16,11 @@ static void use_symbol(void *context, size_t index, const char *symbol)
     require(kernel_work_of(symbol) < KERNEL_WORK_COUNT);
 }
 
+static void ignore_library(void *context)
+{
+    (void)context;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct spot spots[64] = {0};
@@ -24,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int fd = memfd_create("elf", 0);
     require(file_write(fd, (const char *)data, size));
     symbols_find(fd, (struct spots){spots, COUNT_OF(spots)},
-                 (struct symbol_visitor){use_symbol, NULL});
+                 (struct symbol_visitor){use_symbol, NULL, ignore_library});
     close(fd);
     return 0;
 }

@@ -182,7 +182,7 @@ TEST(a_damaged_file_costs_only_its_own_names)
         }
         struct spot spots[] = {spot_in(sound, own_step, CLASS_OWN, 2),
                                spot_in(damaged, own_step, CLASS_OWN, 1)};
-        assert_contains(named(spots, 2).functions, "in:sound,fn:sim::Solver::step;ms:1,");
+        assert_contains(named(spots, 2).functions, "ms:2,is:own,in:sound,fn:sim::Solver::step");
     }
     close(fd);
 }
