@@ -27,12 +27,13 @@ struct cache_place {
 
 typedef uint64_t seal;
 
-static FILE *open_old(const char *path)
+/* Even a new file may be open to others, on a mount that has no modes or that squashes root. */
+static FILE *stream_if_private(int fd, const char *mode)
 {
     struct stat status;
-    int fd = file_open_owned(AT_FDCWD, path, geteuid(), &status);
-    if (fd >= 0 && !(status.st_mode & (S_IRWXG | S_IRWXO)) && status.st_nlink == 1)
-        return must(fdopen(fd, "r"));
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+        !(status.st_mode & (S_IRWXG | S_IRWXO)) && status.st_nlink == 1)
+        return must(fdopen(fd, mode));
     if (fd >= 0)
         close(fd);
     return NULL;
@@ -45,13 +46,13 @@ void cache_file_open(struct cache_file *cache, const char *output)
     if (snprintf(cache->path, sizeof cache->path, "%.*s.%s.cache", (int)(name - output), output,
                  name) >= (int)sizeof cache->path)
         *cache->path = '\0';
-    cache->old = open_old(cache->path);
+    int fd = file_open_owned(AT_FDCWD, cache->path, geteuid(), &(struct stat){0});
+    cache->old = stream_if_private(fd, "r");
     unlink(cache->path);
-    int fd = open(cache->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    fd = openat(AT_FDCWD, cache->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    cache->new = stream_if_private(fd, "w");
     struct statvfs disk;
-    if (fd >= 0)
-        cache->new = must(fdopen(fd, "w"));
-    if (fd >= 0 && fstatvfs(fd, &disk) == 0)
+    if (cache->new != NULL && fstatvfs(fileno(cache->new), &disk) == 0)
         cache->room = disk.f_bavail / PARTS_OF_FREE_SPACE * disk.f_frsize;
 }
 
@@ -61,7 +62,7 @@ void cache_file_close(struct cache_file *cache, bool removes)
         fclose(cache->old);
     if (cache->new)
         fclose(cache->new);
-    if (removes)
+    if (removes || !cache->new)
         unlink(cache->path);
 }
 

@@ -88,4 +88,12 @@ test_a_cache_that_others_could_read_or_write_is_replaced() {
     ((UID != 0)) || { chown 1 "$cache" && expect_equal "$(metrics 24)" 5; }
 }
 
+test_no_cache_is_kept_where_a_file_cannot_be_private() {
+    new_store runs 5 0
+    settle
+    umask 022
+    expect with_fault NO_MODES=1 sreceipt report --prometheus --output "$scratch/metrics"
+    expect test -s "$scratch/metrics" -a ! -e "$scratch/.metrics.cache"
+}
+
 start_tests

@@ -4,6 +4,7 @@
  *     KILL_AT=N             SIGKILL before the Nth call that changes a folder or syncs a file
  *     RUN_AT=N RUN=COMMAND  the command runs before the Nth call that opens or lists anything
  *     NO_OPENAT2=1          the kernel is older than Linux 5.6
+ *     NO_MODES=1            new files are open to all, as on a mount that has no modes
  *     TELL_OPENS=1          each path that is opened for reading goes to stderr
  *
  * It says "fault_at" on stderr when the point is reached.
@@ -86,7 +87,7 @@ int wrap_openat(int folder, const char *path, int flags, ...)
         before_look();
     if (!(flags & O_CREAT) && getenv("TELL_OPENS"))
         fprintf(stderr, "open %s\n", path);
-    return REAL(wrap_openat, "openat64")(folder, path, flags, mode);
+    return REAL(wrap_openat, "openat64")(folder, path, flags, getenv("NO_MODES") ? 0666 : mode);
 }
 
 int wrap_renameat(int from, const char *old, int to, const char *new)
