@@ -162,7 +162,8 @@ static void verify_bucket(void *context, struct place *bucket)
     }
 }
 
-static void verify_packed_job(struct verifier *verifier, const struct pack *pack,
+/* False if the pack has gone, as an open one can on NFS. */
+static bool verify_packed_job(struct verifier *verifier, const struct pack *pack,
                               const struct pack_entry *entry)
 {
     struct reader *reader = &verifier->reader;
@@ -171,13 +172,16 @@ static void verify_packed_job(struct verifier *verifier, const struct pack *pack
     quota_begin(&quota, QUOTA_JOB);
     quota.limit = QUOTA_WHOLE_JOB_BYTES;
     reader_limit(reader, &quota);
-    if (reader_may_hold(reader, entry->length) &&
-        !packed_files_open(&files, &reader->buffer, pack, entry))
+    bool has_failed = reader_may_hold(reader, entry->length) &&
+                      !packed_files_open(&files, &reader->buffer, pack, entry);
+    bool has_gone = has_failed && errno == ESTALE;
+    if (has_failed && !has_gone)
         walk_refuse(&verifier->walk, verifier->pack, PACK_MAX_BYTES);
     while (packed_files_next(&files))
         verify_capture(verifier, files.file.path.text, files.bytes, files.file.size);
     verify_runs(verifier, entry->job_id);
     quota_end(&quota);
+    return !has_gone;
 }
 
 /* It must be what pack would write now. One that is missing, or of another release, does no harm.
@@ -197,7 +201,7 @@ static bool index_is_sound(const struct verifier *verifier, int folder, const ch
         is_sound = is_of_another_release || (wanted.length && wanted.length == found.length &&
                                              memcmp(wanted.bytes, found.bytes, found.length) == 0);
     } else {
-        is_sound = errno == ENOENT;
+        is_sound = errno == ENOENT || errno == ESTALE;
     }
     free(found.bytes);
     free(wanted.bytes);
@@ -216,18 +220,20 @@ static void verify_pack(struct verifier *verifier, const struct place *packs, co
     bool is_open = pack_open(&pack, packs->fd, path.text, known_int(verifier->uid), 0, &quota);
     verifier->packs += is_open;
     if (!is_open || !pack_check(&pack)) {
-        if (errno != ENOENT)
+        if (errno != ENOENT && errno != ESTALE)
             walk_refuse(&verifier->walk, path.text, PACK_MAX_BYTES);
     } else if (pack.is_damaged) {
         name_fault(verifier, "pack-damaged", path.text, "cut short or damaged", "", cure.text);
     } else {
         int64_t faults = verifier->faults;
         verifier->pack = path.text;
-        for (size_t i = 0; i < pack.count && !verifier->walk.has_stopped;
+        bool is_there = true;
+        for (size_t i = 0; is_there && i < pack.count && !verifier->walk.has_stopped;
              i = pack_next_job(&pack, i))
-            verify_packed_job(verifier, &pack, &pack.entries[i]);
+            is_there = verify_packed_job(verifier, &pack, &pack.entries[i]);
         verifier->pack = NULL;
-        if (verifier->faults == faults && !index_is_sound(verifier, packs->fd, index.text, &pack))
+        if (is_there && verifier->faults == faults &&
+            !index_is_sound(verifier, packs->fd, index.text, &pack))
             name_fault(verifier, "index-damaged", index_path.text, "it does not match its pack", "",
                        cure.text);
     }

@@ -116,7 +116,7 @@ static void summarise(struct buffer *index, struct reader *reader, const struct 
 {
     struct scan scan = {.quiet = true};
     struct runs runs = {0};
-    pack_parse_job(&scan, reader, pack, entry);
+    pack_parse_job(&scan, reader, pack, entry, NULL);
     if (!scan.failed && runs_summarise(&runs, &reader->arena, &reader->capture, 0, NULL))
         summaries_append(index, &reader->capture, &runs);
 }

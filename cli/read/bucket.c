@@ -25,6 +25,7 @@ struct job_reading {
     struct quota quota;
     struct reader *reader;
     atomic_bool vanished; /* a file has, as one does when it is packed, or when its run ends */
+    bool may_find_new_pack;
 
     const struct place *parts;
     struct reader part_readers[PARALLEL_THREADS];
@@ -115,7 +116,8 @@ static void read_everywhere(struct job_reading *job, const struct place *bucket,
 {
     for (size_t i = 0; i < packs->count; i++) {
         const struct pack_entry *entry = pack_entry_of(&packs->items[i], job_id);
-        if (entry && !pack_parse_job(job->user->scan, job->reader, &packs->items[i], entry))
+        if (entry && !pack_parse_job(job->user->scan, job->reader, &packs->items[i], entry,
+                                     job->may_find_new_pack ? &job->vanished : NULL))
             user_scan_note_unread(job->user);
     }
     if (!walk_job(bucket, job_id, &job->quota, read_files, job))
@@ -141,6 +143,8 @@ void bucket_read_job(struct user_scan *user, struct reader *reader, const struct
     bool is_wide = false, settled = false;
     for (int vanishings = 0; !settled && !user->walk.has_stopped;) {
         struct job_reading job = {.user = user, .reader = reader};
+        job.may_find_new_pack =
+            user->fd >= 0 && !user->scan->has_the_lock && vanishings + 1 < MAX_TRIES;
         quota_begin(&job.quota, QUOTA_JOB);
         if (is_wide && user->scan->whole_jobs)
             job.quota.limit = QUOTA_WHOLE_JOB_BYTES;

@@ -110,7 +110,10 @@ static void read_whole_job(struct user_scan *user, struct reader *reader, const 
                            size_t entry)
 {
     struct packs one = {.items = (struct pack *)pack, .count = 1};
-    bucket_read_job(user, reader, &(struct place){0}, &one, pack->entries[entry].job_id, NULL);
+    int64_t job_id = pack->entries[entry].job_id;
+    /* It is listed only if the pack goes. */
+    struct store_path bucket = store_bucket_path(job_id / STORE_BUCKET_SIZE);
+    bucket_read_job(user, reader, &(struct place){.path = bucket.text}, &one, job_id, NULL);
 }
 
 static void read_from_index(struct user_scan *user, struct reader *reader, const struct task *task)

@@ -84,7 +84,7 @@ void pack_report_job(struct scan *scan, const struct pack *pack, const struct pa
 
 /* A piece may end inside a file, with which the next then begins. */
 bool pack_parse_job(struct scan *scan, struct reader *reader, const struct pack *pack,
-                    const struct pack_entry *entry)
+                    const struct pack_entry *entry, atomic_bool *has_gone)
 {
     struct pack_entry piece = *entry;
     bool is_sound = true;
@@ -94,6 +94,10 @@ bool pack_parse_job(struct scan *scan, struct reader *reader, const struct pack 
         if (!reader_may_hold(reader, piece.length))
             break;
         int error = packed_files_open(&files, &reader->buffer, pack, &piece) ? 0 : errno;
+        if (error == ESTALE && has_gone) {
+            *has_gone = true;
+            break;
+        }
         for (taken = 0; packed_files_next(&files); taken += tar_extent(&files.file)) {
             char name[PATH_MAX + sizeof files.file.path + 3];
             char *end = mempcpy(name, pack->path, strnlen(pack->path, PATH_MAX));

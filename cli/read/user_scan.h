@@ -32,9 +32,11 @@ bool pack_entry_is_selected(const struct pack_entry *entry, const struct selecti
 /* Fails the scan, with the reason for which packed_files_open has. */
 void pack_report_job(struct scan *scan, const struct pack *pack, const struct pack_entry *entry);
 
-/* Adds the job's snapshots to the reader's capture. False if some are damaged or unreadable. */
+/* Adds the job's snapshots to the reader's capture. False if some are damaged or unreadable. On
+ * NFS, an open pack ends when another host removes it. That sets `*has_gone`, and is a fault only
+ * if `has_gone` is NULL. */
 bool pack_parse_job(struct scan *scan, struct reader *reader, const struct pack *pack,
-                    const struct pack_entry *entry);
+                    const struct pack_entry *entry, atomic_bool *has_gone);
 
 #define EVERY_PACK ((struct pack_span){0, INT64_MAX, 0, INT64_MAX})
 

@@ -240,6 +240,28 @@ test_a_reader_misses_nothing_whenever_a_pack_comes() {
     at_each_point RUN_AT saw_the_same sreceipt --json 199
 }
 
+# follows PACK_OPTIONS WORD... The third read is the first after an index's header and table.
+follows() {
+    restore_store
+    local before
+    before=$(sreceipt "${@:2}")
+    run with_fault STALE_AT=3 "RUN=sreceipt pack $1 >/dev/null" sreceipt "${@:2}"
+    expect_equal "$stdout" "$before"
+}
+
+test_a_reader_on_nfs_follows_a_pack_that_another_host_replaces() {
+    new_store runs 3 60
+    sreceipt pack --older-than 1s
+    make_store "$SRECEIPT_STORE" runs 3 60 2000
+    keep_store
+    follows '--older-than 1s' list --csv --since 99d --until 30d
+    expect_equal "$status $stderr" '0 fault_at'
+    follows '--older-than 1s' --json 1001
+    expect_equal "$status $stderr" '0 fault_at'
+    follows --unpack list --csv --since 99d --until 30d
+    expect_lacks "$stderr" 'cannot read'
+}
+
 test_packs_at_once_and_beside_a_writer_lose_nothing() {
     new_store runs 200 60
     local pid pids=()

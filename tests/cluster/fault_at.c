@@ -3,6 +3,8 @@
  *
  *     KILL_AT=N             SIGKILL before the Nth call that changes a folder or syncs a file
  *     RUN_AT=N RUN=COMMAND  the command runs before the Nth call that opens or lists anything
+ *     STALE_AT=N RUN=...    the same before the Nth read at an offset; as on NFS, a file that has
+ *                           been removed can then not be read
  *     NO_OPENAT2=1          the kernel is older than Linux 5.6
  *     NO_MODES=1            new files are open to all, as on a mount that has no modes
  *     TELL_OPENS=1          each path that is opened for reading goes to stderr
@@ -21,6 +23,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define OPENAT2 437
@@ -30,9 +33,10 @@ int wrap_openat(int folder, const char *path, int flags, ...) __asm__("openat64"
 int wrap_renameat(int from, const char *old, int to, const char *new) __asm__("renameat");
 int wrap_unlinkat(int folder, const char *path, int flags) __asm__("unlinkat");
 int wrap_fsync(int fd) __asm__("fsync");
+ssize_t wrap_pread(int fd, void *bytes, size_t length, off_t offset) __asm__("pread64");
 long wrap_syscall(long number, ...) __asm__("syscall");
 
-static atomic_long changes, looks;
+static atomic_long changes, looks, reads;
 
 static bool is_at(const char *variable, long call)
 {
@@ -56,7 +60,8 @@ __attribute__((constructor)) static void start_shell(void)
         "env", "-u", "LD_PRELOAD", "sh", "-c", "read -r _ && (eval \"$RUN\") </dev/null", NULL};
     posix_spawn_file_actions_t actions;
     pid_t shell = 0;
-    if (!getenv("RUN_AT") || strcmp(program_invocation_short_name, "sreceipt") != 0 ||
+    if ((!getenv("RUN_AT") && !getenv("STALE_AT")) ||
+        strcmp(program_invocation_short_name, "sreceipt") != 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     posix_spawn_file_actions_init(&actions);
@@ -67,12 +72,27 @@ __attribute__((constructor)) static void start_shell(void)
     to_shell = ends[0];
 }
 
+static void run_at(const char *variable, long call)
+{
+    char end = 0;
+    if (is_at(variable, call) && send(to_shell, "\n", 1, MSG_NOSIGNAL) == 1)
+        recv(to_shell, &end, 1, 0);
+}
+
 static void before_look(void)
 {
-    long call = ++looks;
-    char end = 0;
-    if (is_at("RUN_AT", call) && send(to_shell, "\n", 1, MSG_NOSIGNAL) == 1)
-        recv(to_shell, &end, 1, 0);
+    run_at("RUN_AT", ++looks);
+}
+
+ssize_t wrap_pread(int fd, void *bytes, size_t length, off_t offset)
+{
+    struct stat status;
+    run_at("STALE_AT", ++reads);
+    if (getenv("STALE_AT") && fstat(fd, &status) == 0 && !status.st_nlink) {
+        errno = ESTALE;
+        return -1;
+    }
+    return REAL(wrap_pread, "pread64")(fd, bytes, length, offset);
 }
 
 int wrap_openat(int folder, const char *path, int flags, ...)
