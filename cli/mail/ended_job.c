@@ -12,8 +12,10 @@
 #include "cli/env/message.h"
 #include "cli/read/slurm_scan.h"
 #include "cli/read/store_scan.h"
+#include "cli/sacct/sacct.h"
 #include "shared/core/util/checksum.h"
 #include "shared/core/util/clock.h"
+#include "shared/user/store/walk.h"
 
 #define FIRST_PAUSE_MS 50
 #define LONGEST_PAUSE_MS 1000
@@ -174,19 +176,72 @@ static bool is_final(const struct run *run, const struct ended_job *job)
     return run->ending == ENDING_LOST || (run->complete && run->ending != ENDING_UNANSWERED);
 }
 
-static bool is_all_there(struct collection *runs, const struct ended_job *job)
+static bool is_last_run(const struct collection *runs, size_t index)
+{
+    const struct kept_run *kept = &runs->items[index];
+    return index + 1 == runs->count || kept[1].group_id != kept->group_id ||
+           kept[1].member != kept->member;
+}
+
+/* A task can fail and then be requeued, which the capture of that run does not show. These are the
+ * last runs of the requeued tasks that the controller still knows. */
+struct reruns {
+    struct arena arena;
+    struct numbers keys;
+};
+
+static int64_t rerun_key(const struct run *run)
+{
+    return min(run->array_task_id.value, INT32_MAX) * (UINT16_MAX + 1) +
+           min(run->restart.value, UINT16_MAX);
+}
+
+static void note_rerun(void *context, const struct run *run)
+{
+    struct reruns *reruns = context;
+    if (run->restart.value && !run_never_started(run))
+        must(numbers_add(&reruns->keys, &reruns->arena, rerun_key(run)));
+}
+
+static void ask_for_reruns(struct reruns *reruns, const struct ended_job *job)
+{
+    struct error ignored;
+    squeue_read_job(&(struct run_sink){.visit = note_rerun, .context = reruns},
+                    must(arena_printf(&reruns->arena, "%" PRId64, job->job_id)), &ignored);
+    numbers_sort(&reruns->keys);
+}
+
+static bool lacks_rerun(struct collection *runs, const struct ended_job *job,
+                        const struct reruns *reruns)
+{
+    size_t found = 0;
+    bool has_none = job->has_requeued_tasks;
+    for (size_t i = 0; job->has_requeued_tasks && i < runs->count; i++) {
+        const struct run *run = collection_at(runs, i);
+        has_none &= !run->restart.value;
+        found += is_last_run(runs, i) && numbers_have(&reruns->keys, rerun_key(run));
+    }
+    return has_none || found < reruns->keys.count;
+}
+
+static bool shows_a_failure(const struct collection *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        if (is_last_run(runs, i) && runs->items[i].went_wrong)
+            return true;
+    return false;
+}
+
+static bool is_all_there(struct collection *runs, const struct ended_job *job,
+                         const struct reruns *reruns)
 {
     int64_t members = 0, expected = job->is_array ? int_or(job->task_count, 1) : 1;
-    bool lacks_rerun = job->has_requeued_tasks, knows_unstarted = false;
+    bool knows_unstarted = false;
     for (size_t i = 0; i < runs->count; i++) {
-        const struct kept_run *kept = &runs->items[i];
         const struct run *run = collection_at(runs, i);
-        lacks_rerun &= !int_or(run->restart, 0);
-        bool is_last_run = i + 1 == runs->count || kept[1].group_id != kept->group_id ||
-                           kept[1].member != kept->member;
-        if (is_last_run && !is_final(run, job))
+        if (is_last_run(runs, i) && !is_final(run, job))
             return false;
-        members += is_last_run;
+        members += is_last_run(runs, i);
         expected = max(expected, int_or(run->het_size, 1));
         if (job->is_array)
             expected = max(expected, int_or(run->script.array_size, 1));
@@ -194,7 +249,8 @@ static bool is_all_there(struct collection *runs, const struct ended_job *job)
     }
     /* The task that has the array's id starts last. If it never did, only Slurm can say how many
      * did. */
-    return (!job->has_started && !knows_unstarted) || (members >= expected && !lacks_rerun);
+    return (!job->has_started && !knows_unstarted) ||
+           (members >= expected && !lacks_rerun(runs, job, reruns));
 }
 
 static bool any_has_ended(struct collection *runs)
@@ -207,14 +263,15 @@ static bool any_has_ended(struct collection *runs)
 
 /* Tasks that were cancelled while they waited leave no capture to wait for. The controller is asked
  * once a task's end has told the array's size, and again only while its answer helps. */
-static bool has_arrived(struct collection *runs, const struct ended_job *job, bool *may_ask)
+static bool has_arrived(struct collection *runs, const struct ended_job *job,
+                        const struct reruns *reruns, bool *may_ask)
 {
     size_t captured = runs->count;
     if (job->is_array && *may_ask && any_has_ended(runs)) {
         collection_add_unstarted(runs, true);
         *may_ask = runs->count > captured;
     }
-    return is_all_there(runs, job);
+    return is_all_there(runs, job, reruns);
 }
 
 enum arrival ended_job_await(struct collection *runs, const struct ended_job *job, int64_t seconds)
@@ -222,16 +279,21 @@ enum arrival ended_job_await(struct collection *runs, const struct ended_job *jo
     int64_t deadline_ms = now_ms() + seconds * 1000, pause_ms = FIRST_PAUSE_MS;
     const struct store *store = store_open(true);
     bool is_readable = store, may_ask = true;
+    struct reruns reruns = {0};
     slurm_scan_allow(NULL);
+    if (is_readable && job->is_array && job->has_requeued_tasks)
+        ask_for_reruns(&reruns, job);
     while (is_readable && (is_readable = look(runs, store, job)) &&
-           !has_arrived(runs, job, &may_ask)) {
+           !has_arrived(runs, job, &reruns, &may_ask)) {
         int64_t left_ms = deadline_ms - now_ms();
         if (left_ms <= 0)
             break;
         poll(NULL, 0, (int)min(pause_ms, left_ms));
         pause_ms = min(2 * pause_ms, LONGEST_PAUSE_MS);
     }
-    if (any_has_ended(runs))
+    bool may_mislead = job->is_array && shows_a_failure(runs) && lacks_rerun(runs, job, &reruns);
+    arena_free(&reruns.arena);
+    if (any_has_ended(runs) && !may_mislead)
         return ARRIVAL_FOUND;
     return is_readable ? ARRIVAL_NONE : ARRIVAL_UNREADABLE;
 }

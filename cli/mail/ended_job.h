@@ -30,8 +30,8 @@ bool ended_job_from_slurm(struct ended_job *job, const char *subject);
 bool ended_job_is_repeat(const struct ended_job *job, const char *subject, const char *store);
 
 enum arrival {
-    ARRIVAL_FOUND, /* at least one of its runs has ended */
-    ARRIVAL_NONE,
+    ARRIVAL_FOUND,      /* at least one of its runs has ended */
+    ARRIVAL_NONE,       /* or what has come shows a failure that a missing rerun may have mended */
     ARRIVAL_UNREADABLE, /* which has been explained on stderr */
 };
 

@@ -104,3 +104,15 @@ END
     mv "$folder/.new" "$file$([[ $state =~ RUNNING|SUSPENDED ]] || echo "$end").txt"
 }
 submitted=$(($(date +%s) - 10000))
+
+# slurm_mails ID [VARIABLE=VALUE...] takes $subject and $to. Slurm gives no PATH and no input.
+slurm_mails() {
+    run env -i SLURM_CONF="$SLURM_CONF" SLURM_JOB_ID="$1" SLURM_JOB_UID=$UID SLURM_CLUSTER_NAME=test \
+        SLURM_JOB_MAIL_TYPE=Ended SLURM_JOB_NODELIST=n1 SLURM_JOB_RESTART_COUNT=0 "${@:2}" \
+        "$BUILD/sreceipt-mail" -s "${subject:-Slurm Job_id=$1 Name=train Ended}" "${to:-me@example.org}" <&-
+}
+
+expect_plain() {
+    expect_contains "$(headers)" 'Subject: Slurm '
+    expect_equal "$(raw | sed '1,/^$/d')" '' 'the body'
+}

@@ -3,18 +3,6 @@
 # sreceipt-mail, called as slurmctld calls it, with a stand-in for sendmail.
 . tests/cli/mail.inc
 
-# slurm_mails ID [VARIABLE=VALUE...] takes $subject and $to. Slurm gives no PATH and no input.
-slurm_mails() {
-    run env -i SLURM_CONF="$SLURM_CONF" SLURM_JOB_ID="$1" SLURM_JOB_UID=$UID SLURM_CLUSTER_NAME=test \
-        SLURM_JOB_MAIL_TYPE=Ended SLURM_JOB_NODELIST=n1 SLURM_JOB_RESTART_COUNT=0 "${@:2}" \
-        "$BUILD/sreceipt-mail" -s "${subject:-Slurm Job_id=$1 Name=train Ended}" "${to:-me@example.org}" <&-
-}
-
-expect_plain() {
-    expect_contains "$(headers)" 'Subject: Slurm '
-    expect_equal "$(raw | sed '1,/^$/d')" '' 'the body'
-}
-
 test_the_mail_about_an_end_holds_the_receipt_as_text_and_as_html() {
     new_site mail_from=hpc@example.org
     capture 7

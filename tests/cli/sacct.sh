@@ -330,6 +330,23 @@ test_less_time_leaves_room_for_the_warning_signal() {
     expect_json '.[0].start_command' 'scontrol update JobId=9 TimeLimit=03:00:00'
 }
 
+test_no_mail_shows_a_failure_while_the_capture_of_its_rerun_is_missing() {
+    new_site mail_wait=0
+    local subject='Slurm Array Summary Job_id=7_* (7) Name=train Ended, with requeued tasks'
+    capture 7 array=7 task=2 state=FAILED ago=5000
+    capture 8 array=7 task=1 state=FAILED ago=5000
+    slurm_mails 7
+    expect_plain
+    capture 7 array=7 task=2 restart=1
+    stand_in squeue "for task in 1 2; do row JobArrayID=7_\$task JobID=\$((9 - task)) UserID=$UID State=COMPLETED \
+        RestartCnt=1 StartTime=$START NodeList=n1; done"
+    slurm_mails 7 PATH="$PATH"
+    expect_plain
+    capture 8 array=7 task=1 restart=1 state=FAILED
+    slurm_mails 7 PATH="$PATH"
+    expect_contains "$(part plain)" 'Array 7 (train): 1 of 2 failed'
+}
+
 test_a_task_that_still_runs_shows_what_its_array_needs() {
     new_site
     capture 10 name=wrap array=9 task=1 state=RUNNING
