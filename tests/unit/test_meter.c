@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "plugin/root/sources/sysfile.h"
+#include "shared/core/util/clock.h"
 #include "tests/unit/metered_job.h"
 
 #define CHILD (TASK + 1)
@@ -42,6 +43,33 @@ TEST(cpu_time_and_io_are_read_on_every_kind_of_site)
         assert_known(usage.steps[0].exit_code, 3);
         assert_string_equal(usage.timeline.series[SERIES_CPU], "600,1400");
     }
+}
+
+static void keep_two_cpus_busy(int64_t ms)
+{
+    metered.now_ms += ms;
+    metered_set_cgroups(
+        (struct kernel_cgroup){.user_ms = 2 * (metered.now_ms - metered.meter.state.origin_ms)});
+}
+
+/* A scan reads the recorder's own CPU time before and after its work. */
+static int64_t clock_that_holds_up_scans(clockid_t clock)
+{
+    if (clock != CLOCK_THREAD_CPUTIME_ID)
+        return metered.now_ms * 1000;
+    keep_two_cpus_busy(100);
+    return 0;
+}
+
+TEST(a_recorder_that_is_held_up_shifts_no_cpu_time)
+{
+    metered_begin(SOURCE_CGROUP_V2);
+    clock_replace(clock_that_holds_up_scans);
+    for (int i = 0; i < 3; i++) {
+        keep_two_cpus_busy(800);
+        meter_sample(&metered.meter, true);
+    }
+    assert_string_equal(metered_report().timeline.series[SERIES_CPU], "2000,2000,2000");
 }
 
 TEST(user_and_system_time_add_up_to_cpu_time)
@@ -452,6 +480,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(cpu_time_and_io_are_read_on_every_kind_of_site),
+        CASE(a_recorder_that_is_held_up_shifts_no_cpu_time),
         CASE(user_and_system_time_add_up_to_cpu_time),
         CASE(major_faults_count_those_of_children_too),
         CASE(what_is_deleted_while_still_in_the_cache_never_reached_storage),

@@ -250,10 +250,20 @@ static void chart_log(struct meter *meter, struct span span)
     meter->state.log_position = position.value;
 }
 
-static void chart(struct meter *meter, int64_t memory, bool scanned)
+/* Returns when. A busy node may hold the recorder up at any later call, and the time of that would
+ * make this interval look idler than it was, and the next one busier. */
+static int64_t read_cpu(struct meter *meter, const struct step *done)
+{
+    for (size_t i = 0; i < meter->step_count; i++)
+        if (!done || &meter->steps[i] != done)
+            step_read_cpu(&meter->steps[i]);
+    return elapsed_ms(meter);
+}
+
+static void chart(struct meter *meter, int64_t cpu_read_at, int64_t memory, bool scanned)
 {
     struct meter_state *state = &meter->state;
-    struct span span = {state->sampled_at, elapsed_ms(meter)};
+    struct span span = {state->sampled_at, cpu_read_at};
     int64_t cpu_us = chart_gain(meter, FIGURE_CPU, SERIES_CPU, span);
     if (span.to - span.from >= SHORTEST_PEAK_MS)
         timeline_track_add(&state->timeline, SERIES_CPU_PEAK, span, cpu_us / (span.to - span.from));
@@ -299,8 +309,7 @@ static int64_t profile_wait_ms(const struct meter *meter)
 int64_t meter_tend_profile(struct meter *meter)
 {
     if (profile_wait_ms(meter) <= 0) {
-        for (size_t i = 0; i < meter->step_count; i++)
-            step_read_cpu(&meter->steps[i]);
+        read_cpu(meter, NULL);
         update_profile(meter, false);
     }
     int64_t wait_ms = profile_wait_ms(meter);
@@ -338,9 +347,7 @@ static void skip_interval(struct meter *meter)
 static void sample(struct meter *meter, bool thorough, const struct step *done)
 {
     struct meter_state *state = &meter->state;
-    for (size_t i = 0; i < meter->step_count; i++)
-        if (!done || &meter->steps[i] != done)
-            step_read_cpu(&meter->steps[i]);
+    int64_t cpu_read_at = read_cpu(meter, done);
     meter->is_suspended = !done && is_idle(meter) && is_suspended(meter);
     if (meter->is_suspended) {
         profile_watch_close(&meter->profile); /* its clocks would interrupt the job that now runs */
@@ -357,11 +364,12 @@ static void sample(struct meter *meter, bool thorough, const struct step *done)
     if (scan) {
         scan_all(meter, thorough, done, place != NULL);
         state->scanned_kernel_bytes = reading.kernel_or_cache;
+        cpu_read_at = read_cpu(meter, done);
     }
     if (place && place->version == SOURCE_CGROUP_V2 && (thorough || done))
         read_job_figures(state, place);
     int64_t memory = track_memory(meter, place ? classified(meter, &reading) : sum_of_steps(meter));
-    chart(meter, memory, scan || done);
+    chart(meter, cpu_read_at, memory, scan || done);
     update_profile(meter, done != NULL);
 }
 
