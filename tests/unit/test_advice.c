@@ -247,6 +247,8 @@ TEST(cpus_that_a_crowded_node_withheld_are_kept)
     job.usage.programs = &pool;
     job.usage.program_count = 1;
     assert_contains(changes(job), "--cpus-per-task=4");
+    assert_contains(safe_advice(job).of[RESOURCE_CPUS].reason.text,
+                    "in use or waited for at once on a node was 4");
 }
 
 static struct snapshot with_processes(const char *name, int64_t processes, int64_t threads)

@@ -235,7 +235,8 @@ void advise_cpus(struct adviser *adviser)
                                                : "their use was not measured");
         return;
     }
-    prose_add(&suggestion->reason, "the most in use at once on a node was %s",
+    prose_add(&suggestion->reason, "the most in use%s at once on a node was %s",
+              cpus->waited ? " or waited for" : "",
               human_amount((double)cpus->busy.value / 1000).text);
     if (cpus->spun)
         prose_add(&suggestion->reason, ", besides threads that only spun");

@@ -142,6 +142,7 @@ static void add_processors(struct evidence *evidence, const struct sample *sampl
     cpus->workers = maybe_max(cpus->workers, sample->workers);
     cpus->few_tasks |= sample->few_tasks;
     cpus->spun |= sample->spun;
+    cpus->waited |= sample->waited;
     cpus->spans_nodes |= sample->spans_nodes;
     evidence->gpus.used = maybe_max(evidence->gpus.used, sample->used_gpus);
     if (!sample->succeeded || !sample->measured || !sample->busy_cpus.known)

@@ -55,6 +55,7 @@ struct cpu_evidence {
     bool few_tasks;     /* in any run, like the next two */
     bool spans_nodes;
     bool spun;
+    bool waited;
     bool serial; /* in every success, like `starved_gpus` */
     bool starved_gpus;
 };

@@ -291,6 +291,7 @@ static void read_processors(struct sample *sample, const struct run *run)
     for (size_t i = 0; got && i < run->per_node_count; i++)
         sample->busy_cpus.value =
             max(sample->busy_cpus.value, wanted_cpus(&run->per_node[i].usage, got));
+    sample->waited = sample->busy_cpus.value > got;
     sample->workers = max_workers(run, sample->spun);
     sample->spans_nodes = int_or(run->nodes, 1) > 1 && !tasks_on_only_used_node(run);
     for (size_t i = 0; i < run->per_node_count; i++)

@@ -50,6 +50,7 @@ struct sample {
     bool few_tasks;       /* did much of the work, so one task may have had all of those */
     bool spans_nodes;     /* it may have worked on more than one */
     bool spun;            /* busy_cpus leaves out threads that only spun */
+    bool waited;          /* busy_cpus counts threads that waited for a CPU */
     bool serial;
     bool starved_gpus;
     maybe_int used_gpus; /* the most on a node that worked, held memory or were not watched */

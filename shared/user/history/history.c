@@ -63,6 +63,7 @@ static const struct member rows[] = {
     SAMPLE(serial),
     SAMPLE(starved_gpus),
     SAMPLE(spun),
+    SAMPLE(waited),
     SAMPLE(used_gpus),
     SAMPLE(gpus_watched),
     MOMENT(end_at),
