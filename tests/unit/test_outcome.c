@@ -209,8 +209,16 @@ TEST(a_job_whose_fallback_may_have_run_has_not_failed)
 
 TEST(a_fallback_is_more_than_a_word_on_the_failure)
 {
-    const char *scripts[] = {"a || b\n",      "a ||\n  b\n", "a | b\n",
-                             "a || exit 1\n", "a || true\n", "# a || b\n"};
+    const char *scripts[] = {"a || b\n",
+                             "a ||\n  b\n",
+                             "a | b\n",
+                             "a || exit 1\n",
+                             "a || true\n",
+                             "# a || b\n",
+                             "[[ -z $1 || -z $2 ]]\n",
+                             "cd a || b\n",
+                             "if a || b; then\n",
+                             "a || continue\n"};
     for (size_t i = 0; i < COUNT_OF(scripts); i++) {
         int fd = memfd_create("script", 0);
         assert_true(file_write(fd, scripts[i], strlen(scripts[i])));

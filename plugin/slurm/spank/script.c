@@ -45,19 +45,22 @@ static void note_pipes(struct script_facts *facts, const char *command, bool ign
     }
 }
 
-/* "first || second", where the second is more than a word on the failure. */
-static bool has_fallback(const char *command)
+/* Not a test, a turn of the script's course, or a word on a failure. */
+static bool does_work(const char *command)
 {
-    static const char *const remarks[] = {"true",   ":",   "exit", "return", "echo",
-                                          "printf", "die", "{",    "["};
-    const char *second = strstr(command, "||");
-    if (!second)
-        return false;
-    second += 2 + strspn(second + 2, BLANKS);
-    for (size_t i = 0; i < COUNT_OF(remarks); i++)
-        if (after_prefix(second, remarks[i]))
+    static const char *const others[] = {"[",    "((",     "if ",    "elif ", "while ",   "test ",
+                                         "cd ",  "true",   ":",      "break", "continue", "exit",
+                                         "echo", "return", "printf", "die",   "fail",     "{"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (after_prefix(command + strspn(command, BLANKS), others[i]))
             return false;
     return true;
+}
+
+static bool has_fallback(const char *command)
+{
+    const char *bars = strstr(command, "||");
+    return bars && does_work(command) && does_work(bars + 2);
 }
 
 static struct script_facts facts_of(char *text)

@@ -38,7 +38,7 @@ static double write_slept(struct prose *prose, const struct subject *subject)
 {
     prose_add(prose, "For its last %s", human_duration(subject->hang.length_s).text);
     double cost = write_held(prose, subject->run, subject->hang.length_s);
-    prose_add(prose, " the script only slept. No other job can use what it holds meanwhile.");
+    prose_add(prose, " the script only slept, which kept other jobs from what it held.");
     return cost;
 }
 
