@@ -38,15 +38,16 @@ static int by_key(const void *left, const void *right)
     return order ? order : (a->id > b->id) - (a->id < b->id);
 }
 
-static double rank_of(const struct group *group, enum group_order order)
+/* Threads add in any order, which changes a double's last digits. Those must not break a tie. */
+static float rank_of(const struct group *group, enum group_order order)
 {
     switch (order) {
     case ORDER_MOST_LOST:
-        return sums_lost(&group->sums);
+        return (float)sums_lost(&group->sums);
     case ORDER_MOST_HELD:
-        return sums_held(&group->sums);
+        return (float)sums_held(&group->sums);
     case ORDER_MOST_RUNS:
-        return (double)group->sums.runs;
+        return (float)group->sums.runs;
     default:
         return 0;
     }
@@ -57,7 +58,7 @@ static int by_rank(const void *left, const void *right, void *tally)
     const struct group *a = *(const struct group *const *)left,
                        *b = *(const struct group *const *)right;
     enum group_order order = ((const struct tally *)tally)->order;
-    double rank_a = rank_of(a, order), rank_b = rank_of(b, order);
+    float rank_a = rank_of(a, order), rank_b = rank_of(b, order);
     if (a->tier != b->tier)
         return a->tier < b->tier ? -1 : 1;
     return rank_a != rank_b ? (rank_a > rank_b ? -1 : 1) : by_key(a, b);

@@ -199,6 +199,16 @@ test_of_equally_busy_users_the_one_who_spun_comes_first_but_messages_are_no_loss
     expect_contains "$(sreceipt report "$scratch/runs" | one_line)" 'CPU-hours were spun away'
 }
 
+test_users_who_lost_the_same_are_in_order_of_name_however_their_runs_were_added_up() {
+    local uid run
+    for uid in 1 2 3 4 5; do
+        for run in {0..4}; do
+            capture id="$uid$run" uid="$uid" user="u$uid" | sed "s/^CpuUs=.*/CpuUs=$((1234567891 / (1 + (uid + run) % 5)))/"
+        done
+    done >"$scratch/runs"
+    expect_equal "$(rows user runs)" 'u1 5, u2 5, u3 5, u4 5, u5 5'
+}
+
 # A summary has no ranks, so the index must keep what they showed.
 test_what_uneven_ranks_spun_is_known_after_packing_and_pruning() {
     local ranks=ranks:4,mpi_ranks:4,ranks_cpu:3600000,ranks_mpi:1800000,busiest:0,busiest_cpu:900000,busiest_mpi:0
