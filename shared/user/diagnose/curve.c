@@ -27,8 +27,8 @@ static bool has_timeline(const struct node_usage *node)
 static int64_t node_end_s(const struct run *run, const struct node_usage *node)
 {
     int64_t step_s = node->timeline.step_s.value, count = 1;
-    for (const char *at = node->timeline.series[SERIES_CPU]; (at = strchr(at, ',')); at++)
-        count++;
+    for (const char *at = node->timeline.series[SERIES_CPU]; *at; at++)
+        count += *at == ',';
     int64_t end_s = node_origin_s(run, node) + step_s * min(count, TIMELINE_MAX_POINTS);
     int64_t measured_s = int_or(node->measured_at, INT64_MAX / 2) - run->start_at.value -
                          int_or(node->suspended_s, 0);

@@ -28,6 +28,7 @@
 /* The status of the command `timeout`, when it has ended a program. */
 #define EXIT_TIMED_OUT 124
 #define WAITING_CLASSES (1U << CLASS_MPI | 1U << CLASS_THREADS)
+#define WORKING_CLASSES (~(WAITING_CLASSES | 1U << CLASS_UNKNOWN))
 /* A notebook's server or a desktop that nobody uses stays below these. */
 #define UNATTENDED_CPU 50.0
 #define UNATTENDED_IO_BYTES_PER_S (256.0 * KIB)
@@ -94,7 +95,7 @@ static struct curve activity_of(const struct run *run, bool may_spin)
     struct curve activity = curve_of(run, SERIES_CPU), gpu = curve_of(run, SERIES_GPU);
     struct curve read = curve_of(run, SERIES_READ), written = curve_of(run, SERIES_WRITE);
     struct curve logged = curve_of(run, SERIES_LOG);
-    struct curve working = curve_of_classes(run, ~(WAITING_CLASSES | 1U << CLASS_UNKNOWN));
+    struct curve working = curve_of_classes(run, WORKING_CLASSES);
     bool gpus_unseen = int_or(run->gpus, 0) > 0 && !run->gpu_utilisation.known;
     /* What a script saves as it is killed must not hide that its ranks were stuck. */
     int64_t elapsed_s = run->elapsed_s.value;
@@ -147,8 +148,21 @@ static struct period period_in_run(const struct run *run, const struct curve *cu
     return period;
 }
 
+/* Most runs compute to their end, and their other series then need no reading. */
+static bool stopped_computing(const struct run *run, bool may_spin)
+{
+    struct curve cpu = curve_of(run, SERIES_CPU);
+    struct curve working = may_spin ? curve_of_classes(run, WORKING_CLASSES) : cpu;
+    for (size_t i = 0; i < cpu.count; i++)
+        if (working.values[i] < cpu.values[i])
+            cpu.values[i] = working.values[i];
+    return points_in(lasting_lull(run, &cpu, IDLE_CPU)) > 0;
+}
+
 static struct period stillness_of(const struct run *run, bool may_spin)
 {
+    if (!stopped_computing(run, may_spin))
+        return (struct period){0};
     struct curve activity = activity_of(run, may_spin);
     struct stretch quiet = lasting_lull(run, &activity, 0);
     struct period period = period_in_run(run, &activity, quiet);
@@ -235,7 +249,7 @@ static bool only_spun(const struct run *run, struct period period)
 {
     struct curve cpu = curve_of(run, SERIES_CPU), waiting = curve_of_classes(run, WAITING_CLASSES);
     double waiting_ms = cpu_ms_since(&waiting, period.from_s);
-    if (!period.found || waiting_ms < SPINNING_MIN_SHARE * cpu_ms_since(&cpu, period.from_s) ||
+    if (waiting_ms < SPINNING_MIN_SHARE * cpu_ms_since(&cpu, period.from_s) ||
         has_unsampled_busy_node(run) || waited_for_files(run, period))
         return false;
     double samples = waiting_ms * (double)run->profile_samples.value / (double)run_profile_ms(run);
@@ -332,7 +346,7 @@ struct hang trait_hang_with_kind(const struct run *run)
         return (struct hang){HANG_SRUN, period};
     if (run_has_profile(run)) {
         period = stillness_of(run, true);
-        if (only_spun(run, period))
+        if (period.found && only_spun(run, period))
             return (struct hang){HANG_SPINNING, period};
     }
     if (waits_by_design(run))
