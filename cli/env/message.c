@@ -62,3 +62,9 @@ void *must(void *memory)
     fputs("sreceipt: out of memory\n", stderr);
     exit(EXIT_UNREADABLE);
 }
+
+void must_append(struct buffer *buffer, const void *bytes, size_t length)
+{
+    if (!buffer_append(buffer, bytes, length))
+        must(NULL);
+}

@@ -4,6 +4,7 @@
 #define SRECEIPT_CLI_ENV_MESSAGE_H
 
 #include "shared/core/util/error.h"
+#include "shared/core/util/files.h"
 
 /* One line; the newline is added. Returns false, so that it can end a failing function. */
 bool print_error(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -18,6 +19,8 @@ extern const struct warnings warnings_on_stderr;
 
 /* Returns `memory`. For NULL, says that memory ran out and exits with EXIT_UNREADABLE. */
 void *must(void *memory);
+/* As buffer_append, and exits in the same way. */
+void must_append(struct buffer *buffer, const void *bytes, size_t length);
 
 /* How `sreceipt` exits. Scripts depend on these numbers. */
 enum exit_status {

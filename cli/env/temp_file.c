@@ -80,8 +80,7 @@ size_t spill_add(struct spill *spill, const void *bytes, size_t length)
     if (spill->newest.length >= IN_MEMORY_BYTES && !spill->has_no_room)
         spill->has_no_room = !move_to_disk(spill);
     size_t offset = spill->on_disk + spill->newest.length;
-    if (!buffer_append(&spill->newest, bytes, length))
-        must(NULL);
+    must_append(&spill->newest, bytes, length);
     return offset;
 }
 

@@ -38,8 +38,7 @@ void text_table_add(struct table *table, const struct cell cells[])
     layout->row.length = 0;
     for (size_t i = 0; i < table->count; i++) {
         struct inert_text shown = table_cell_for_people(table, i, &cells[i]);
-        if (!buffer_append(&layout->row, shown.text, strlen(shown.text) + 1))
-            must(NULL);
+        must_append(&layout->row, shown.text, strlen(shown.text) + 1);
         if (cell_is_known(&cells[i]))
             layout->widths[i] = max(layout->widths[i], max(1, shown.columns));
     }

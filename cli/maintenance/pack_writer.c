@@ -53,12 +53,6 @@ static bool begin(struct pack_writer *writer)
     return fd >= 0;
 }
 
-static void append(struct buffer *buffer, const void *bytes, size_t length)
-{
-    if (!buffer_append(buffer, bytes, length))
-        must(NULL);
-}
-
 static void widen(struct pack_span *span, const struct store_name *name)
 {
     int64_t group_id = name->member_mark ? name->group_id : name->job_id;
@@ -127,8 +121,8 @@ void pack_compose_index(struct buffer *index, struct folder_work *work, struct p
         PACK_INDEX_MAGIC, summary_layout(), pack->size, 0, pack->count, 0};
     size_t table_bytes = pack->count * sizeof *pack->entries;
     struct reader reader = {0};
-    append(index, &header, sizeof header);
-    append(index, pack->entries, table_bytes);
+    must_append(index, &header, sizeof header);
+    must_append(index, pack->entries, table_bytes);
     for (size_t first = 0, end = 0; first < pack->count; first = end) {
         size_t start = index->length;
         summarise(index, &reader, pack, &pack->entries[first]);

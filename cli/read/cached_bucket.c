@@ -125,20 +125,14 @@ static void take_record(struct cached_bucket *cached, const struct buffer *recor
     }
 }
 
-static void append(struct buffer *buffer, const void *bytes, size_t length)
-{
-    if (!buffer_append(buffer, bytes, length))
-        must(NULL);
-}
-
 static void put_record(const struct cached_bucket *cached, int64_t number)
 {
     struct buffer record = {0};
-    append(&record, &cached->head, sizeof cached->head);
+    must_append(&record, &cached->head, sizeof cached->head);
     for (const struct kept_job *job = cached->jobs; job < cached->jobs + STORE_BUCKET_SIZE; job++)
         if (job->is_present) {
-            append(&record, &job->head, sizeof job->head);
-            append(&record, job->summaries, job->head.length);
+            must_append(&record, &job->head, sizeof job->head);
+            must_append(&record, job->summaries, job->head.length);
         }
     cache_file_put(cached->user->scan->cache, (uid_t)cached->user->delivery.owner.value, number,
                    &record);

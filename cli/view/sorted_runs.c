@@ -62,12 +62,6 @@ static struct sort_key key_of(struct sorted_runs *runs, struct cell cell)
     return (struct sort_key){SORT_UNKNOWN, {0}};
 }
 
-static void append(struct buffer *buffer, const void *bytes, size_t length)
-{
-    if (!buffer_append(buffer, bytes, length))
-        must(NULL);
-}
-
 void sorted_runs_add(struct sorted_runs *runs, const struct run *run)
 {
     runs->summary.out.length = 0;
@@ -82,10 +76,10 @@ void sorted_runs_add(struct sorted_runs *runs, const struct run *run)
         .offset = spill_add(&runs->summaries, runs->summary.out.bytes, runs->summary.out.length),
         .length = runs->summary.out.length,
     };
-    append(&runs->rows, &row, sizeof row);
+    must_append(&runs->rows, &row, sizeof row);
     for (size_t i = 0; i < runs->key_count; i++) {
         struct sort_key key = key_of(runs, column_cell(runs->keys[i], run));
-        append(&runs->rows, &key, sizeof key);
+        must_append(&runs->rows, &key, sizeof key);
     }
     runs->count++;
 }
