@@ -22,7 +22,8 @@ static bool is_user_signal(struct termination status)
     return status.signal == SIGNAL_USR1 || status.signal == SIGNAL_USR2;
 }
 
-bool run_died_of_warning(const struct run *run)
+/* Its ending shows that the warning stopped it, and not only the time. */
+static bool died_of_warning(const struct run *run)
 {
     return is_user_signal(termination_of(run->exit_code, run->exit_signal)) ||
            is_user_signal(run_inner_failure(run).status) ||
@@ -34,7 +35,7 @@ bool run_died_of_warning(const struct run *run)
 bool run_ended_at_warning(const struct run *run)
 {
     int64_t limit_s = int_or(run->time_limit_s, 0), elapsed_s = int_or(run->elapsed_s, 0);
-    bool died_of_it = run_died_of_warning(run);
+    bool died_of_it = died_of_warning(run);
     bool is_late = 2 * (elapsed_s + 1) >= limit_s;
     int64_t warning_s = int_or(run->script.warning_s, max(USUAL_WARNING_S, limit_s / 10));
     if (!limit_s || elapsed_s + 1 + LIMIT_CHECK_S + warning_s < limit_s)
@@ -165,8 +166,7 @@ static enum cause cause_of(const struct run *run)
         cause = cause_of_failed(run);
     if (may_follow_a_gpu_fault(cause) && run_find_gpu(run, gpu_has_fault).usage)
         return CAUSE_GPU_FAULT;
-    bool gave_up =
-        may_answer_a_warning(cause) && run_died_of_warning(run) && run_ended_at_warning(run);
+    bool gave_up = may_answer_a_warning(cause) && died_of_warning(run) && run_ended_at_warning(run);
     return gave_up ? CAUSE_TIMEOUT : cause;
 }
 

@@ -14,8 +14,6 @@ extern const char *const outcome_words[OUTCOME_COUNT];
 
 /* It ended when --signal's warning of its time limit was due. */
 bool run_ended_at_warning(const struct run *run);
-/* Its ending shows that too, and not only the time. */
-bool run_died_of_warning(const struct run *run);
 /* It timed out, or failed once that warning was due, in a way that may have been its answer. */
 bool run_may_have_timed_out(const struct run *run);
 
